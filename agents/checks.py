@@ -1,0 +1,76 @@
+"""What must hold before a snapshot goes live. Every problem is reported at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agents.arguments import schema_problem
+from agents.rules.conditions import ORDERINGS
+from agents.rules.fields import schema_fields
+from agents.rules.rule import Rule
+from agents.rules.sign_off import SignOff
+from agents.snapshot import Snapshot
+from config.accounts.models import User
+from mcp_servers.models import Tool
+
+_CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
+
+
+def publishing_problems(snapshot: Snapshot) -> list[str]:
+    return list(dict.fromkeys(_problems(snapshot)))
+
+
+def _problems(snapshot: Snapshot) -> Iterator[str]:
+    if not snapshot.prompt:
+        yield _("The agent has no instructions.")
+    schemas = {pin.key: pin.input_schema for pin in snapshot.tools}
+    gone = {tool.key for tool in Tool.objects.filter(listed=False).select_related("server")}
+    for pin in snapshot.tools:
+        if pin.key in gone:
+            yield _("The server no longer offers %s.") % pin.key
+        if problem := schema_problem(pin.input_schema):
+            parts = {"tool": pin.key, "problem": problem}
+            yield _("The schema of %(tool)s is not valid: %(problem)s") % parts
+        if pin.approval:
+            yield from quorum_problems(pin.key, pin.approval)
+    for rule in snapshot.approval_rules:
+        if rule.tool in schemas:
+            yield from rule_problems(rule, schemas[rule.tool])
+        else:
+            yield _("A rule is about %s, which is not one of the agent's tools.") % rule.tool
+    for cap in snapshot.caps:
+        if cap.tool not in schemas:
+            yield _("A cap is about %s, which is not one of the agent's tools.") % cap.tool
+        elif cap.field:
+            yield from _field_problems(cap.tool, cap.field, schemas[cap.tool], as_number=True)
+
+
+def rule_problems(rule: Rule, schema: dict[str, Any]) -> Iterator[str]:
+    for condition in rule.when:
+        as_number = condition.op in ORDERINGS
+        yield from _field_problems(rule.tool, condition.field, schema, as_number=as_number)
+    yield from quorum_problems(rule.tool, rule)
+
+
+def _field_problems(
+    tool: str, path: str, schema: dict[str, Any], *, as_number: bool
+) -> Iterator[str]:
+    fields = schema_fields(schema)
+    parts = {"tool": tool, "field": path, "known": ", ".join(list(fields)[:20]) or "-"}
+    if path not in fields:
+        yield _("%(tool)s has no field “%(field)s”. Its fields are: %(known)s.") % parts
+    elif as_number and fields[path].types and not fields[path].types & _CAN_HOLD_A_NUMBER:
+        yield _("“%(field)s” of %(tool)s is not a number.") % parts
+
+
+def quorum_problems(tool: str, sign_off: SignOff) -> Iterator[str]:
+    for group, needed in ((sign_off.approvers, sign_off.quorum), (sign_off.escalate_to, 1)):
+        if not group:
+            continue
+        members = User.objects.filter(is_active=True, groups__name=group).count()
+        if members < needed:
+            yield _(
+                "%(tool)s needs a quorum of %(needed)d from the group “%(group)s”, which has "
+                "%(members)d active people. Add people to the group first."
+            ) % {"tool": tool, "needed": needed, "group": group, "members": members}

@@ -1,0 +1,135 @@
+"""What is live on purpose, outside any snapshot: access, switches, addresses, effects.
+
+Each look-up is cached by the live stamp, which changes in the same transaction as any of these.
+A run reads the stamp when it starts and again at the gate, so it never acts on a stale cache.
+"""
+
+import uuid
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.utils.translation import gettext as _
+
+from agents.compiled import VersionKey
+from agents.llm.endpoint import ModelEndpoint
+from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
+from agents.models.agent import is_editor
+from agents.rules.rule import Rule
+from config.accounts.caller import Caller
+from config.core.errors import NotFound
+from mcp_servers.calls import Endpoint
+from mcp_servers.models import Effect, Tool, definition_hash
+
+Scope = StopSwitch.Scope
+
+
+@dataclass(frozen=True, slots=True)
+class LiveAgent:
+    id: int
+    slug: str
+    version: VersionKey | None
+    version_number: int
+    open_to_everyone: bool = False
+    audience: frozenset[str] = frozenset()
+    owner_id: int | None = None
+    owner_group: str | None = None
+    stop_reason: str | None = None
+
+    def admits(self, caller: Caller) -> bool:
+        in_audience = self.open_to_everyone or not self.audience.isdisjoint(caller.groups)
+        return caller.is_active and (
+            in_audience or is_editor(caller, self.owner_id, self.owner_group)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class LiveTool:
+    key: str
+    name: str
+    endpoint: Endpoint
+    effect: Effect
+    definition_hash: str
+    timeout_seconds: int = 30
+    available: bool = True
+    stop_reason: str | None = None
+    catalogue_rules: tuple[Rule, ...] = ()
+
+    @property
+    def is_write(self) -> bool:
+        return self.effect != Effect.READ
+
+
+@lru_cache(maxsize=8)
+def _stop_reasons(stamp: uuid.UUID) -> dict[tuple[str, str], str]:
+    return {(row.scope, row.target): row.reason for row in StopSwitch.objects.all()}
+
+
+def _as_live(agent: Agent, stamp: uuid.UUID) -> LiveAgent:
+    version = agent.current_version
+    return LiveAgent(
+        id=agent.pk,
+        slug=agent.slug,
+        version=VersionKey(version.pk, version.digest) if version else None,
+        version_number=version.number if version else 0,
+        open_to_everyone=agent.open_to_everyone,
+        audience=frozenset(group.name for group in agent.audience_groups.all()),
+        owner_id=agent.owner_id,
+        owner_group=agent.owner_group.name if agent.owner_group else None,
+        stop_reason=_stop_reasons(stamp).get((Scope.AGENT, agent.slug)),
+    )
+
+
+_AGENTS = (
+    Agent.objects.select_related("current_version", "owner_group")
+    .defer("prompt", "standing_notes", "current_version__content")
+    .prefetch_related("audience_groups")
+)
+
+
+@lru_cache(maxsize=2048)
+def live_agent(stamp: uuid.UUID, slug: str) -> LiveAgent | None:
+    agent = _AGENTS.filter(slug=slug).first()
+    return _as_live(agent, stamp) if agent else None
+
+
+@lru_cache(maxsize=2)
+def published_agents(stamp: uuid.UUID) -> tuple[LiveAgent, ...]:
+    return tuple(_as_live(agent, stamp) for agent in _AGENTS.exclude(current_version=None))
+
+
+def usable_agent(stamp: uuid.UUID, slug: str, caller: Caller) -> LiveAgent:
+    """An agent outside the caller's reach looks the same as one that does not exist."""
+    agent = live_agent(stamp, slug)
+    if agent is None or agent.version is None or not agent.admits(caller):
+        raise NotFound(_("No published agent “%s” is open to you.") % slug)
+    return agent
+
+
+@lru_cache(maxsize=4096)
+def live_tool(stamp: uuid.UUID, key: str) -> LiveTool:
+    server_name, _dot, name = key.partition(".")
+    tool = Tool.objects.select_related("server").get(server__name=server_name, name=name)
+    rules = CatalogueRule.objects.filter(tool=tool)
+    switches = [(Scope.TOOL, key), (Scope.SERVER, server_name)]
+    if tool.effect != Effect.READ:
+        switches.append((Scope.ALL_WRITES, ""))
+    stopped = _stop_reasons(stamp)
+    return LiveTool(
+        key=key,
+        name=name,
+        endpoint=Endpoint(server_name, tool.server.url, tool.server.token),
+        effect=Effect(tool.effect),
+        definition_hash=definition_hash(tool.description, tool.input_schema),
+        timeout_seconds=tool.timeout_seconds,
+        available=tool.enabled and tool.listed and tool.server.online,
+        stop_reason=next((stopped[switch] for switch in switches if switch in stopped), None),
+        catalogue_rules=tuple(
+            row.as_rule()
+            for row in rules.select_related("tool__server", "approvers", "escalate_to")
+        ),
+    )
+
+
+@lru_cache(maxsize=256)
+def live_model(stamp: uuid.UUID, name: str) -> ModelEndpoint:
+    return ModelEndpoint.of(LanguageModel.objects.get(name=name))

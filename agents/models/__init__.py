@@ -1,0 +1,17 @@
+from agents.models.agent import Agent, ToolBinding
+from agents.models.language_model import LanguageModel
+from agents.models.rules import ApprovalRule, Cap, CatalogueRule
+from agents.models.stop_switch import StopSwitch
+from agents.models.version import AgentVersion, PinnedTool
+
+__all__ = [
+    "Agent",
+    "AgentVersion",
+    "ApprovalRule",
+    "Cap",
+    "CatalogueRule",
+    "LanguageModel",
+    "PinnedTool",
+    "StopSwitch",
+    "ToolBinding",
+]

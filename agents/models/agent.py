@@ -1,0 +1,149 @@
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.models.language_model import LanguageModel
+from agents.models.rules import SignOffFields
+from agents.rules.sign_off import Mode
+from config.accounts.caller import Caller
+from config.accounts.roles import OPERATORS
+from config.core.versioned import VersionedModel, history
+from mcp_servers.models import Tool
+
+MAX_PROMPT_LENGTH = 200_000
+
+
+class Agent(VersionedModel):
+    """The draft, and who may use the agent. Runs read `current_version`, never the draft."""
+
+    name = models.CharField(_("name"), max_length=100)
+    slug = models.SlugField(
+        _("short name"), unique=True, help_text=_("Part of its addresses, so it is final.")
+    )
+    description = models.CharField(
+        _("description"), max_length=300, blank=True, help_text=_("Shown to people in the chat.")
+    )
+    prompt = models.TextField(
+        _("instructions"),
+        max_length=MAX_PROMPT_LENGTH,
+        help_text=_("What the agent is for and how it should work, in plain words."),
+    )
+    standing_notes = models.TextField(
+        _("standing notes"),
+        max_length=MAX_PROMPT_LENGTH,
+        blank=True,
+        help_text=_("Facts that the agent should know in every conversation."),
+    )
+    starter_prompts = models.TextField(
+        _("suggested questions"),
+        max_length=4000,
+        blank=True,
+        help_text=_("One per line. A new conversation offers them."),
+    )
+
+    model = models.ForeignKey(
+        LanguageModel, models.PROTECT, related_name="agents", verbose_name=_("model")
+    )
+    temperature = models.FloatField(
+        _("temperature"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(2)],
+    )
+    top_p = models.FloatField(
+        _("top p"), null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(1)]
+    )
+    max_tokens = models.PositiveIntegerField(
+        _("tokens per step"),
+        default=8192,
+        validators=[MinValueValidator(1), MaxValueValidator(1_000_000)],
+        help_text=_("The most that the model may write in one step."),
+    )
+    max_steps = models.PositiveIntegerField(
+        _("steps per run"),
+        default=20,
+        validators=[MinValueValidator(1), MaxValueValidator(200)],
+        help_text=_("How often the model may be asked in answer to one message."),
+    )
+    timeout_seconds = models.PositiveIntegerField(
+        _("seconds per run"),
+        default=600,
+        validators=[MinValueValidator(1), MaxValueValidator(86_400)],
+        help_text=_("Time spent waiting for a person does not count."),
+    )
+
+    owner = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="owned_agents",
+        verbose_name=_("owner"),
+    )
+    owner_group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="owned_agents",
+        verbose_name=_("owning group"),
+        help_text=_("Operators in this group can edit the agent too."),
+    )
+    open_to_everyone = models.BooleanField(_("everyone who can sign in"), default=False)
+    audience_groups = models.ManyToManyField(
+        Group, blank=True, related_name="usable_agents", verbose_name=_("groups")
+    )
+
+    current_version = models.ForeignKey(
+        "agents.AgentVersion", models.PROTECT, null=True, editable=False, related_name="+"
+    )
+
+    kept_elsewhere = ("current_version",)
+    history = history(without=kept_elsewhere)
+
+    class Meta:
+        db_table = "ac_agent_config"
+        ordering = ["name", "slug"]
+        verbose_name = _("agent")
+        verbose_name_plural = _("agents")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def can_be_edited_by(self, caller: Caller) -> bool:
+        owner_group = self.owner_group.name if self.owner_group else None
+        return is_editor(caller, self.owner_id, owner_group)
+
+
+def is_editor(caller: Caller, owner_id: int | None, owner_group: str | None) -> bool:
+    owns = caller.is_superuser or caller.id == owner_id or owner_group in caller.groups
+    return owns and caller.has_role(OPERATORS)
+
+
+class ToolBinding(SignOffFields):
+    """A tool that the agent may call, and its setting for calls that no rule matches."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tool_bindings")
+    tool = models.ForeignKey(Tool, models.PROTECT, related_name="bindings", verbose_name=_("tool"))
+    mode = models.CharField(
+        _("approval"),
+        max_length=10,
+        blank=True,
+        choices=[("", _("By the tool's effect")), *Mode.choices],
+    )
+
+    history = history()
+
+    class Meta:
+        db_table = "ac_agent_mcp"
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "tool"], name="one_binding_per_tool")
+        ]
+        verbose_name = _("tool")
+        verbose_name_plural = _("tools")
+
+    def __str__(self) -> str:
+        return f"{self.agent.slug}: {self.tool}"

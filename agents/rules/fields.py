@@ -1,0 +1,103 @@
+"""Paths into a call's arguments: `amount`, `payee.country`, `lines[].amount`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from functools import lru_cache, reduce
+from typing import Any
+from urllib.parse import unquote
+
+EACH = "[]"
+MISSING: Any = object()
+MAX_FIELD_DEPTH = 8
+MAX_FIELDS = 2000
+
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
+_NO_ROUNDING = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+
+@lru_cache(maxsize=4096)
+def steps_of(path: str) -> tuple[str, ...]:
+    return tuple(step for step in path.replace(EACH, f".{EACH}").split(".") if step)
+
+
+def values_at(arguments: object, path: str) -> list[Any]:
+    """One value, or one for each list item on the way. MISSING where the path leads nowhere."""
+    values = [arguments]
+    for step in steps_of(path):
+        if step == EACH:
+            values = [item for v in values for item in (v if isinstance(v, list) else [MISSING])]
+        else:
+            values = [v.get(step, MISSING) if isinstance(v, dict) else MISSING for v in values]
+    return values
+
+
+def as_number(value: object) -> Decimal | None:
+    """Money often travels as text, so "12.50" counts. "12,50" and "1e3" do not."""
+    if isinstance(value, str):
+        return Decimal(value) if _PLAIN_NUMBER.fullmatch(value) else None
+    if isinstance(value, bool) or not isinstance(value, int | Decimal):
+        return None
+    return Decimal(value) if Decimal(value).is_finite() else None
+
+
+def exact_sum(numbers: list[Decimal]) -> Decimal:
+    return reduce(_NO_ROUNDING.add, numbers, Decimal(0))
+
+
+@dataclass(frozen=True, slots=True)
+class SchemaField:
+    path: str
+    types: frozenset[str]
+    """JSON Schema type names. Empty if the schema does not say."""
+
+
+def schema_fields(schema: dict[str, Any]) -> dict[str, SchemaField]:
+    """Every field that a rule can name, shallowest first."""
+    found: dict[str, SchemaField] = {}
+    level: list[tuple[str, Any]] = [("", schema)]
+    for _ in range(MAX_FIELD_DEPTH + 1):
+        deeper: list[tuple[str, Any]] = []
+        for path, node in level[:MAX_FIELDS]:
+            variants = list(_variants(node, schema, set()))
+            types = frozenset(name for variant in variants for name in _type_names(variant))
+            if path and len(found) < MAX_FIELDS:
+                earlier = found[path].types if path in found else frozenset()
+                found[path] = SchemaField(path, types | earlier)
+            deeper += [child for variant in variants for child in _children(path, variant)]
+        level = deeper
+    return found
+
+
+def _children(path: str, node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    if isinstance(properties := node.get("properties"), dict):
+        for name, child in properties.items():
+            if steps_of(name) == (name,):  # A path cannot name a key with a dot in it.
+                yield f"{path}.{name}" if path else name, child
+    if path and "array" in _type_names(node):
+        yield path + EACH, node.get("items")
+
+
+def _type_names(node: dict[str, Any]) -> list[str]:
+    stated = node.get("type")
+    names = stated if isinstance(stated, list) else [stated]
+    return [name for name in names if isinstance(name, str) and name != "null"]
+
+
+def _variants(node: Any, root: dict[str, Any], seen: set[int]) -> Iterator[dict[str, Any]]:
+    """The node, and all that it refers to or combines."""
+    if not isinstance(node, dict) or id(node) in seen:
+        return
+    seen.add(id(node))
+    yield node
+    if isinstance(reference := node.get("$ref"), str) and reference.startswith("#"):
+        target: Any = root
+        for part in unquote(reference).split("/")[1:]:
+            key = part.replace("~1", "/").replace("~0", "~")
+            target = target.get(key) if isinstance(target, dict) else None
+        yield from _variants(target, root, seen)
+    for keyword in ("allOf", "anyOf", "oneOf"):
+        if isinstance(options := node.get(keyword), list):
+            for option in options:
+                yield from _variants(option, root, seen)

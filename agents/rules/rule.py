@@ -1,0 +1,31 @@
+from django.utils.translation import gettext as _
+from pydantic import Field
+
+from agents.rules.conditions import Condition, Match
+from agents.rules.sign_off import SignOff
+
+
+class Rule(SignOff):
+    tool: str
+    when: tuple[Condition, ...] = Field((), max_length=20)
+    """All of them must hold. A rule with none matches every call."""
+    reason: str = Field("", max_length=300)
+
+    def test(self, arguments: object) -> Match:
+        return min((condition.test(arguments) for condition in self.when), default=Match.YES)
+
+    def sentence(self) -> str:
+        parts = {
+            "tool": self.tool,
+            "conditions": _(" and ").join(condition.phrase() for condition in self.when),
+            "demand": self.demand.phrase(),
+        }
+        if self.when:
+            text = _("When %(tool)s is called and %(conditions)s, %(demand)s.") % parts
+        else:
+            text = _("Whenever %(tool)s is called, %(demand)s.") % parts
+        for signers in self.demand.signers:
+            if signers.escalate_to:
+                wait = {"minutes": signers.escalate_after_minutes, "group": signers.escalate_to}
+                text += " " + _("After %(minutes)d minutes, %(group)s may sign too.") % wait
+        return text

@@ -1,0 +1,52 @@
+"""Everything that publishing fixes about an agent. Stored versions have this shape."""
+
+import hashlib
+from typing import Any, Literal
+
+from agents.rules.caps import CapSpec
+from agents.rules.rule import Rule
+from agents.rules.sign_off import SignOff
+from config.core import exact_json
+from config.core.shapes import ExactNumber, Frozen
+
+
+class ModelChoice(Frozen):
+    name: str
+    """The catalogue entry, whose address and key are live."""
+    temperature: ExactNumber | None = None
+    top_p: ExactNumber | None = None
+    max_tokens: int
+
+
+class ToolPin(Frozen):
+    """A tool as the server defined it at publishing."""
+
+    server: str
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    approval: SignOff | None = None
+    """The agent's setting for calls that no rule matches."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.server}.{self.name}"
+
+
+class Snapshot(Frozen):
+    schema_version: Literal[1] = 1
+    name: str
+    description: str = ""
+    prompt: str
+    standing_notes: str = ""
+    starter_prompts: tuple[str, ...] = ()
+    model: ModelChoice
+    max_steps: int
+    timeout_seconds: int
+    tools: tuple[ToolPin, ...] = ()
+    approval_rules: tuple[Rule, ...] = ()
+    caps: tuple[CapSpec, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(exact_json.canonical(self.model_dump())).hexdigest()

@@ -1,0 +1,64 @@
+"""Stop switches. Each takes effect on the next call, in every process."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Agent, StopSwitch
+from config.accounts.caller import Caller
+from config.accounts.roles import INTEGRATORS, PUBLISHERS
+from config.core import audit
+from config.core.errors import Forbidden, Invalid
+from config.core.installation import renew_live_stamp
+from mcp_servers.models import McpServer, Tool
+
+Scope = StopSwitch.Scope
+
+
+def may_stop(scope: str, target: str, actor: Caller) -> bool:
+    """Stopping is safe, so more people may stop an agent than may start it again."""
+    if may_lift(actor):
+        return True
+    agent = Agent.objects.filter(slug=target).first() if scope == Scope.AGENT else None
+    return agent is not None and agent.can_be_edited_by(actor)
+
+
+def may_lift(actor: Caller) -> bool:
+    return actor.has_role(PUBLISHERS, INTEGRATORS)
+
+
+@transaction.atomic
+def set_stop_switch(scope: str, target: str, *, reason: str, actor: Caller) -> StopSwitch:
+    if not may_stop(scope, target, actor):
+        raise Forbidden(_("This needs the role publishers or integrators."))
+    if not _exists(scope, target):
+        raise Invalid(_("There is nothing of this kind named “%s”.") % target, field="target")
+    if not reason.strip():
+        raise Invalid(_("Say why, for the people whose calls will be denied."), field="reason")
+    audit.lock_chain()
+    switch, created = StopSwitch.objects.get_or_create(
+        scope=scope, target=target, defaults={"reason": reason.strip(), "set_by": actor.username}
+    )
+    if created:
+        audit.record("stop_switch.set", switch, actor=actor.username, details={"reason": reason})
+        renew_live_stamp()
+    return switch
+
+
+@transaction.atomic
+def lift_stop_switch(switch: StopSwitch, *, actor: Caller) -> None:
+    actor.require_role(PUBLISHERS, INTEGRATORS)
+    audit.lock_chain()
+    if StopSwitch.objects.filter(pk=switch.pk).delete()[0]:
+        audit.record("stop_switch.lifted", switch, actor=actor.username)
+        renew_live_stamp()
+
+
+def _exists(scope: str, target: str) -> bool:
+    if scope == Scope.AGENT:
+        return Agent.objects.filter(slug=target).exists()
+    if scope == Scope.SERVER:
+        return McpServer.objects.filter(name=target).exists()
+    if scope == Scope.TOOL:
+        server, _dot, name = target.partition(".")
+        return Tool.objects.filter(server__name=server, name=name).exists()
+    return scope == Scope.ALL_WRITES and not target

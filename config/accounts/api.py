@@ -1,0 +1,29 @@
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from config.accounts.caller import Caller
+from config.accounts.models import User
+from config.accounts.tokens import authenticate_bearer
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Caller]:
+        caller, _stamp = authenticate_bearer(request.headers.get("Authorization", ""))
+        # Views use the caller. DRF and history need only a user's id and name.
+        return User(pk=caller.id, username=caller.username), caller
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def caller_of(request: Request) -> Caller:
+    assert isinstance(request.auth, Caller)
+    return request.auth

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.core.management import CommandError, CommandParser
+from django.db import models, transaction
+
+from config.accounts.caller import Caller
+from config.accounts.models import User
+from config.accounts.tokens import issue_token
+from config.core.commands import TrustedCommand
+
+
+class Command(TrustedCommand):
+    help = "Print a new API token for a user. The user and the groups are created if needed."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("user")
+        parser.add_argument("--group", action="append", default=[], help="add the user to a group")
+
+    @transaction.atomic
+    def handle(self, *args: Any, **options: Any) -> None:
+        username = User.normalize_username(options["user"])
+        check_name(User, "username", username)
+        user = User.objects.filter(username=username).first() or User.objects.create_user(username)
+        if not user.is_active:
+            raise CommandError(f"{username} is deactivated, so a token would not work.")
+        for name in options["group"]:
+            check_name(Group, "name", name)
+            user.groups.add(Group.objects.get_or_create(name=name)[0])
+        self.stdout.write(issue_token(user, actor=Caller.command(self.actor_name)))
+
+
+def check_name(model: type[models.Model], field_name: str, name: str) -> None:
+    field: Any = model._meta.get_field(field_name)
+    try:
+        field.clean(name, None)
+    except ValidationError as error:
+        raise CommandError(f"“{name}” cannot be used: {error.messages[0]}") from None

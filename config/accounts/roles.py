@@ -1,0 +1,49 @@
+"""The four roles are groups. What each may open in the console is fixed here, not in rows."""
+
+from typing import Any
+
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.models import Group
+from django.db import connection
+
+OPERATORS = "operators"
+PUBLISHERS = "publishers"
+INTEGRATORS = "integrators"
+AUDITORS = "auditors"
+
+ROLES = (OPERATORS, PUBLISHERS, INTEGRATORS, AUDITORS)
+
+_DRAFTS = ("agents.agent", "agents.toolbinding", "agents.approvalrule", "agents.cap")
+_CATALOGUE = (
+    "agents.languagemodel",
+    "agents.cataloguerule",
+    "mcp_servers.mcpserver",
+    "mcp_servers.tool",
+)
+
+
+def _allow(actions: str, *labels: str) -> set[str]:
+    return {label.replace(".", f".{action}_") for label in labels for action in actions.split()}
+
+
+_EVERY_ROLE = _allow("view", *_DRAFTS, *_CATALOGUE, "agents.agentversion")
+
+PERMISSIONS = {
+    OPERATORS: _EVERY_ROLE | _allow("add change delete", *_DRAFTS),
+    PUBLISHERS: _EVERY_ROLE,
+    INTEGRATORS: _EVERY_ROLE | _allow("add change delete", *_CATALOGUE),
+    AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry"),
+}
+
+
+class RoleBackend(ModelBackend):
+    def get_group_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
+        if not user_obj.is_active or obj is not None:
+            return set()
+        names = user_obj.groups.filter(name__in=ROLES).values_list("name", flat=True)
+        return {permission for name in names for permission in PERMISSIONS[name]}
+
+
+def create_role_groups(**_: Any) -> None:
+    if Group._meta.db_table in connection.introspection.table_names():
+        Group.objects.bulk_create([Group(name=name) for name in ROLES], ignore_conflicts=True)

@@ -1,0 +1,22 @@
+"""The Celery application: `celery -A config.celery worker` and `celery -A config.celery beat`."""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+
+app = Celery("countersign")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+app.set_default()
+
+
+def every(seconds: int, task: str) -> dict[str, object]:
+    # A sweep that was missed is not worth catching up on: the next one does its work.
+    return {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+
+
+app.conf.beat_schedule = {
+    "approvals": every(5, "sessions.tasks.sweep_approvals"),
+}

@@ -1,0 +1,15 @@
+"""The `countersign` command, which `manage.py` also runs."""
+
+import os
+import sys
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    # The demo has a home of its own, and settings choose the home before any option is parsed.
+    if sys.argv[1:2] == ["serve"] and "--demo" in sys.argv:
+        os.environ["COUNTERSIGN_DEMO"] = "1"
+
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(sys.argv)

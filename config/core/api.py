@@ -1,0 +1,82 @@
+"""What every REST view shares: exact JSON, one shape of error, one shape of list."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pydantic
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import exceptions, pagination, renderers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core import errors, exact_json
+
+PAGE_PARAMETERS = [
+    OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
+    OpenApiParameter("limit", int, description="Results per page: 100 by default, 1000 at most."),
+]
+
+
+class Error(pydantic.BaseModel):
+    code: str
+    detail: str
+    field: str | None = None
+
+
+class ExactJSONRenderer(renderers.BaseRenderer):
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(self, data: Any, *args: Any, **kwargs: Any) -> bytes:
+        return b"" if data is None else exact_json.encode(data)
+
+
+def handle_exception(error: Exception, context: object) -> Response | None:
+    if isinstance(error, Http404):
+        error = errors.NotFound("Not found.")
+    if isinstance(error, errors.Refusal):
+        status, body = error.status, error.as_json()
+    elif isinstance(error, exceptions.APIException):
+        status, body = error.status_code, {"code": error.default_code, "detail": str(error)}
+    else:
+        return None
+    return Response(body, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+def page_of(name: str, item: type[pydantic.BaseModel]) -> type[pydantic.BaseModel]:
+    """The shape of a list, for the OpenAPI schema."""
+    results: Any = list[item]  # type: ignore[valid-type]
+    return pydantic.create_model(name, results=(results, ...), next=(str | None, ...))
+
+
+def paginate(
+    request: Request,
+    rows: QuerySet[Any],
+    *,
+    ordering: Sequence[str],
+    present: Callable[[Any], object],
+) -> Response:
+    paginator = pagination.CursorPagination()
+    paginator.ordering = tuple(ordering)
+    paginator.page_size = 100
+    paginator.page_size_query_param = "limit"
+    paginator.max_page_size = 1000
+    page = paginator.paginate_queryset(rows, request) or []
+    return Response({"results": [present(row) for row in page], "next": paginator.get_next_link()})
+
+
+def answers(shape: type[pydantic.BaseModel], *more_refusals: int) -> dict[int, Any]:
+    """A view's responses, for the OpenAPI schema."""
+    return {200: shape} | dict.fromkeys(sorted({400, 401, 404, *more_refusals}), Error)
+
+
+@csrf_exempt
+def no_such_call(request: HttpRequest) -> HttpResponse:
+    refusal = errors.NotFound(
+        "There is no such call. Paths have no trailing slash: see /api/v1/docs."
+    )
+    return JsonResponse(refusal.as_json(), status=404)

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from config.core.edits import acting_as
+from config.core.errors import Refusal
+from config.core.setup import prepare_database
+
+
+class TrustedCommand(BaseCommand):
+    """Runs on an up-to-date database, is audited under its own name, and refuses in plain words."""
+
+    requires_system_checks: list[str] = []
+
+    @property
+    def actor_name(self) -> str:
+        return f"(command {type(self).__module__.rpartition('.')[2]})"
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        prepare_database()
+        try:
+            with acting_as(self.actor_name):
+                return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.as_json()["detail"]) from None

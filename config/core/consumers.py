@@ -1,0 +1,111 @@
+"""The base of endpoints that stream or wait. They sit ahead of Django and hold no thread."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from channels.generic.http import AsyncHttpConsumer
+from django.conf import settings
+from django.urls import path
+
+from config.core import exact_json
+from config.core.database import DatabaseDown
+from config.core.errors import MethodNotAllowed, Refusal, TooLarge, Unavailable
+
+logger = logging.getLogger(__name__)
+
+Headers = Iterable[tuple[bytes, bytes]]
+
+_ALWAYS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
+_EVENT_STREAM = [
+    (b"content-type", b"text/event-stream; charset=utf-8"),
+    (b"x-accel-buffering", b"no"),
+    *_ALWAYS,
+]
+
+
+def request_too_large() -> TooLarge:
+    limit = settings.MAX_REQUEST_BYTES // 2**20
+    return TooLarge(f"The request is larger than {limit} MB.", field="body")
+
+
+class StreamConsumer(AsyncHttpConsumer):
+    """Subclasses set `method` and write `handle(body)`. A Refusal becomes its JSON answer."""
+
+    method = "POST"
+    channel_layer_alias = None  # type: ignore[assignment]
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Not Channels' dispatch loop: it takes a thread for each message, reads a body of any
+        # size, and cannot see a disconnect while `handle` runs.
+        self.scope, self.base_send, self._receive = scope, send, receive
+        self.route: dict[str, Any] = scope["url_route"]["kwargs"]
+        self._has_begun = False
+        try:
+            if scope["method"] != self.method:
+                raise MethodNotAllowed(f"Use {self.method}.")
+            if (body := await self._read_body()) is not None:
+                await self.handle(body)
+        except Refusal as refusal:
+            await self._refuse(refusal)
+        except DatabaseDown as error:
+            logger.warning("The database does not answer: %s", error)
+            await self._refuse(Unavailable("The database does not answer. Try again shortly."))
+
+    @classmethod
+    def at(cls, route: str) -> Any:
+        """This consumer as an entry of a URLRouter."""
+        application: Any = cls.as_asgi()
+        return path(route, application)
+
+    def header(self, name: bytes) -> str:
+        values = (value for key, value in self.scope["headers"] if key == name)
+        return next(values, b"").decode("latin-1")
+
+    async def send_json(self, value: object, *, status: int = 200, headers: Headers = ()) -> None:
+        body = exact_json.encode(value)
+        own = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await self.send_response(status, body, headers=[*own, *_ALWAYS, *headers])
+
+    async def begin_events(self, headers: Headers = ()) -> None:
+        self._has_begun = True
+        await self.send_headers(headers=[*_EVENT_STREAM, *headers])
+
+    async def send_events(self, frames: bytes, *, last: bool = False) -> None:
+        """With nothing to send, a comment keeps proxies from closing the stream."""
+        await self.send_body(frames or (b"" if last else b":\n\n"), more_body=not last)
+
+    @contextmanager
+    def on_disconnect(self, react: Callable[[], None]) -> Iterator[None]:
+        async def watch() -> None:
+            while (await self._receive())["type"] != "http.disconnect":
+                pass
+            react()
+
+        watcher = asyncio.create_task(watch())
+        try:
+            yield
+        finally:
+            watcher.cancel()
+
+    async def _read_body(self) -> bytes | None:
+        """None if the client left before it had sent it all."""
+        body = bytearray()
+        while True:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            if len(body) > settings.MAX_REQUEST_BYTES:
+                raise request_too_large()
+            if not message.get("more_body"):
+                return bytes(body)
+
+    async def _refuse(self, refusal: Refusal) -> None:
+        if self._has_begun:
+            return await self.send_events(b"", last=True)
+        extra = {401: (b"www-authenticate", b"Bearer"), 405: (b"allow", self.method.encode())}
+        headers = [extra[refusal.status]] if refusal.status in extra else []
+        return await self.send_json(refusal.as_json(), status=refusal.status, headers=headers)

@@ -1,0 +1,93 @@
+"""Refusals that every interface shows the same way: a status, a sentence and maybe a field."""
+
+from typing import TypeVar
+
+import pydantic
+from django.utils.translation import gettext as _
+
+from config.core import exact_json
+
+Shape = TypeVar("Shape", bound=pydantic.BaseModel)
+
+
+class Refusal(Exception):
+    status = 400
+    code = "invalid"
+
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+    def as_json(self) -> dict[str, str]:
+        if self.field:
+            detail = f"{self.field}: {self.message}"
+            return {"code": self.code, "detail": detail, "field": self.field}
+        return {"code": self.code, "detail": self.message}
+
+
+class Invalid(Refusal):
+    pass
+
+
+class Problems(Invalid):
+    """Everything that is wrong, so that it can all be mended in one go."""
+
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class NotAuthenticated(Refusal):
+    status = 401
+    code = "not_authenticated"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
+class MethodNotAllowed(Refusal):
+    status = 405
+    code = "method_not_allowed"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"
+
+
+def validate(shape: type[Shape], value: object, *, within: str = "") -> Shape:
+    """Check a value against a shape, or refuse it and name the first bad field."""
+    try:
+        return shape.model_validate(value)
+    except pydantic.ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        path = ".".join(str(part) for part in (within, *first["loc"]) if part != "")
+        raise Invalid(first["msg"].removeprefix("Value error, "), field=path or "body") from None
+
+
+def parse_body(shape: type[Shape], body: bytes) -> Shape:
+    try:
+        value = exact_json.loads(body)
+    except ValueError as error:
+        raise Invalid(_("Not valid JSON (%s).") % error, field="body") from None
+    if not isinstance(value, dict):
+        raise Invalid(_("Send a JSON object."), field="body")
+    return validate(shape, value)

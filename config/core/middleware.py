@@ -1,0 +1,27 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+
+STRICT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'"
+)
+# The admin's theme evaluates its own attributes, and both it and Swagger UI set inline styles.
+_INLINE_STYLES = STRICT_POLICY.replace("style-src 'self'", "style-src 'self' 'unsafe-inline'")
+_LOOSER_POLICIES = {
+    "/admin/": _INLINE_STYLES.replace("script-src 'self'", "script-src 'self' 'unsafe-eval'"),
+    "/api/v1/docs": _INLINE_STYLES,
+}
+
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def content_security_policy(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        looser = (p for prefix, p in _LOOSER_POLICIES.items() if request.path.startswith(prefix))
+        response.headers.setdefault("Content-Security-Policy", next(looser, STRICT_POLICY))
+        return response
+
+    return middleware

@@ -1,0 +1,74 @@
+import uuid
+from typing import Any, NoReturn
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from config.core.fields import ExactJSONField, SecretField
+
+
+class Installation(models.Model):
+    """The one row of facts about this database."""
+
+    live_stamp = models.UUIDField(default=uuid.uuid4)
+    """Changes with every edit of configuration, in the same transaction. Caches key on it."""
+
+    served_at = models.URLField(blank=True)
+    """Where `serve` last listened: links use it when no public address is set."""
+
+    def __str__(self) -> str:
+        return "Countersign"
+
+
+class SigningKey(models.Model):
+    """Signs callers' identities. The newest signs; all are published."""
+
+    key_id = models.CharField(max_length=64, unique=True)
+    private_key = SecretField()
+    public_jwk = ExactJSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.key_id
+
+
+class AuditHead(models.Model):
+    """The end of the audit chain. Without it, removing the last entries would go unseen."""
+
+    key = SecretField()
+    length = models.BigIntegerField(default=0)
+    last_hash = models.CharField(max_length=64, blank=True)
+    seal = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return f"{self.length} entries"
+
+
+class AuditEntry(models.Model):
+    number = models.BigIntegerField(_("number"), primary_key=True)
+    at = models.DateTimeField(_("time"), db_index=True)
+    actor = models.CharField(_("who"), max_length=200)
+    action = models.CharField(_("action"), max_length=80)
+    subject_type = models.CharField(_("kind"), max_length=80)
+    subject_id = models.CharField(max_length=80)
+    # The chain holds only the payload's hash, so that personal data can be erased from it.
+    payload = ExactJSONField(_("details"), null=True)
+    payload_hash = models.CharField(max_length=64)
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        db_table = "ac_agent_config_audit_log"
+        ordering = ["-number"]
+        indexes = [models.Index(fields=["subject_type", "subject_id"])]
+        default_permissions = ["view"]
+        verbose_name = _("audit entry")
+        verbose_name_plural = _("audit log")
+
+    def __str__(self) -> str:
+        return f"{self.number}: {self.action}"
+
+    def save(self, **options: Any) -> None:
+        super().save(**{**options, "force_insert": True})
+
+    def delete(self, *args: Any, **options: Any) -> NoReturn:
+        raise TypeError("Audit entries cannot be deleted.")

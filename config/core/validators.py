@@ -1,0 +1,22 @@
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext_lazy as _
+
+
+def validate_http_address(value: str) -> None:
+    """Unlike URLValidator, this accepts a bare host name, as containers and intranets use."""
+    try:
+        address = urlsplit(value)
+        valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not value.isprintable() or " " in value:
+        raise ValidationError(_("Enter an address that starts with http:// or https://."))
+    if address.username or address.password:
+        raise ValidationError(_("Leave the password out of the address: it would not be secret."))
+
+
+def validate_header_value(value: str) -> None:
+    if not (value.isascii() and value.isprintable()):
+        raise ValidationError(_("Use only ASCII characters, on one line."))

@@ -1,0 +1,40 @@
+"""The Celery worker and beat, as threads of the web process, for when there is no Redis."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import beat
+from celery.worker import state
+
+from config.celery import app
+
+JOB_THREADS = 2
+STOP_TIMEOUT_SECONDS = 30
+
+
+@contextmanager
+def embedded_jobs() -> Iterator[None]:
+    celery: Any = app
+    worker = celery.WorkController(
+        pool_cls="threads",
+        concurrency=JOB_THREADS,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    clock: Any = beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler)
+    threads = [
+        threading.Thread(target=worker.start, name="celery-worker", daemon=True),
+        threading.Thread(target=clock.start, name="celery-beat", daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        clock.stop()
+        state.should_stop = 0  # type: ignore[assignment]
+        for thread in threads:
+            thread.join(STOP_TIMEOUT_SECONDS)

@@ -1,0 +1,20 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+
+from config.core.api import no_such_call
+from config.core.views import jwks
+
+urlpatterns = [
+    path("", RedirectView.as_view(url="/chat/")),
+    path("admin/", admin.site.urls),
+    path("accounts/", include("config.accounts.urls")),
+    path("chat/", include("sessions.chat.urls")),
+    path(".well-known/jwks.json", jwks),
+    path("api/v1/", include("agents.api")),
+    path("api/v1/", include("sessions.protocols.urls")),
+    path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
+    re_path(r"^api/", no_such_call),
+]

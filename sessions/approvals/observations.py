@@ -1,0 +1,30 @@
+"""What the model is told about a call that has ended."""
+
+from sessions.models import ToolCall
+
+State = ToolCall.State
+
+MAX_RESULT_LENGTH = 100_000
+
+_OPENINGS = {
+    State.REJECTED: "Not run: the call was rejected.",
+    State.EXPIRED: "Not run: the request expired.",
+    State.WITHDRAWN: "Not run: the request was withdrawn.",
+    State.DENIED: "Not run: the call was denied.",
+    State.FAILED: "Error:",
+    State.UNKNOWN: "The outcome is unknown: this may or may not have happened. Do not repeat it.",
+    State.SIMULATED: "Simulated: this is a rehearsal, so nothing was sent. Go on as if it was.",
+}
+
+
+def observation(call: ToolCall) -> str:
+    result = call.released_result or ""
+    if len(result) > MAX_RESULT_LENGTH:
+        result = (
+            f"{result[:MAX_RESULT_LENGTH]}\n[Cut off: only the first {MAX_RESULT_LENGTH} of "
+            f"{len(result)} characters are shown. Do not draw totals from this part.]"
+        )
+    opening = _OPENINGS.get(State(call.state), "")
+    if call.review == ToolCall.Review.WITHHELD:
+        opening = "The call was run, but its result is withheld."
+    return " ".join(filter(None, [opening, call.explanation, result])) or "Done. No text came back."

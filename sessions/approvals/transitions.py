@@ -1,0 +1,187 @@
+"""The life of a call. Each step is a conditional update, made under the lock of the call's run.
+
+pending -> approved -> sending -> succeeded | failed | unknown -> succeeded | failed
+        -> rejected | expired | withdrawn | denied
+"""
+
+import uuid
+from datetime import timedelta
+
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.core import audit
+from config.core.prepared import Insert, Slot, Update
+from sessions.approvals.observations import observation
+from sessions.engine import leases
+from sessions.engine.blocks import append_block
+from sessions.engine.events import StoredBlock
+from sessions.models import ApproverGroup, Block, Run, ToolCall
+
+State = ToolCall.State
+Review = ToolCall.Review
+
+call_moved = Signal()
+"""Sent with `call`, inside the transaction, for each call that is on the record."""
+
+_NOT_SENT = {State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED}
+_NEXT = {
+    State.PENDING: {State.APPROVED, *_NOT_SENT},
+    State.APPROVED: {State.SENDING, State.PENDING, State.WITHDRAWN, State.DENIED},
+    State.SENDING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN},
+    State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
+    # A review ends, or the server's late answer overrules what a person recorded.
+    State.SUCCEEDED: {State.SUCCEEDED, State.FAILED},
+    State.FAILED: {State.SUCCEEDED, State.FAILED},
+}
+_CHANGEABLE = [
+    *("state", "review", "result", "explanation", "recorded_by", "is_write"),
+    *("mode", "layer", "reason", "signers", "expires_in_minutes"),
+    *("asked_at", "expires_at", "sent_at", "send_deadline"),
+]
+RESULT_LENGTH_ON_RECORD = 20_000
+
+_insert = Insert(ToolCall)
+_update = Update(
+    lambda: ToolCall.objects.filter(
+        pk=Slot("id", ToolCall, "id"), state=Slot("was", ToolCall, "state")
+    ),
+    _CHANGEABLE,
+)
+_mark_answered = Update(
+    lambda: ToolCall.objects.filter(pk=Slot("id", ToolCall, "id")), ["answered"]
+)
+
+
+def is_on_record(call: ToolCall) -> bool:
+    """Everything is audited but reads that ran freely, malformed calls and rehearsals."""
+    return not call.rehearsal and bool(call.layer) and (call.is_write or call.mode != "none")
+
+
+def create(call: ToolCall, *, actor: str) -> None:
+    _set_clocks(call)
+    _insert(call)
+    if is_on_record(call):
+        _record(
+            "call.requested",
+            call,
+            actor,
+            run=call.run_id,
+            version=str(Run.objects.select_related("version__agent").get(pk=call.run_id).version),
+            arguments=call.arguments,
+            **_demand(call),
+        )
+
+
+def move(call: ToolCall, state: str, *, actor: str | None = None, **details: object) -> None:
+    """Store the call in a new state, with whatever else was set on it, and put it on record."""
+    was = call.state
+    is_read_again = (was, state) == (State.SENDING, State.APPROVED) and not is_on_record(call)
+    if state not in _NEXT.get(State(was), ()) and not is_read_again:
+        raise RuntimeError(f"A call cannot go from {was} to {state}.")
+    call.state = state
+    _set_clocks(call)
+    values = {name: call.serializable_value(name) for name in _CHANGEABLE}
+    if not _update(id=call.pk, was=was, **values):
+        raise RuntimeError(f"Call {call.pk} changed without the lock of its run.")
+    if is_on_record(call):
+        if state in (State.PENDING, State.SENDING):
+            details |= _demand(call)
+        outcome = {"result": call.result[:RESULT_LENGTH_ON_RECORD], "explanation": call.explanation}
+        details |= {name: text for name, text in outcome.items() if text}
+        is_review_ending = was == state and call.review in (Review.ACCEPTED, Review.WITHHELD)
+        _record(f"call.{call.review if is_review_ending else state}", call, actor, **details)
+
+
+def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
+    """Give the conversation the call's result, or a correction if it already has one."""
+    kind = Block.Kind.CORRECTION if call.answered else Block.Kind.TOOL
+    message_id = str(uuid.uuid4()) if call.answered else result_message_id(call.pk)
+    call.answered = True
+    _mark_answered(id=call.pk, answered=True)
+    data = {"call": str(call.pk), "state": call.state}
+    return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
+
+
+def result_message_id(call_id: uuid.UUID) -> str:
+    return f"result-{call_id}"
+
+
+def end(
+    call: ToolCall, session_id: uuid.UUID, state: str, why: str, *, actor: str | None = None
+) -> None:
+    call.explanation = why
+    move(call, state, actor=actor)
+    answer(call, session_id)
+
+
+def end_wait(
+    call: ToolCall, session_id: uuid.UUID, state: str, why: str, *, actor: str | None = None
+) -> None:
+    """End a wait without sign-off. A call that has run keeps its state; its result is withheld."""
+    if call.review == Review.PENDING:
+        call.review, state = Review.WITHHELD, call.state
+    end(call, session_id, state, why, actor=actor)
+
+
+def lose_answer(call: ToolCall, session_id: uuid.UUID, why: str) -> None:
+    """The request may have left, and no answer came. A write now waits for a person."""
+    if call.is_write:
+        call.explanation = _("No answer came: %s.") % why
+        move(call, State.UNKNOWN)
+    else:
+        end(call, session_id, State.FAILED, _("No answer came: %s.") % why)
+
+
+def abandon(call: ToolCall, session_id: uuid.UUID, why: str, *, actor: str | None) -> None:
+    """Close an open call of a run that is ending."""
+    if call.state == State.SENDING:
+        lose_answer(call, session_id, _("the run ended while it was being sent"))
+    if call.state == State.UNKNOWN:
+        answer(call, session_id)
+    elif not call.answered:
+        end_wait(call, session_id, State.WITHDRAWN, why, actor=actor)
+
+
+def continue_if_ready(run: Run) -> None:
+    """Wake a locked run if it has a call to send, or nothing left to wait for."""
+    if run.status == Run.Status.WAITING:
+        open_calls = run.calls.filter(answered=False)
+        if open_calls.filter(state=State.APPROVED).exists() or not open_calls.exists():
+            leases.make_claimable(run)
+    leases.announce_change(run.pk)
+
+
+def _set_clocks(call: ToolCall) -> None:
+    if call.waits_for_person:
+        call.asked_at = call.asked_at or timezone.now()
+    waiting_time = timedelta(minutes=call.expires_in_minutes)
+    call.expires_at = timezone.now() + waiting_time if call.waits_for_signatures else None
+
+
+def _demand(call: ToolCall) -> dict[str, object]:
+    return {"mode": call.mode, "layer": call.layer, "rule": call.reason, "signers": call.signers}
+
+
+def _record(action: str, call: ToolCall, actor: str | None, **details: object) -> None:
+    if call.waits_for_person:
+        _fill_inboxes(call)
+    details = {"state": call.state, **details}
+    audit.record(action, call, actor=actor or audit.SYSTEM, details=details)
+    call_moved.send(ToolCall, call=call)
+
+
+def _fill_inboxes(call: ToolCall) -> None:
+    assert call.asked_at
+    waits: dict[str, int] = {}
+    for signers in call.decision.demand.signers:
+        waits[signers.group] = 0
+        if escalated := signers.escalate_to:
+            wait = signers.escalate_after_minutes
+            waits[escalated] = min(wait, waits.get(escalated, wait))
+    call.approver_groups.all().delete()
+    ApproverGroup.objects.bulk_create(
+        ApproverGroup(call=call, name=name, opens_at=call.asked_at + timedelta(minutes=minutes))
+        for name, minutes in waits.items()
+    )

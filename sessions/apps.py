@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class SessionsConfig(AppConfig):
+    name = "sessions"
+    label = "agent_sessions"  # Django's own app has taken "sessions".
+    verbose_name = _("Runs")

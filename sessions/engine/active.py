@@ -1,0 +1,39 @@
+"""A run as the process that works on it holds it."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime
+
+from agents.compiled import CompiledAgent, VersionKey
+from agents.llm.endpoint import ModelEndpoint
+from sessions.engine.events import StoredBlock
+
+
+@dataclass(slots=True)
+class ActiveRun:
+    id: uuid.UUID
+    lease: str
+    session_id: uuid.UUID
+    user_id: int
+    agent_id: int
+    agent_slug: str
+    version: VersionKey
+    agent: CompiledAgent
+    model: ModelEndpoint
+    rehearsal: bool
+    deadline_at: datetime
+    blocks: list[StoredBlock]
+    """The whole session's."""
+    steps_taken: int = 0
+
+
+class LeaseLost(Exception):
+    """The run was cancelled, or another process has taken it over."""
+
+
+class RunFailure(Exception):
+    """Ends the run. Its message is for the user."""
+
+    def __init__(self, message: str, *, leave_out: bool = False) -> None:
+        super().__init__(message)
+        self.leave_out = leave_out

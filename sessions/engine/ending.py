@@ -1,0 +1,96 @@
+"""The three ways in which a run ends. Each leaves every call with a result."""
+
+import uuid
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.accounts.caller import Caller
+from config.core import broadcast, exact_json
+from config.core.errors import NotFound
+from sessions.approvals import transitions
+from sessions.engine import leases
+from sessions.engine.active import ActiveRun, RunFailure
+from sessions.engine.blocks import append_block
+from sessions.engine.events import StoredBlock
+from sessions.engine.steps import Step, record_step
+from sessions.models import Block, Run, ToolCall
+
+CANCELLED = "run.cancelled"
+WRITES_LISTED = 20
+
+
+def own_runs(caller: Caller) -> QuerySet[Run]:
+    return Run.objects.filter(user=caller.id)
+
+
+def own_run(run_id: uuid.UUID, caller: Caller) -> Run:
+    run = own_runs(caller).select_related("session__agent", "version").filter(pk=run_id).first()
+    if run is None:
+        raise NotFound(_("You have no run with this id."))
+    return run
+
+
+@transaction.atomic
+def complete_run(run: ActiveRun, step: Step) -> StoredBlock:
+    leases.stop(run, Run.Status.COMPLETED)
+    return record_step(run, step, calls=[])
+
+
+@transaction.atomic
+def fail_run(run: ActiveRun, failure: RunFailure) -> None:
+    leases.stop(run, Run.Status.FAILED)
+    _close_open_calls(run.id, run.session_id, _("The run failed."), actor=None)
+    parts = [str(failure), writes := _writes_already_sent(run.id)]
+    if failure.leave_out:
+        append_block(run.session_id, run.id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
+        parts.append(_("Your message is kept, but the model will not be shown it again."))
+    Run.objects.filter(pk=run.id).update(error=" ".join(filter(None, parts)))
+    leases.announce_change(run.id)
+
+
+@transaction.atomic
+def cancel_run(run_id: uuid.UUID, *, actor: Caller) -> None:
+    """Stop one's own run. One that has already ended stays as it is."""
+    run = leases.lock_run(own_run(run_id, actor).pk)
+    if run.status not in Run.ACTIVE:
+        return
+    run.status, run.stopped_at, run.lease = Run.Status.CANCELLED, timezone.now(), ""
+    run.save(update_fields=["status", "stopped_at", "lease"])
+    _close_open_calls(run.pk, run.session_id, _("The run was stopped."), actor=actor.username)
+    broadcast.send_on_commit(CANCELLED, run=str(run.pk))
+    leases.announce_change(run.pk)
+
+
+@transaction.atomic
+def keep_fragment(run: ActiveRun, message_id: str, text: str) -> None:
+    """Keep an unfinished answer for the user to read again, unless the run goes on elsewhere."""
+    row = leases.lock_run(run.id)
+    is_ours = row.lease == run.lease or row.status == Run.Status.CANCELLED
+    if is_ours and not row.blocks.filter(message_id=message_id).exists():
+        append_block(run.session_id, run.id, Block.Kind.FRAGMENT, message_id, text)
+
+
+def _close_open_calls(
+    run_id: uuid.UUID, session_id: uuid.UUID, why: str, *, actor: str | None
+) -> None:
+    for call in ToolCall.objects.filter(run=run_id, answered=False).order_by("position"):
+        transitions.abandon(call, session_id, why, actor=actor)
+
+
+def _writes_already_sent(run_id: uuid.UUID) -> str:
+    states = [ToolCall.State.SUCCEEDED, ToolCall.State.UNKNOWN]
+    writes = list(
+        ToolCall.objects.filter(run=run_id, is_write=True, state__in=states).order_by("sent_at")
+    )
+    if not writes:
+        return ""
+    listed = [
+        f"{call.tool} {exact_json.dumps(call.arguments)[:300]} ({call.state})"
+        for call in writes[:WRITES_LISTED]
+    ]
+    if len(writes) > WRITES_LISTED:
+        listed.append(_("and %d more") % (len(writes) - WRITES_LISTED))
+    return _("These writes had already been sent: %s.") % "; ".join(listed)

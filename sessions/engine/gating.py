@@ -1,0 +1,91 @@
+"""Gathering the present facts about a call and putting them to the gate."""
+
+import hashlib
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.compiled import compiled_version
+from agents.gate import NO_HISTORY, Decision, History, combine, decide
+from agents.live import LiveTool, live_agent, live_tool
+from agents.rules.caps import CapSpec
+from agents.rules.fields import exact_sum
+from agents.rules.sign_off import Demand, Mode
+from config.accounts.caller import Caller
+from config.core import exact_json
+from sessions.engine.active import ActiveRun
+from sessions.models import ToolCall
+
+State = ToolCall.State
+
+DUPLICATE_WINDOW = timedelta(hours=24)
+
+
+@dataclass(frozen=True, slots=True)
+class Gated:
+    decision: Decision
+    tool: LiveTool
+    is_capped: bool = False
+
+
+def fingerprint(tool: str, arguments: object) -> str:
+    return hashlib.sha256(exact_json.canonical([tool, arguments])).hexdigest()
+
+
+def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) -> Gated:
+    """The stricter of what the run's own version and the current one demand."""
+    agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
+    assert agent
+    assert agent.version
+    pins = [run.agent.tools[call.tool]]
+    if agent.version != run.version and not run.rehearsal:
+        current = compiled_version(agent.version).tools.get(call.tool)
+        if current is None:
+            reason = _("The agent's current version no longer has %s.") % call.tool
+            return Gated(Decision(Demand(Mode.DENY), 1, reason), tool)
+        pins.append(current)
+    caps = [cap for pin in pins for cap in pin.caps]
+    is_write = call.is_write or tool.is_write
+    history = history_of(call, caps, is_write=is_write) if caps or is_write else NO_HISTORY
+    decisions = [
+        decide(
+            pin, agent=agent, tool=tool, caller=caller, arguments=call.arguments, history=history
+        )
+        for pin in pins
+    ]
+    return Gated(combine(decisions), tool, bool(caps))
+
+
+def history_of(call: ToolCall, caps: list[CapSpec], *, is_write: bool) -> History:
+    states: set[str] = set()
+    if is_write:
+        recent = Q(sent_at__gte=timezone.now() - DUPLICATE_WINDOW) | Q(state=State.UNKNOWN)
+        equal = ToolCall.objects.filter(recent, is_write=True, fingerprint=call.fingerprint)
+        states = set(equal.exclude(pk=call.pk).values_list("state", flat=True).distinct())
+    return History(State.UNKNOWN in states, bool(states), _used_today(call, caps))
+
+
+def _used_today(call: ToolCall, caps: list[CapSpec]) -> dict[str, Decimal]:
+    """Whatever may have happened counts. Only a call that surely failed gives its share back."""
+    midnight = timezone.localtime(timezone=timezone.get_default_timezone()).replace(
+        hour=0, minute=0, second=0, microsecond=0
+    )
+    sent = ToolCall.objects.filter(
+        agent=call.agent_id,
+        tool=call.tool,
+        sent_at__gte=midnight,
+        state__in=[State.SENDING, State.SUCCEEDED, State.UNKNOWN],
+        rehearsal=False,
+    )
+    arguments = sent.values_list("arguments", flat=True)
+    return {
+        cap.field: exact_sum([cap.share_of(each) or Decimal(0) for each in arguments])
+        if cap.field
+        else Decimal(sent.count())
+        for cap in caps
+    }

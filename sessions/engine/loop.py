@@ -1,0 +1,24 @@
+"""The agent loop. It knows no protocol: what happens goes to the run's feed."""
+
+from config.core.database import in_database
+from sessions.engine import feed
+from sessions.engine.active import ActiveRun
+from sessions.engine.ending import complete_run
+from sessions.engine.proposing import record_turn
+from sessions.engine.steps import take_step
+from sessions.engine.tools import run_reads, settle_guarded_calls
+
+
+async def run_loop(run: ActiveRun, *, resumed: bool) -> None:
+    """Return when the run is complete or waits on a person. Raises RunFailure or LeaseLost."""
+    has_guarded_calls = resumed
+    while not has_guarded_calls or await settle_guarded_calls(run):
+        step = await take_step(run)
+        if not step.answer.calls:
+            feed.add_blocks(run, [await in_database(complete_run, run, step)])
+            feed.completed(run.id)
+            return
+        turn = await in_database(record_turn, run, step)
+        feed.add_blocks(run, turn.blocks)
+        await run_reads(run, turn.reads)
+        has_guarded_calls = turn.has_guarded_calls

@@ -1,0 +1,116 @@
+"""Recording the calls that a model proposes, each with the gate's decision."""
+
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+
+from agents.arguments import BadArguments, check_arguments, parse_arguments
+from agents.compiled import PROVIDER_SAFE_NAME, safe_name
+from agents.live import live_model
+from agents.llm.assembly import ProposedCall
+from agents.rules.sign_off import Mode
+from config.accounts.caller import Caller, present_caller
+from config.core import exact_json
+from config.core.fields import without_nul
+from sessions.approvals import transitions
+from sessions.engine import leases
+from sessions.engine.active import ActiveRun
+from sessions.engine.events import StoredBlock
+from sessions.engine.gating import fingerprint, pass_gate
+from sessions.engine.sending import Dispatch, dispatch
+from sessions.engine.steps import Step, made_up_provider_id, provider_ids_in, record_step
+from sessions.models import ToolCall
+
+State = ToolCall.State
+
+
+@dataclass(slots=True)
+class Turn:
+    blocks: list[StoredBlock]
+    reads: list[Dispatch] = field(default_factory=list)
+    """Cleared to be sent now, side by side."""
+    has_guarded_calls: bool = False
+    """Others, which wait for a person or for their own turn at the gate."""
+
+
+@transaction.atomic(durable=True)
+def record_turn(run: ActiveRun, step: Step) -> Turn:
+    leases.hold(run)
+    caller, stamp = present_caller(run.user_id)
+    run.model = live_model(stamp, run.model.name)
+    proposals = step.answer.calls
+    parsed = [_parse(run, step, index, proposal) for index, proposal in enumerate(proposals)]
+    used_ids = provider_ids_in(run.blocks)
+    entries = [
+        _history_entry(call, proposal, used_ids)
+        for call, proposal in zip(parsed, proposals, strict=True)
+    ]
+    turn = Turn([record_step(run, step, entries)])
+    for call in parsed:
+        if call.state != State.FAILED:
+            _gate(run, call, caller, stamp, turn)
+        transitions.create(call, actor=caller.username)
+        if call.state in (State.FAILED, State.DENIED, State.SIMULATED):
+            turn.blocks.append(transitions.answer(call, run.session_id))
+    return turn
+
+
+def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) -> ToolCall:
+    tool = run.agent.offered.get(proposal.name)
+    call = ToolCall(
+        run_id=run.id,
+        agent_id=run.agent_id,
+        requester_id=run.user_id,
+        turn=step.message_id,
+        position=position,
+        tool=tool.key if tool else without_nul(proposal.name[:100]),
+        arguments={},
+        rehearsal=run.rehearsal,
+    )
+    try:
+        call.arguments = parse_arguments(proposal.arguments)
+        if tool is None:
+            raise BadArguments(f"There is no tool named “{call.tool}”.")
+        check_arguments(tool.validator, call.arguments)
+    except BadArguments as error:
+        call.state, call.explanation = State.FAILED, str(error)
+    return call
+
+
+def _history_entry(call: ToolCall, proposal: ProposedCall, used_ids: set[str]) -> dict[str, Any]:
+    """The call as later requests show it. Providers refuse bad JSON, odd names and repeated ids."""
+    provider_id = proposal.provider_id
+    if not provider_id or provider_id in used_ids:
+        provider_id = made_up_provider_id(call.pk)
+    used_ids.add(provider_id)
+    name = proposal.name
+    entry = {
+        "id": str(call.pk),
+        "provider_id": provider_id,
+        "tool": call.tool,
+        "name": name if PROVIDER_SAFE_NAME.fullmatch(name) else safe_name(name or "unnamed", name),
+        "arguments": exact_json.dumps(call.arguments),
+    }
+    if proposal.extra_content is not None:
+        return {**entry, "echo": {"extra_content": proposal.extra_content}}
+    return entry
+
+
+def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn: Turn) -> None:
+    call.fingerprint = fingerprint(call.tool, call.arguments)
+    gated = pass_gate(run, call, caller, stamp)
+    call.adopt(gated.decision)
+    call.is_write, call.server_url = gated.tool.is_write, gated.tool.endpoint.url
+    is_free_read = not call.is_write and call.mode == Mode.NONE and not gated.is_capped
+    if call.mode == Mode.DENY:
+        call.state, call.explanation = State.DENIED, call.reason
+    elif run.rehearsal and call.is_write:
+        call.state = State.SIMULATED
+    elif run.rehearsal or is_free_read:
+        call.state = State.SENDING
+        turn.reads.append(dispatch(call, gated.tool, caller, stamp, approvers=[]))
+    else:
+        call.state = State.PENDING if call.mode == Mode.BEFORE else State.APPROVED
+        turn.has_guarded_calls = True

@@ -1,0 +1,154 @@
+"""The runs of this process: each is a task, detached from the request that began it."""
+
+import asyncio
+import logging
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from config.core import broadcast
+from config.core.database import DatabaseDown, in_database
+from sessions.engine import feed, leases, tools
+from sessions.engine.active import ActiveRun, LeaseLost, RunFailure
+from sessions.engine.claiming import claim_run
+from sessions.engine.ending import CANCELLED, fail_run, keep_fragment
+from sessions.engine.loop import run_loop
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1
+DELIVERY_GRACE_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class _Hosted:
+    run: ActiveRun
+    task: asyncio.Task[None]
+
+
+_hosted: dict[str, _Hosted] = {}
+"""By lease."""
+_stopping = False
+
+
+def host(run: ActiveRun, *, resumed: bool = False) -> None:
+    feed.open_feed(run)
+    task = broadcast.spawn(_work_on(run, resumed))
+    _hosted[run.lease] = _Hosted(run, task)
+    task.add_done_callback(lambda _task: _forget(run))
+
+
+def _forget(run: ActiveRun) -> None:
+    del _hosted[run.lease]
+    feed.close_feed(run)
+
+
+async def _work_on(run: ActiveRun, resumed: bool) -> None:
+    try:
+        if failure := await _until_it_stops(run, resumed):
+            await _keep_unfinished_answer(run)
+            await in_database(fail_run, run, failure)
+    except LeaseLost:
+        pass
+    except DatabaseDown as error:
+        logger.warning("Run %s goes on once its lease has lapsed: %s", run.id, error)
+    except asyncio.CancelledError:
+        if not _stopping:
+            await _keep_unfinished_answer(run)
+        raise
+
+
+async def _until_it_stops(run: ActiveRun, resumed: bool) -> RunFailure | None:
+    seconds_left = (run.deadline_at - timezone.now()).total_seconds()
+    try:
+        if seconds_left <= 0:
+            raise TimeoutError
+        async with asyncio.timeout(seconds_left):
+            await run_loop(run, resumed=resumed)
+    except RunFailure as failure:
+        return failure
+    except TimeoutError:
+        limit = run.agent.snapshot.timeout_seconds
+        return RunFailure(_("The run reached its time limit of %d seconds.") % limit)
+    except (LeaseLost, *DatabaseDown):
+        raise
+    except Exception:
+        logger.exception("Run %s failed", run.id)
+        return RunFailure(_("The run failed on an internal error, which is in the server's log."))
+    return None
+
+
+async def _keep_unfinished_answer(run: ActiveRun) -> None:
+    words = feed.answer_so_far(run.id)
+    if words and words.text:
+        await in_database(keep_fragment, run, words.message_id, words.text)
+
+
+async def _claim(run_id: uuid.UUID) -> None:
+    try:
+        if not _stopping and (run := await in_database(claim_run, run_id)):
+            host(run, resumed=True)
+    except DatabaseDown:
+        pass  # The sweep will find it.
+    except Exception:
+        logger.exception("Run %s could not be taken up", run_id)
+
+
+@broadcast.on(leases.CLAIMABLE)
+def _claim_announced(message: broadcast.Message) -> None:
+    broadcast.spawn(_claim(uuid.UUID(message["run"])))
+
+
+@broadcast.on(CANCELLED)
+def _drop_cancelled(message: broadcast.Message) -> None:
+    run_id = uuid.UUID(message["run"])
+    for hosted in _hosted.values():
+        if hosted.run.id == run_id:
+            hosted.task.cancel()
+
+
+async def supervise() -> None:
+    """Renew leases and pick up lapsed runs, so that nothing depends on a broadcast."""
+    await asyncio.gather(_keep_leases(), _sweep(), feed.keep_followers_current())
+
+
+async def _keep_leases() -> None:
+    while True:
+        await asyncio.sleep(settings.RUN_LEASE_SECONDS / 5)
+        if held := {hosted.run.id: lease for lease, hosted in _hosted.items()}:
+            with suppress(*DatabaseDown):
+                lost = set(held.values()) - await in_database(leases.renew, held)
+                # A run that gave its lease up a moment ago is still telling its followers.
+                asyncio.get_running_loop().call_later(0.5, _drop, lost)
+
+
+def _drop(lost: set[str]) -> None:
+    for lease in lost & _hosted.keys():
+        _hosted[lease].task.cancel()
+
+
+async def _sweep() -> None:
+    while True:
+        with suppress(*DatabaseDown):
+            for run_id in await in_database(leases.lapsed_runs):
+                await _claim(run_id)
+        await asyncio.sleep(SWEEP_SECONDS)
+
+
+async def hand_over() -> None:
+    """Before exit: let writes under way get their answer, and leave the runs to others."""
+    global _stopping
+    _stopping = True
+    held = list(_hosted)
+    for hosted in _hosted.values():
+        hosted.task.cancel()
+    if tools.deliveries:
+        await asyncio.wait(tools.deliveries, timeout=DELIVERY_GRACE_SECONDS)
+    if held:
+        with suppress(*DatabaseDown):
+            await in_database(leases.release, held)
+    feed.dismiss_followers()

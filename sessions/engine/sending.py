@@ -1,0 +1,150 @@
+"""The two transactions around a call: the one that lets it leave, and the one for its reply."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.gate import combine
+from agents.live import LiveTool
+from agents.rules.sign_off import Mode
+from config.accounts.caller import Caller, present_caller
+from config.core import audit
+from config.core.identity import live_signer
+from mcp_servers.calls import Outcome, ToolReply, ToolRequest
+from sessions.approvals import transitions
+from sessions.approvals.signatures import standing_approvers, still_missing
+from sessions.engine import leases
+from sessions.engine.active import ActiveRun
+from sessions.engine.events import StoredBlock
+from sessions.engine.gating import pass_gate
+from sessions.engine.steps import insert_trace_step
+from sessions.models import ToolCall, TraceStep
+
+State = ToolCall.State
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    call: ToolCall
+    request: ToolRequest
+    timeout_seconds: int
+
+
+def dispatch(
+    call: ToolCall, tool: LiveTool, caller: Caller, stamp: uuid.UUID, *, approvers: list[str]
+) -> Dispatch:
+    """Put the time of sending on the call, and build its request."""
+    call.sent_at = timezone.now()
+    call.send_deadline = call.sent_at + timedelta(seconds=tool.timeout_seconds)
+    claims = {
+        "sub": caller.username,
+        "aud": tool.endpoint.name,
+        "jti": str(call.pk),
+        "groups": sorted(caller.groups),
+        "tool": tool.name,
+        "approvers": approvers,
+    }
+    request = ToolRequest(
+        endpoint=tool.endpoint,
+        tool=tool.name,
+        arguments=call.arguments,
+        only_once=call.is_write or call.mode != Mode.NONE,
+        user=caller.username,
+        identity=live_signer(stamp).sign(claims),
+        idempotency_key=str(call.pk),
+        send_by=call.send_deadline.timestamp(),
+    )
+    return Dispatch(call, request, tool.timeout_seconds)
+
+
+# Durable: a claim that rolled back after the request had left would allow a second one.
+@transaction.atomic(durable=True)
+def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
+    """Run the gate again and mark the call as sending. None if it may not leave after all."""
+    leases.hold(run)
+    call = ToolCall.objects.filter(pk=call_id, state=State.APPROVED).first()
+    if call is None:
+        return None
+    # Every send and every change of rules, switches or groups takes this lock. What is read from
+    # here on therefore stays true until the commit, and no two calls can share a cap's last room.
+    audit.lock_chain()
+    leases.announce_change(run.id)
+    caller, stamp = present_caller(run.user_id)
+    gated = pass_gate(run, call, caller, stamp)
+    if gated.tool.endpoint.url != call.server_url:
+        why = _("The server's address changed after this call was proposed.")
+        transitions.end(call, run.session_id, State.WITHDRAWN, why)
+        return None
+    if gated.decision.mode == Mode.DENY:
+        transitions.end(call, run.session_id, State.DENIED, gated.decision.reason)
+        return None
+    if not call.decision.demand.covers(gated.decision.demand):
+        call.adopt(combine([gated.decision, call.decision]))
+    call.is_write = call.is_write or gated.tool.is_write
+    approvers = standing_approvers(call)
+    if call.mode == Mode.BEFORE and still_missing(call, approvers):
+        transitions.move(call, State.PENDING)
+        return None
+    names = [approver.username for approver in approvers]
+    sending = dispatch(call, gated.tool, caller, stamp, approvers=names)
+    transitions.move(call, State.SENDING, approvers=names)
+    return sending
+
+
+@transaction.atomic
+def record_read(run: ActiveRun, call: ToolCall, reply: ToolReply) -> StoredBlock:
+    leases.hold(run)
+    _trace(call, reply)
+    _take_reply(call, reply)
+    return transitions.answer(call, run.session_id)
+
+
+@transaction.atomic
+def record_reply(run_id: uuid.UUID, call_id: uuid.UUID, reply: ToolReply) -> None:
+    """What happened is recorded whoever holds the run by now, and however late it comes."""
+    run = leases.lock_run(run_id)
+    call = ToolCall.objects.get(pk=call_id)
+    is_awaited = call.state == State.SENDING
+    if not is_awaited and (reply.outcome is Outcome.NO_ANSWER or not call.is_write):
+        return
+    _trace(call, reply)
+    if reply.outcome is Outcome.NO_ANSWER:
+        transitions.lose_answer(call, run.session_id, reply.text)
+    else:
+        _take_reply(call, reply, late=not is_awaited)
+        if call.review != ToolCall.Review.PENDING:
+            transitions.answer(call, run.session_id)
+    transitions.continue_if_ready(run)
+
+
+def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None:
+    call.explanation = ""
+    if reply.outcome is Outcome.NOT_SENT:
+        call.explanation = _("The call was not sent: %s.") % reply.text
+    elif reply.outcome is Outcome.NO_ANSWER:
+        call.explanation = _("No answer came: %s.") % reply.text
+    else:
+        call.result = reply.text
+        if late:
+            call.explanation = _("The server's answer came late.")
+        if call.mode == Mode.AFTER and not call.rehearsal:
+            # Once the model has gone on without the result, there is nothing left to release.
+            call.review = ToolCall.Review.WITHHELD if call.answered else ToolCall.Review.PENDING
+    transitions.move(call, State.SUCCEEDED if reply.outcome is Outcome.SUCCEEDED else State.FAILED)
+
+
+def _trace(call: ToolCall, reply: ToolReply) -> None:
+    assert call.sent_at
+    insert_trace_step(
+        TraceStep(
+            run_id=call.run_id,
+            kind=TraceStep.Kind.TOOL,
+            name=call.tool,
+            succeeded=reply.outcome is Outcome.SUCCEEDED,
+            started_at=call.sent_at,
+        )
+    )

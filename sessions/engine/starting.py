@@ -1,0 +1,178 @@
+"""The first transaction of a run."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, Field
+
+from agents.compiled import compiled_version
+from agents.live import LiveAgent, live_model, usable_agent
+from config.accounts.caller import Caller
+from config.core import broadcast
+from config.core.errors import Conflict
+from config.core.fields import without_nul
+from config.core.prepared import Insert
+from config.core.shapes import NoNul
+from sessions.engine import leases
+from sessions.engine.active import ActiveRun
+from sessions.engine.blocks import append_block, session_blocks
+from sessions.models import Block, Run, Session
+from sessions.models.run import MAX_KEY_LENGTH
+
+MAX_MESSAGE_LENGTH = 100_000
+
+
+def _has_words(text: str) -> str:
+    if not text.strip():
+        raise ValueError(_("The message is empty"))
+    return without_nul(text)
+
+
+MessageText = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH), AfterValidator(_has_words)]
+Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), NoNul]
+
+
+class SessionBusy(Conflict):
+    code = "session_busy"
+
+
+class AgentStopped(Conflict):
+    code = "agent_stopped"
+
+
+@dataclass(frozen=True, slots=True)
+class NewMessage:
+    text: str
+    session_key: str | None = None
+    """None starts a new session."""
+    message_id: str | None = None
+    idempotency_key: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    run_id: uuid.UUID
+    version_number: int
+    active: ActiveRun | None = None
+    """Set if the run is new and the caller is to host it."""
+
+
+class _NotNew(Exception):
+    pass
+
+
+_touch_session = Insert(
+    Session, 'ON CONFLICT (user_id, agent_id, "key") DO UPDATE SET updated_at = excluded.updated_at'
+)
+_insert_run = Insert(Run, "ON CONFLICT DO NOTHING")
+
+
+def start_run(
+    slug: str,
+    message: NewMessage,
+    *,
+    caller: Caller,
+    stamp: uuid.UUID,
+    host_here: bool = False,
+    rehearsal: bool = False,
+) -> Started:
+    """Store the message and its run. A message that was stored before gives its first run.
+
+    With `host_here` the caller must hand `active` to the runner. Otherwise a web process claims it.
+    """
+    agent = usable_agent(stamp, slug, caller)
+    try:
+        if agent.stop_reason is not None:
+            raise _NotNew
+        return _start(agent, message, caller, stamp, host_here, rehearsal)
+    except _NotNew:
+        return _earlier_run(agent, message, caller)
+
+
+@transaction.atomic
+def _start(
+    agent: LiveAgent,
+    message: NewMessage,
+    caller: Caller,
+    stamp: uuid.UUID,
+    host_here: bool,
+    rehearsal: bool,
+) -> Started:
+    assert agent.version
+    assert caller.id
+    compiled = compiled_version(agent.version)
+    now, unused_id = timezone.now(), uuid.uuid4()
+    session = Session(
+        id=unused_id,
+        user_id=caller.id,
+        agent_id=agent.id,
+        key=message.session_key or str(unused_id),
+        title=" ".join(message.text[:400].split())[:100],
+        created_at=now,
+        updated_at=now,
+    )
+    _touch_session(session)
+    run = Run(
+        session_id=session.pk,
+        user_id=caller.id,
+        version_id=agent.version.id,
+        rehearsal=rehearsal,
+        message_id=message.message_id or str(uuid.uuid4()),
+        idempotency_key=message.idempotency_key,
+        started_at=now,
+        deadline_at=now + timedelta(seconds=compiled.snapshot.timeout_seconds),
+        lease=leases.new_lease() if host_here else "",
+        lease_expires_at=leases.next_expiry() if host_here else now,
+    )
+    if not _insert_run(run):
+        raise _NotNew
+    earlier = session_blocks(session.pk) if host_here and session.pk != unused_id else []
+    block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text)
+    if not host_here:
+        broadcast.send_on_commit(leases.CLAIMABLE, run=str(run.pk))
+        return Started(run.pk, agent.version_number)
+    active = ActiveRun(
+        id=run.pk,
+        lease=run.lease,
+        session_id=session.pk,
+        user_id=caller.id,
+        agent_id=agent.id,
+        agent_slug=agent.slug,
+        version=agent.version,
+        agent=compiled,
+        model=live_model(stamp, compiled.snapshot.model.name),
+        rehearsal=rehearsal,
+        deadline_at=run.deadline_at,
+        blocks=[*earlier, block],
+    )
+    return Started(run.pk, agent.version_number, active)
+
+
+def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller) -> Started:
+    runs = Run.objects.filter(user=caller.id, parent=None).select_related("session", "version")
+    if message.idempotency_key:
+        field, runs = "Idempotency-Key", runs.filter(idempotency_key=message.idempotency_key)
+    else:
+        field = "messages"
+        runs = runs.filter(
+            session__agent=agent.id, session__key=message.session_key, message_id=message.message_id
+        )
+    if run := runs.first():
+        is_same_request = (
+            run.session.agent_id == agent.id
+            and message.session_key in (None, run.session.key)
+            and run.blocks.filter(kind=Block.Kind.USER, text=message.text).exists()
+        )
+        if not is_same_request:
+            raise Conflict(_("This id was already used for a different message."), field=field)
+        return Started(run.pk, run.version.number)
+    if agent.stop_reason is not None:
+        raise AgentStopped(_("This agent has been stopped: %s") % agent.stop_reason)
+    raise SessionBusy(
+        _("This conversation is still answering or waiting for a person. Wait, or stop that run.")
+    )

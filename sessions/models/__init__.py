@@ -1,0 +1,4 @@
+from sessions.models.call import ApproverGroup, Signature, ToolCall
+from sessions.models.run import Block, Run, Session, TraceStep
+
+__all__ = ["ApproverGroup", "Block", "Run", "Session", "Signature", "ToolCall", "TraceStep"]

@@ -1,0 +1,146 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.models import Agent, AgentVersion
+from config.core.fields import ExactJSONField, OutsideTextField
+
+MAX_KEY_LENGTH = 200
+
+
+class Session(models.Model):
+    """One person's conversation with one agent."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="conversations", db_index=False
+    )
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="sessions")
+    key = models.CharField(max_length=MAX_KEY_LENGTH)
+    title = models.CharField(max_length=100)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "ac_agent_session"
+        constraints = [
+            models.UniqueConstraint(fields=["user", "agent", "key"], name="one_session_per_key")
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class Run(models.Model):
+    """All that follows from one message, up to the answer."""
+
+    class Status(models.TextChoices):
+        RUNNING = "running", _("Running")
+        WAITING = "waiting", _("Waiting for a person")
+        COMPLETED = "completed", _("Completed")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Stopped")
+
+    ACTIVE = (Status.RUNNING, Status.WAITING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="runs", db_index=False)
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="children", db_index=False
+    )
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
+    version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="runs")
+    rehearsal = models.BooleanField(default=False)
+    """Writes are simulated and nothing waits for a person."""
+    message_id = models.CharField(max_length=MAX_KEY_LENGTH)
+    idempotency_key = models.CharField(max_length=MAX_KEY_LENGTH, blank=True)
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.RUNNING)
+    error = OutsideTextField(blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    stopped_at = models.DateTimeField(null=True)
+    """When it ended, or began to wait."""
+    deadline_at = models.DateTimeField()
+
+    lease = models.CharField(max_length=32, blank=True)
+    """Whoever works on the run changes it only while this is still theirs."""
+    lease_expires_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["session"],
+                condition=Q(status__in=["running", "waiting"], parent=None),
+                name="one_active_run_per_session",
+            ),
+            models.UniqueConstraint(fields=["session", "message_id"], name="one_run_per_message"),
+            models.UniqueConstraint(
+                fields=["user", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_run_per_idempotency_key",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["status"], condition=Q(status="running"), name="running_runs"),
+            models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="child_runs"),
+        ]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+
+class Block(models.Model):
+    """One piece of a conversation. Blocks are only ever appended."""
+
+    class Kind(models.TextChoices):
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+        FRAGMENT = "fragment"
+        """An answer that was stopped or cut off. The user sees it; the model never does."""
+        CORRECTION = "correction"
+        """What became known about a call after the model was given its result."""
+        OMISSION = "omission"
+        """The provider refused this run's content. Later requests carry this text instead."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="blocks")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="blocks")
+    kind = models.CharField(max_length=12, choices=Kind)
+    message_id = models.CharField(max_length=MAX_KEY_LENGTH)
+    text = OutsideTextField(blank=True)
+    data = ExactJSONField(null=True)
+    """Of an answer: `reasoning` and `calls`. Of a result or a correction: `call` and `state`."""
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        db_table = "ac_agent_block"
+
+    def __str__(self) -> str:
+        return f"{self.kind} block {self.pk}"
+
+
+class TraceStep(models.Model):
+    """One model call or tool call: how long it took and what it used."""
+
+    class Kind(models.TextChoices):
+        MODEL = "model", _("Model")
+        TOOL = "tool", _("Tool")
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    kind = models.CharField(max_length=12, choices=Kind)
+    name = models.CharField(max_length=300)
+    succeeded = models.BooleanField()
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(default=timezone.now)
+    input_tokens = models.BigIntegerField(null=True)
+    cached_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    cost = models.DecimalField(max_digits=24, decimal_places=12, null=True)
+    """Null when the price is unknown."""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"

@@ -1,0 +1,154 @@
+"""POST /api/v1/agents/{slug}/agui"""
+
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pydantic
+from django.utils.translation import gettext as _
+
+from agents.live import usable_agent
+from config.accounts.caller import Caller
+from config.accounts.tokens import authenticate_bearer
+from config.core.database import in_database
+from config.core.errors import Conflict, Invalid, NotFound, parse_body, validate
+from sessions.approvals.decisions import (
+    OutcomeInput,
+    Remark,
+    decide_call,
+    record_outcome,
+    withdraw_call,
+)
+from sessions.approvals.signatures import may_sign
+from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
+from sessions.models import Block, ToolCall
+from sessions.protocols.agui_events import Translator, frame
+from sessions.protocols.streaming import RunConsumer
+
+
+class ResumeEntry(pydantic.BaseModel):
+    interruptId: uuid.UUID
+    status: Literal["resolved", "cancelled"]
+    payload: dict[str, Any] | None = None
+
+
+class RunAgentInput(pydantic.BaseModel):
+    """The fields of AG-UI's input that are used. The server keeps the history itself."""
+
+    threadId: Key
+    runId: Key
+    messages: list[dict[str, Any]]
+    resume: list[ResumeEntry] | None = pydantic.Field(None, max_length=5000)
+
+
+class TextPart(pydantic.BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class UserMessage(pydantic.BaseModel):
+    id: Key
+    content: MessageText
+
+
+class Approval(pydantic.BaseModel):
+    # Extra keys are refused: a client that sends edited arguments must not see the old ones paid.
+    model_config = pydantic.ConfigDict(extra="forbid")
+
+    approved: pydantic.StrictBool
+    reason: Remark | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Begun:
+    request: RunAgentInput
+    started: Started
+    known_messages: set[str]
+
+
+class AguiConsumer(RunConsumer):
+    async def handle(self, body: bytes) -> None:
+        begun = await in_database(_begin, self.header(b"authorization"), self.route["slug"], body)
+        translator = Translator(begun.request.threadId, begun.request.runId)
+        opening = frame(translator.opening()[1])
+        await self.stream_run(begun.started, opening, translator.frames, skip=begun.known_messages)
+
+
+def _begin(authorization: str, slug: str, body: bytes) -> _Begun:
+    caller, stamp = authenticate_bearer(authorization)
+    request = parse_body(RunAgentInput, body)
+    if request.resume:
+        started, known = _resume(request, usable_agent(stamp, slug, caller).id, caller)
+    else:
+        message = _last_user_message(request)
+        started, known = start_run(slug, message, caller=caller, stamp=stamp, host_here=True), set()
+    if not started.active:
+        # A client appends to a message that it already has, which would double it.
+        known |= {str(message.get("id")) for message in request.messages}
+    return _Begun(request, started, known)
+
+
+def _last_user_message(request: RunAgentInput) -> NewMessage:
+    for index in reversed(range(len(request.messages))):
+        message, path = request.messages[index], f"messages.{index}"
+        if message.get("role") != "user":
+            continue
+        if isinstance(content := message.get("content"), list):
+            parts = [
+                validate(TextPart, part, within=f"{path}.content.{position}").text
+                for position, part in enumerate(content)
+            ]
+            message = {**message, "content": "\n".join(parts)}
+        valid = validate(UserMessage, message, within=path)
+        return NewMessage(valid.content, request.threadId, valid.id)
+    raise Invalid(_("Send a message with the role “user”, or a resume."), field="messages")
+
+
+def _resume(request: RunAgentInput, agent_id: int, caller: Caller) -> tuple[Started, set[str]]:
+    """Apply the answers. Return the run, and the ids of the messages that led to the interrupts."""
+    entries = request.resume or []
+    calls = ToolCall.objects.filter(
+        requester=caller.id,
+        agent=agent_id,
+        run__session__key=request.threadId,
+        asked_at__isnull=False,
+    ).in_bulk([entry.interruptId for entry in entries])
+    answers = []
+    for index, entry in enumerate(entries):
+        if entry.interruptId not in calls:
+            message = _("This thread has no such interrupt.")
+            raise NotFound(message, field=f"resume.{index}.interruptId")
+        answers.append(_read_answer(entry, f"resume.{index}.payload"))
+    for entry, answer in zip(entries, answers, strict=True):
+        _apply(calls[entry.interruptId], entry.status, answer, caller)
+    newest = max(calls.values(), key=lambda call: call.created_at)
+    blocks = Block.objects.filter(run=newest.run_id)
+    proposal = blocks.filter(kind=Block.Kind.ASSISTANT, message_id=newest.turn).get()
+    known = set(blocks.filter(pk__lte=proposal.pk).values_list("message_id", flat=True))
+    return Started(newest.run_id, newest.run.version.number), known
+
+
+def _read_answer(entry: ResumeEntry, path: str) -> Approval | OutcomeInput | None:
+    """None asks only to follow the run, as when others do the approving."""
+    if entry.status == "cancelled" or entry.payload is None:
+        return None
+    if "happened" in entry.payload:
+        return validate(OutcomeInput, entry.payload, within=path)
+    return validate(Approval, entry.payload, within=path)
+
+
+def _apply(call: ToolCall, status: str, answer: Approval | OutcomeInput | None, by: Caller) -> None:
+    if status == "cancelled":
+        with suppress(Conflict):  # Clients cancel interrupts that have expired or been decided.
+            withdraw_call(call.pk, actor=by)
+    elif isinstance(answer, OutcomeInput):
+        record_outcome(call.pk, happened=answer.happened, note=answer.note, actor=by)
+    elif answer and may_sign(call, by):
+        reason = answer.reason or ("" if answer.approved else _("I do not want this."))
+        decide_call(call.pk, approve=answer.approved, reason=reason, actor=by)
+    elif answer and call.waits_for_signatures:
+        if answer.approved:
+            decide_call(call.pk, approve=True, actor=by)  # Refuses, and says who must sign.
+        else:
+            withdraw_call(call.pk, actor=by)

@@ -1,0 +1,171 @@
+"""A run's events as AG-UI events."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from config.core import exact_json
+from sessions.engine.events import AnswerDropped, BlockAdded, Event, RunState, StoredBlock, Words
+from sessions.models import Block, Run, ToolCall
+
+AguiEvent = dict[str, Any]
+
+_DECISION = {
+    "type": "object",
+    "properties": {"approved": {"type": "boolean"}, "reason": {"type": "string"}},
+    "required": ["approved"],
+}
+_OUTCOME = {
+    "type": "object",
+    "properties": {"happened": {"type": "boolean"}, "note": {"type": "string"}},
+    "required": ["happened", "note"],
+}
+
+
+class Stage(IntEnum):
+    """The order of the events of one block."""
+
+    RUN = 0
+    REASONING_START = 1
+    REASONING = 2
+    REASONING_END = 3
+    TEXT_START = 4
+    TEXT = 5
+    TEXT_END = 6
+    CALLS = 7
+
+
+class Position(NamedTuple):
+    """Where an event stands in its run. The same in every process, live or read from blocks."""
+
+    block: int
+    stage: int
+    offset: int
+    tag: str
+    """Which answer it is part of: one that was dropped and its successor share a block number."""
+
+
+Placed = tuple[Position, AguiEvent]
+
+
+def frame(event: AguiEvent) -> bytes:
+    return b"data: %b\n\n" % exact_json.encode(event)
+
+
+class Translator:
+    def __init__(self, thread_id: str, run_id: str) -> None:
+        self._ids = {"threadId": thread_id, "runId": run_id}
+        self._block = 1
+        self._in_reasoning = self._in_text = False
+
+    def opening(self) -> Placed:
+        return Position(0, Stage.RUN, 0, "start"), {"type": "RUN_STARTED", **self._ids}
+
+    def frames(self, events: list[Event]) -> bytes:
+        return b"".join([frame(event) for _position, event in self.translate(events)])
+
+    def translate(self, events: list[Event]) -> Iterator[Placed]:
+        for event in events:
+            if isinstance(event, Words):
+                yield from self._words(event)
+            elif isinstance(event, BlockAdded):
+                yield from self._finish_block(event.block)
+                self._block += 1
+            elif isinstance(event, AnswerDropped):
+                yield from self._close(event.message_id)
+                value = {"messageId": event.message_id}
+                dropped = {"type": "CUSTOM", "name": "answer_dropped", "value": value}
+                yield self._at(Stage.CALLS, 0, event.message_id), dropped
+            elif event.status != Run.Status.RUNNING:
+                yield Position(self._block, Stage.RUN, 0, event.status), self._ending(event)
+
+    def _at(self, stage: Stage, offset: int, message_id: str) -> Position:
+        return Position(self._block, stage, offset, message_id[-8:])
+
+    def _words(self, words: Words) -> Iterator[Placed]:
+        message_id = words.message_id
+        if words.reasoning:
+            thought = {"messageId": f"reasoning-{message_id}"}
+            if not self._in_reasoning:
+                self._in_reasoning = True
+                start = {"type": "REASONING_MESSAGE_START", **thought, "role": "reasoning"}
+                span = {"type": "REASONING_START", **thought}
+                yield self._at(Stage.REASONING_START, 0, message_id), span
+                yield self._at(Stage.REASONING_START, 1, message_id), start
+            end = words.reasoning_offset + len(words.reasoning)
+            content = {"type": "REASONING_MESSAGE_CONTENT", **thought, "delta": words.reasoning}
+            yield self._at(Stage.REASONING, end, message_id), content
+        if words.text:
+            yield from self._close_reasoning(message_id)
+            if not self._in_text:
+                self._in_text = True
+                start = {"type": "TEXT_MESSAGE_START", "messageId": message_id, "role": "assistant"}
+                yield self._at(Stage.TEXT_START, 0, message_id), start
+            content = {"type": "TEXT_MESSAGE_CONTENT", "messageId": message_id, "delta": words.text}
+            yield self._at(Stage.TEXT, words.text_offset + len(words.text), message_id), content
+
+    def _close_reasoning(self, message_id: str) -> Iterator[Placed]:
+        if self._in_reasoning:
+            self._in_reasoning = False
+            for offset, kind in enumerate(["REASONING_MESSAGE_END", "REASONING_END"]):
+                event = {"type": kind, "messageId": f"reasoning-{message_id}"}
+                yield self._at(Stage.REASONING_END, offset, message_id), event
+
+    def _close(self, message_id: str) -> Iterator[Placed]:
+        yield from self._close_reasoning(message_id)
+        if self._in_text:
+            self._in_text = False
+            end = {"type": "TEXT_MESSAGE_END", "messageId": message_id}
+            yield self._at(Stage.TEXT_END, 0, message_id), end
+
+    def _finish_block(self, block: StoredBlock) -> Iterator[Placed]:
+        if block.kind == Block.Kind.ASSISTANT:
+            yield from self._close(block.message_id)
+        for offset, event in enumerate(_call_events(block)):
+            yield self._at(Stage.CALLS, offset, block.message_id), event
+
+    def _ending(self, state: RunState) -> AguiEvent:
+        if state.status == Run.Status.FAILED:
+            return {"type": "RUN_ERROR", "message": state.error, "code": "run_failed"}
+        outcome: dict[str, Any] = {"type": "success"}
+        if state.status == Run.Status.CANCELLED:
+            outcome = {"type": "cancelled"}
+        elif state.status == Run.Status.WAITING:
+            outcome = {"type": "interrupt", "interrupts": list(map(_interrupt, state.open_calls))}
+        return {"type": "RUN_FINISHED", **self._ids, "outcome": outcome}
+
+
+def _call_events(block: StoredBlock) -> Iterator[AguiEvent]:
+    if block.kind == Block.Kind.TOOL:
+        yield {
+            "type": "TOOL_CALL_RESULT",
+            "messageId": block.message_id,
+            "toolCallId": block.data["call"],
+            "content": block.text,
+        }
+    for call in block.data.get("calls", ()) if block.data else ():
+        of_call = {"toolCallId": call["id"]}
+        name = {"toolCallName": call["name"], "parentMessageId": block.message_id}
+        yield {"type": "TOOL_CALL_START", **of_call, **name}
+        yield {"type": "TOOL_CALL_ARGS", **of_call, "delta": call["arguments"]}
+        yield {"type": "TOOL_CALL_END", **of_call}
+
+
+def _interrupt(call: ToolCall) -> dict[str, Any]:
+    interrupt = {"id": str(call.pk), "toolCallId": str(call.pk)}
+    if call.state == ToolCall.State.UNKNOWN:
+        message = f"The outcome of {call.tool} is unknown. {call.explanation}"
+        return {
+            **interrupt,
+            "reason": "unknown_outcome",
+            "message": message,
+            "responseSchema": _OUTCOME,
+        }
+    assert call.expires_at
+    return {
+        **interrupt,
+        "reason": "result_review" if call.review else "tool_call",
+        "message": call.reason,
+        "responseSchema": _DECISION,
+        "expiresAt": call.expires_at.isoformat(),
+    }

@@ -1,0 +1,134 @@
+"""The REST calls for runs, messages and approvals that answer at once."""
+
+import uuid
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import api_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.accounts.api import caller_of
+from config.accounts.caller import Caller
+from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.errors import Invalid, NotFound, parse_body
+from sessions.approvals import decisions
+from sessions.approvals.signatures import visible_approvals
+from sessions.engine.ending import cancel_run, own_run
+from sessions.models import Block, Session, ToolCall
+from sessions.protocols.shapes import Approval, Message, RunObject, approval_object, run_object
+from sessions.protocols.streaming import version_headers
+
+
+@extend_schema(operation_id="get_run", responses=answers(RunObject))
+@api_view(["GET"])
+def run_detail(request: Request, run_id: uuid.UUID) -> Response:
+    """One of your runs."""
+    return _run_response(run_id, caller_of(request))
+
+
+@extend_schema(operation_id="cancel_run", request=None, responses=answers(RunObject))
+@api_view(["POST"])
+def run_cancel(request: Request, run_id: uuid.UUID) -> Response:
+    """Stop a run and withdraw its unsent calls. A run that has ended stays as it is."""
+    cancel_run(run_id, actor=caller_of(request))
+    return _run_response(run_id, caller_of(request))
+
+
+def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
+    run = own_run(run_id, caller)
+    return Response(
+        run_object(run, caller).model_dump(), headers=version_headers(run.version.number)
+    )
+
+
+@extend_schema(
+    operation_id="list_messages",
+    parameters=PAGE_PARAMETERS,
+    responses=answers(page_of("MessagePage", Message)),
+)
+@api_view(["GET"])
+def session_messages(request: Request, slug: str, key: str) -> Response:
+    """What you and the agent said in a session, oldest first."""
+    sessions = Session.objects.filter(user=caller_of(request).id, agent__slug=slug)
+    session = None if "\0" in key else sessions.filter(key=key).first()
+    if session is None:
+        raise NotFound(_("You have no such session with this agent."))
+    blocks = session.blocks.filter(kind__in=[Block.Kind.USER, Block.Kind.ASSISTANT])
+    return paginate(request, blocks.exclude(text=""), ordering=["id"], present=_message)
+
+
+def _message(block: Block) -> object:
+    return {"id": block.message_id, "role": block.kind, "content": block.text, "run": block.run_id}
+
+
+@extend_schema(
+    operation_id="list_approvals",
+    parameters=[*PAGE_PARAMETERS, OpenApiParameter("status", str, enum=ToolCall.State.values)],
+    responses=answers(page_of("ApprovalPage", Approval)),
+)
+@api_view(["GET"])
+def approval_list(request: Request) -> Response:
+    """Your own requests and those put to your groups, newest first."""
+    caller = caller_of(request)
+    calls = _with_people(visible_approvals(caller))
+    if status := request.query_params.get("status"):
+        if status not in ToolCall.State.values:
+            raise Invalid(_("Use one of: %s.") % ", ".join(ToolCall.State.values), field="status")
+        calls = calls.filter(state=status)
+    return paginate(
+        request,
+        calls,
+        ordering=["-asked_at", "id"],
+        present=lambda call: approval_object(call, caller).model_dump(),
+    )
+
+
+@extend_schema(operation_id="get_approval", responses=answers(Approval))
+@api_view(["GET"])
+def approval_detail(request: Request, call_id: uuid.UUID) -> Response:
+    """One approval, for its requester and its approvers."""
+    return _approval_response(call_id, caller_of(request))
+
+
+@extend_schema(
+    operation_id="decide", request=decisions.DecisionInput, responses=answers(Approval, 403, 409)
+)
+@api_view(["POST"])
+def approval_decision(request: Request, call_id: uuid.UUID) -> Response:
+    """Approve or reject. It answers at once, and the run goes on by itself."""
+    body, caller = parse_body(decisions.DecisionInput, request.body), caller_of(request)
+    approve = body.decision == "approve"
+    decisions.decide_call(call_id, approve=approve, reason=body.reason or "", actor=caller)
+    return _approval_response(call_id, caller)
+
+
+@extend_schema(
+    operation_id="record_outcome",
+    request=decisions.OutcomeInput,
+    responses=answers(Approval, 403, 409),
+)
+@api_view(["POST"])
+def approval_outcome(request: Request, call_id: uuid.UUID) -> Response:
+    """Record whether a write whose outcome is unknown took place."""
+    body, caller = parse_body(decisions.OutcomeInput, request.body), caller_of(request)
+    decisions.record_outcome(call_id, happened=body.happened, note=body.note, actor=caller)
+    return _approval_response(call_id, caller)
+
+
+@extend_schema(operation_id="withdraw", request=None, responses=answers(Approval, 403, 409))
+@api_view(["POST"])
+def approval_withdraw(request: Request, call_id: uuid.UUID) -> Response:
+    """Take back your own request before it is sent."""
+    decisions.withdraw_call(call_id, actor=caller_of(request))
+    return _approval_response(call_id, caller_of(request))
+
+
+def _with_people(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
+    return calls.select_related("requester").prefetch_related("signatures__user")
+
+
+def _approval_response(call_id: uuid.UUID, caller: Caller) -> Response:
+    call = decisions.visible_approval(call_id, caller)
+    return Response(approval_object(call, caller).model_dump())

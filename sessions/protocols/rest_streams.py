@@ -1,0 +1,91 @@
+"""The two REST calls that wait on a run. They are consumers, so that waiting holds no thread."""
+
+import uuid
+from contextlib import aclosing
+
+import pydantic
+
+from config.accounts.caller import Caller
+from config.accounts.tokens import authenticate_bearer
+from config.core.database import in_database
+from config.core.errors import Invalid, parse_body, validate
+from sessions.engine import runner
+from sessions.engine.ending import own_run
+from sessions.engine.events import Event
+from sessions.engine.starting import Key, NewMessage, Started, start_run
+from sessions.models import Run
+from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
+from sessions.protocols.shapes import RunInput, run_object
+from sessions.protocols.streaming import RunConsumer
+
+_key = pydantic.RootModel[Key]
+
+
+class StartRunConsumer(RunConsumer):
+    """POST /api/v1/agents/{slug}/runs"""
+
+    async def handle(self, body: bytes) -> None:
+        caller, request, started = await in_database(self._start, body)
+        if request.wait:
+            with self.follow(started) as follower:
+                async with aclosing(follower.batches()) as batches:
+                    async for _events in batches:
+                        pass
+        elif started.active:
+            runner.host(started.active)
+        answer = await in_database(_read_run, started.run_id, caller)
+        await self.send_json(answer, headers=self.run_headers(started))
+
+    def _start(self, body: bytes) -> tuple[Caller, RunInput, Started]:
+        caller, stamp = authenticate_bearer(self.header(b"authorization"))
+        request = parse_body(RunInput, body)
+        if key := self.header(b"idempotency-key"):
+            validate(_key, key, within="Idempotency-Key")
+        message = NewMessage(request.message, request.session, idempotency_key=key)
+        started = start_run(self.route["slug"], message, caller=caller, stamp=stamp, host_here=True)
+        return caller, request, started
+
+
+def _read_run(run_id: uuid.UUID, caller: Caller) -> object:
+    return run_object(own_run(run_id, caller), caller).model_dump()
+
+
+class RunEventsConsumer(RunConsumer):
+    """GET /api/v1/runs/{id}/events: the run as AG-UI events, each with an id to resume from."""
+
+    method = "GET"
+
+    async def handle(self, body: bytes) -> None:
+        run = await in_database(self._find_run)
+        self._seen = _parse_position(self.header(b"last-event-id"))
+        self._translator = Translator(run.session.key, str(run.pk))
+        opening = self._frame_if_new(self._translator.opening())
+        await self.stream_run(Started(run.pk, run.version.number), opening, self._frames)
+
+    def _find_run(self) -> Run:
+        caller, _stamp = authenticate_bearer(self.header(b"authorization"))
+        return own_run(self.route["run_id"], caller)
+
+    def _frames(self, events: list[Event]) -> bytes:
+        return b"".join(map(self._frame_if_new, self._translator.translate(events)))
+
+    def _frame_if_new(self, placed: Placed) -> bytes:
+        (position, event), seen = placed, self._seen
+        if seen and (position.block, position.tag) == (seen.block, seen.tag):
+            if position <= seen and position.tag != Run.Status.WAITING:
+                return b""
+            if position.stage == seen.stage and position.stage in (Stage.REASONING, Stage.TEXT):
+                event = {**event, "delta": event["delta"][seen.offset - position.offset :]}
+        elif seen and position.block < seen.block:
+            return b""
+        return b"id: %d-%d-%d-%b\n%b" % (*position[:3], position.tag.encode(), frame(event))
+
+
+def _parse_position(event_id: str) -> Position | None:
+    if not event_id:
+        return None
+    try:
+        block, stage, offset, tag = event_id.split("-", 3)
+        return Position(int(block), int(stage), int(offset), tag)
+    except ValueError:
+        raise Invalid("Not an id that this stream has sent.", field="Last-Event-ID") from None

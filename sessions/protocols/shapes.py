@@ -1,0 +1,137 @@
+"""The objects of the REST API. They validate requests, build answers and make the schema."""
+
+import uuid
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import prefetch_related_objects
+from pydantic import BaseModel, Field, StrictBool
+
+from config.accounts.caller import Caller
+from config.core.shapes import Frozen
+from sessions.approvals.signatures import may_sign
+from sessions.engine.starting import Key, MessageText
+from sessions.models import Block, Run, ToolCall
+
+
+class RunInput(Frozen):
+    message: MessageText
+    session: Key | None = Field(None, description="Your key for the conversation. Default: new.")
+    wait: StrictBool = Field(True, description="Answer when the run ends or waits on a person.")
+
+
+class Call(BaseModel):
+    id: uuid.UUID
+    tool: str
+    arguments: dict[str, Any]
+    is_write: bool
+    status: ToolCall.State
+    result: str | None = Field(description="The tool's answer, unless a review holds it back.")
+    explanation: str | None = Field(description="Why it was not run, or how it ended.")
+
+
+class SignersNeeded(BaseModel):
+    group: str
+    quorum: int
+
+
+class SignatureGiven(BaseModel):
+    user: str
+    decision: Literal["approve", "reject"]
+    reason: str
+    at: datetime
+
+
+class Approval(Call):
+    run: uuid.UUID
+    requester: str
+    mode: Literal["none", "after", "before", "deny"]
+    reason: str = Field(description="The rule that asked for a person.")
+    review: ToolCall.Review | None = Field(description="In `after` mode, once the call has run.")
+    approvers: list[SignersNeeded] = Field(description="Empty if the requester confirms.")
+    signatures: list[SignatureGiven]
+    expires_at: datetime | None
+    idempotency_key: str
+    earlier_cases: list[dict[str, Any]]
+
+
+class RunObject(BaseModel):
+    id: uuid.UUID
+    session: str
+    status: Run.Status
+    output: str = Field(description="The final answer, once the run is completed.")
+    error: str | None
+    calls: list[Call]
+    approvals: list[Approval] = Field(description="Its calls that need or needed a person.")
+
+
+class Message(BaseModel):
+    id: str
+    role: Literal["user", "assistant"]
+    content: str
+    run: uuid.UUID
+
+
+def _call_fields(call: ToolCall) -> dict[str, Any]:
+    return {
+        "id": call.pk,
+        "tool": call.tool,
+        "arguments": call.arguments,
+        "is_write": call.is_write,
+        "status": call.state,
+        "result": call.released_result,
+        "explanation": call.explanation or None,
+    }
+
+
+def approval_object(call: ToolCall, viewer: Caller) -> Approval:
+    fields = _call_fields(call)
+    if call.review == ToolCall.Review.PENDING and may_sign(call, viewer):
+        fields["result"] = call.result
+    signatures = [
+        SignatureGiven(
+            user=signature.user.username,
+            decision="approve" if signature.approves else "reject",
+            reason=signature.reason,
+            at=signature.signed_at,
+        )
+        for signature in call.signatures.all()
+    ]
+    return Approval.model_validate(
+        {
+            **fields,
+            "run": call.run_id,
+            "requester": call.requester.username,
+            "mode": call.mode,
+            "reason": call.reason,
+            "review": call.review or None,
+            "approvers": call.signers,
+            "signatures": signatures,
+            "expires_at": call.expires_at,
+            "idempotency_key": str(call.pk),
+            "earlier_cases": [],
+        }
+    )
+
+
+def run_object(run: Run, viewer: Caller) -> RunObject:
+    calls = list(run.calls.select_related("requester").order_by("created_at", "position"))
+    approvals = [call for call in calls if call.asked_at]
+    prefetch_related_objects(approvals, "signatures__user")
+    output = ""
+    if run.status == Run.Status.COMPLETED:
+        answers = run.blocks.filter(kind=Block.Kind.ASSISTANT).order_by("-pk")
+        output = answers.values_list("text", flat=True)[0]
+    return RunObject(
+        id=run.pk,
+        session=run.session.key,
+        status=Run.Status(run.status),
+        output=output,
+        error=run.error or None,
+        calls=[Call(**_call_fields(call)) for call in calls],
+        # A result under review never travels with its run, not even to one who may review it.
+        approvals=[
+            approval_object(call, viewer).model_copy(update={"result": call.released_result})
+            for call in approvals
+        ],
+    )

@@ -1,0 +1,51 @@
+"""What the protocols share: hosting a run that was just started, and relaying its events."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import aclosing, contextmanager
+
+from config.core.consumers import StreamConsumer
+from sessions.engine import runner
+from sessions.engine.events import Event, RunState
+from sessions.engine.following import Follower
+from sessions.engine.starting import Started
+from sessions.models import Run
+
+
+def version_headers(number: int) -> dict[str, str]:
+    return {"X-Agent-Version": str(number), "X-Gray-Hit": "false"}
+
+
+class RunConsumer(StreamConsumer):
+    @contextmanager
+    def follow(self, started: Started, *, skip: Collection[str] = ()) -> Iterator[Follower]:
+        with (
+            Follower(started.run_id, is_new=started.active is not None, skip=skip) as follower,
+            self.on_disconnect(follower.dismiss),
+        ):
+            if started.active:
+                runner.host(started.active)
+            yield follower
+
+    async def stream_run(
+        self,
+        started: Started,
+        opening: bytes,
+        translate: Callable[[list[Event]], bytes],
+        *,
+        skip: Collection[str] = (),
+    ) -> None:
+        """Send the run's events until it ends or waits."""
+        with self.follow(started, skip=skip) as follower:
+            await self.begin_events(self.run_headers(started))
+            await self.send_events(opening)
+            async with aclosing(follower.batches()) as batches:
+                async for events in batches:
+                    last = events[-1] if events else None
+                    if isinstance(last, RunState) and last.status != Run.Status.RUNNING:
+                        return await self.send_events(translate(events), last=True)
+                    await self.send_events(translate(events))
+            return await self.send_events(b"", last=True)
+
+    def run_headers(self, started: Started) -> list[tuple[bytes, bytes]]:
+        headers = {**version_headers(started.version_number), "X-Run-Id": str(started.run_id)}
+        return [(name.lower().encode(), value.encode()) for name, value in headers.items()]

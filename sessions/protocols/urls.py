@@ -1,0 +1,22 @@
+from django.urls import path
+
+from sessions.protocols import rest
+from sessions.protocols.agui import AguiConsumer
+from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
+
+urlpatterns = [
+    path("agents/<slug:slug>/sessions/<path:key>/messages", rest.session_messages),
+    path("runs/<uuid:run_id>", rest.run_detail),
+    path("runs/<uuid:run_id>/cancel", rest.run_cancel),
+    path("approvals", rest.approval_list),
+    path("approvals/<uuid:call_id>", rest.approval_detail),
+    path("approvals/<uuid:call_id>/decision", rest.approval_decision),
+    path("approvals/<uuid:call_id>/outcome", rest.approval_outcome),
+    path("approvals/<uuid:call_id>/withdraw", rest.approval_withdraw),
+]
+
+stream_routes = [
+    AguiConsumer.at("api/v1/agents/<slug:slug>/agui"),
+    StartRunConsumer.at("api/v1/agents/<slug:slug>/runs"),
+    RunEventsConsumer.at("api/v1/runs/<uuid:run_id>/events"),
+]

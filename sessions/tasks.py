@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from sessions.approvals.decisions import expire_overdue_calls
+
+
+@shared_task
+def sweep_approvals() -> None:
+    expire_overdue_calls()

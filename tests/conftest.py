@@ -1,0 +1,81 @@
+import pytest
+
+from sessions.models import Run
+from tests.support import builders
+from tests.support.api import Api
+from tests.support.browser import browser, open_page  # noqa: F401
+from tests.support.fake_model import FakeModel
+from tests.support.ledger import Ledger
+from tests.support.server import Server, shared_database
+
+
+@pytest.fixture
+def model():
+    with FakeModel() as fake:
+        yield fake
+
+
+@pytest.fixture
+def ledger():
+    with Ledger() as running:
+        yield running
+        running.answering.set()
+
+
+@pytest.fixture
+def agent(db, model, ledger):
+    """The published agent "payments", open to everyone, with all of the ledger's tools."""
+    draft = builders.draft_agent(
+        builders.add_model(model.api_base), builders.add_server(ledger.url)
+    )
+    builders.publish(draft)
+    return draft
+
+
+@pytest.fixture(scope="session")
+def _server_process(django_db_setup, tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("server") / "serve.log", env=shared_database())
+    yield server
+    if server.process:
+        server.stop()
+
+
+@pytest.fixture
+def server(transactional_db, _server_process):
+    """A real `serve` on the tests' database. Tests may kill it; a traceback in its log fails."""
+    if not _server_process.is_running:
+        _server_process.start()
+    already_logged = len(_server_process.output)
+    yield _server_process
+    logged = _server_process.output[already_logged:]
+    if Run.objects.filter(status=Run.Status.RUNNING).exists():
+        _server_process.kill()  # Its runs must not write into the next test's database.
+    print(logged)
+    assert "Traceback" not in logged
+
+
+@pytest.fixture
+def second_server(server, tmp_path):
+    with Server(tmp_path / "second.log", env=shared_database()) as second:
+        yield second
+    print(second.output)
+    assert "Traceback" not in second.output
+
+
+@pytest.fixture
+def api(server):
+    """`api("approver", "treasury")` is that person, in those groups, calling the server."""
+    clients = []
+
+    def client_for(username, *groups, at=server):
+        clients.append(Api(at, builders.person(username, *groups)))
+        return clients[-1]
+
+    yield client_for
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture
+def requester(api):
+    return api("requester")

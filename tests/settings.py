@@ -1,0 +1,25 @@
+"""The product's settings, in a home of the tests' own.
+
+The tests use SQLite unless TEST_DATABASE_URL (and TEST_REDIS_URL) are set. They never read
+DATABASE_URL, which may name a real installation.
+"""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+from tests.support.environment import forget_real_settings
+
+forget_real_settings()
+os.environ["COUNTERSIGN_HOME"] = tempfile.mkdtemp(prefix="countersign-tests-")
+atexit.register(shutil.rmtree, os.environ["COUNTERSIGN_HOME"], ignore_errors=True)
+for _name in ("DATABASE_URL", "REDIS_URL"):
+    os.environ[_name] = os.environ.get(f"TEST_{_name}", "")
+
+from config.settings import *  # noqa: E402, F403
+from config.settings import DATABASE_URL, DATABASES  # noqa: E402
+
+# The servers that tests start share the tests' database, so SQLite's is a file.
+_name = f"test_countersign_{os.getpid()}" if DATABASE_URL else DATABASES["default"]["NAME"]
+DATABASES["default"]["TEST"] = {"NAME": _name}
