@@ -1,0 +1,122 @@
+"""Making an agent's draft equal to a bundle, with as few writes as that takes."""
+
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agents.bundles.catalogue import WantedTools
+from agents.bundles.changes import Changes, describe
+from agents.bundles.places import Place
+from agents.bundles.reading import Bundle
+from agents.bundles.shapes import EVERYONE, Audience
+from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
+from agents.rules.sign_off import Mode, SignOff
+from config.core import exact_json
+from config.core.shapes import Frozen
+from mcp_servers.models import Tool
+
+
+def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes: Changes) -> None:
+    settings, audience = bundle.settings, bundle.settings.audience
+    texts = {
+        "prompt": bundle.prompt,
+        "standing_notes": bundle.standing_notes,
+        "starter_prompts": "\n".join(settings.starter_prompts),
+    }
+    values = {
+        **settings.model_dump(include={"name", "description", "max_steps", "timeout_seconds"}),
+        **{name: text for name, text in texts.items() if text != _as_typed(getattr(agent, name))},
+        "model": model,
+        "temperature": _float(settings.model.temperature),
+        "top_p": _float(settings.model.top_p),
+        "max_tokens": settings.model.max_tokens,
+    }
+    place, is_new = bundle.place / "audience", not agent.pk
+    now = _audience_of(agent)
+    # Groups make no difference while an agent is open to everyone.
+    if audience is None or _phrase(audience) == _phrase(now):
+        changes.save(agent, values)
+        return
+    if not is_new:
+        changes.require_update_live(place, _phrase(now), _phrase(audience))
+    changes.save(agent, values | {"open_to_everyone": audience.everyone})
+    groups = (changes.group(name, place) for name in sorted(audience.groups))
+    agent.audience_groups.set(filter(None, groups))
+    parts = {"agent": describe(agent), "audience": _phrase(audience)}
+    changes.made.append(_("Set the audience of %(agent)s: %(audience)s") % parts)
+
+
+def _float(number: Decimal | None) -> float | None:
+    return None if number is None else float(number)
+
+
+def _audience_of(agent: Agent) -> Audience:
+    names = agent.audience_groups.values_list("name", flat=True) if agent.pk else ()
+    return Audience(everyone=agent.open_to_everyone, groups=frozenset(names))
+
+
+def _phrase(audience: Audience) -> str:
+    return EVERYONE if audience.everyone else str(sorted(audience.groups))
+
+
+def import_bindings(agent: Agent, tools: WantedTools, changes: Changes) -> None:
+    rows = {row.tool_id: row for row in agent.tool_bindings.all()}
+    for tool, entry, place in tools:
+        sign_off = entry.approval or SignOff(mode=Mode.NONE)
+        values = changes.sign_off_columns(sign_off, place / "approval")
+        if entry.approval is None:
+            values["mode"] = ""  # By the tool's effect.
+        changes.save(rows.pop(tool.pk, None) or ToolBinding(agent=agent, tool=tool), values)
+    for row in rows.values():
+        changes.delete(row)
+
+
+def import_rules(agent: Agent, bundle: Bundle, tools: dict[str, Tool], changes: Changes) -> None:
+    wanted = []
+    for index, rule in enumerate(bundle.settings.approval_rules):
+        if rule.tool in tools:
+            place: Place = bundle.place / "approval_rules" / index
+            conditions = [condition.model_dump() for condition in rule.when]
+            values = {"tool": tools[rule.tool], "conditions": conditions, "reason": rule.reason}
+            wanted.append((rule, values | changes.sign_off_columns(rule, place)))
+    rows = [(row.as_rule(), row) for row in agent.approval_rules.all()]
+    _reconcile(rows, wanted, lambda: ApprovalRule(agent=agent), changes)
+
+
+def import_caps(agent: Agent, bundle: Bundle, tools: dict[str, Tool], changes: Changes) -> None:
+    wanted = [
+        (cap, {"tool": tools[cap.tool], "field": cap.field, "per_day": cap.per_day})
+        for cap in bundle.settings.caps
+        if cap.tool in tools
+    ]
+    rows = [(row.as_spec(), row) for row in agent.caps.all()]
+    _reconcile(rows, wanted, lambda: Cap(agent=agent), changes)
+
+
+def _reconcile(
+    rows: Iterable[tuple[Frozen, Any]],
+    wanted: Iterable[tuple[Frozen, dict[str, Any]]],
+    new_row: Callable[[], Any],
+    changes: Changes,
+) -> None:
+    """Rules and caps have no names. Equal ones stay, and the rest are paired up by their tool."""
+    spare = {row: exact_json.canonical(shape.model_dump()) for shape, row in rows}
+    unmet = []
+    for shape, values in wanted:
+        content = exact_json.canonical(shape.model_dump())
+        if equal := next((row for row in spare if spare[row] == content), None):
+            del spare[equal]
+        else:
+            unmet.append(values)
+    for values in unmet:
+        if edited := next((row for row in spare if row.tool_id == values["tool"].pk), None):
+            del spare[edited]
+        changes.save(edited or new_row(), values)
+    for row in spare:
+        changes.delete(row)
+
+
+def _as_typed(text: str) -> str:
+    return text.replace("\r\n", "\n").strip()

@@ -1,0 +1,147 @@
+"""From a bundle's files to a checked Bundle. It touches neither database nor network."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from operator import truediv
+from typing import Any
+
+import pydantic
+from django.utils.translation import gettext as _
+
+from agents.bundles.files import Files, as_text
+from agents.bundles.places import Place
+from agents.bundles.plain_yaml import read_json, read_yaml
+from agents.bundles.shapes import AgentFile, ServerEntry, ToolsFile, check_as_column
+from agents.models import Agent
+from config.core.errors import Invalid, Problems, Refusal, Shape
+
+SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
+UNUSED_FOLDERS = ("knowledge/", "skills/", "subagents/", "evals/")
+
+_Reader = Callable[[str, str, list[str]], tuple[Any, Place]]
+
+
+@dataclass(frozen=True)
+class BundledServer:
+    entry: ServerEntry
+    place: Place
+    url_place: Place
+
+
+@dataclass(frozen=True)
+class Bundle:
+    settings: AgentFile
+    place: Place
+    """The top of agent.yaml."""
+    prompt: str
+    standing_notes: str
+    servers: tuple[BundledServer, ...]
+    """Those of agent.yaml and tools.json together."""
+    notices: tuple[str, ...]
+
+
+def read_bundle(files: Files) -> Bundle:
+    """Raises Problems, with all that is wrong in all of the files."""
+    problems: list[str] = []
+    prompt = standing_notes = ""
+    settings = listed = None
+    with _noting(problems):
+        settings = _shaped(files, SETTINGS, read_yaml, AgentFile)
+    with _noting(problems):
+        prompt = _prose(files, PROMPT, "prompt")
+    with _noting(problems):
+        standing_notes = _prose(files, NOTES, "standing_notes") if NOTES in files else ""
+    with _noting(problems):
+        listed = _shaped(files, TOOLS, read_json, ToolsFile) if TOOLS in files else None
+    servers = _servers(*settings, listed, problems) if settings else ()
+    if problems or not settings:
+        raise Problems(problems)
+    return Bundle(*settings, prompt, standing_notes, servers, tuple(_notices(files, *settings)))
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Problems as found:
+        problems += found.problems
+    except Refusal as refusal:
+        problems.append(refusal.message)
+
+
+def _text(files: Files, name: str) -> str:
+    if name not in files:
+        raise Invalid(Place(name).says(_("A bundle needs this file.")))
+    return as_text(name, files[name])
+
+
+def _prose(files: Files, name: str, column: str) -> str:
+    try:
+        return check_as_column(Agent, column, _text(files, name).strip())
+    except ValueError as error:
+        raise Invalid(Place(name).says(error)) from None
+
+
+def _shaped(files: Files, name: str, read: _Reader, shape: type[Shape]) -> tuple[Shape, Place]:
+    problems: list[str] = []
+    value, top = read(name, _text(files, name), problems)
+    try:
+        shaped = shape.model_validate(value)
+    except pydantic.ValidationError as error:
+        for fault in error.errors():
+            place = reduce(truediv, fault["loc"], top)
+            # One message for each key: a value that was misread is bound not to fit either.
+            if not any(problem.startswith(place.says("")) for problem in problems):
+                problems.append(place.says(_in_plain_words(fault)))
+    if problems:
+        raise Problems(problems)
+    return shaped, top
+
+
+def _in_plain_words(fault: Any) -> str:
+    """Never the value itself: it may be a secret that was pasted in the wrong place."""
+    keys = _("Write keys and values here, such as {key: value}.")
+    return {
+        "extra_forbidden": _("There is no such key."),
+        "missing": _("This key is needed."),
+        "string_type": _("Write text here. Put a number in quotes."),
+        "int_type": _("Write a whole number in plain digits, such as 30."),
+        "decimal_parsing": _("Write a number in plain digits, such as 10000.50."),
+        "tuple_type": _("Write a list here, such as [first, second]."),
+        "model_type": keys,
+        "dict_type": keys,
+    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+
+
+def _servers(
+    settings: AgentFile, top: Place, listed: tuple[ToolsFile, Place] | None, problems: list[str]
+) -> tuple[BundledServer, ...]:
+    servers: dict[str, BundledServer] = {}
+    for index, entry in enumerate(settings.mcp_servers):
+        place = top / "mcp_servers" / index
+        if entry.name in servers:
+            problems.append((place / "name").says(_("This server is listed twice.")))
+        servers[entry.name] = BundledServer(entry, place, place / "url")
+    if listed:
+        for name, address in listed[0].servers.items():
+            place = listed[1] / "mcpServers" / name
+            known = servers.get(name) or BundledServer(ServerEntry(name=name), place, place)
+            if known.entry.url not in (None, address.url):
+                problems.append((place / "url").says(_("agent.yaml gives another address.")))
+            entry = known.entry.model_copy(update={"url": address.url})
+            servers[name] = BundledServer(entry, known.place, place / "url")
+    return tuple(servers.values())
+
+
+def _notices(files: Files, settings: AgentFile, top: Place) -> Iterator[str]:
+    unused = _("This release accepts it, but does not act on it.")
+    for key, section in (("compaction", settings.compaction), ("memory", settings.memory)):
+        if section and section.enabled:
+            yield (top / key).says(unused)
+    for part in sorted({"".join(name.partition("/")[:2]) for name in files}):
+        if part in UNUSED_FOLDERS:
+            yield Place(part).says(unused)
+        elif part not in (SETTINGS, PROMPT, NOTES, TOOLS):
+            yield Place(part).says(_("This is no part of a bundle, so it is left out."))

@@ -1,0 +1,137 @@
+"""What agent.yaml and tools.json may hold. None means that the bundle does not say."""
+
+from typing import Annotated, Any, Literal, Self
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+
+from agents.models import Agent, LanguageModel
+from agents.rules.caps import CapSpec
+from agents.rules.rule import Rule
+from agents.rules.sign_off import SignOff
+from config.core.shapes import ExactNumber, Frozen
+from mcp_servers.models import Effect, McpServer, Tool
+
+EVERYONE = "everyone"
+MAX_SERVERS = 50
+
+
+def check_as_column(model: type[models.Model], name: str, value: Any) -> Any:
+    """A bundle may hold exactly what the console's form accepts."""
+    column: Any = model._meta.get_field(name)
+    try:
+        column.clean(value, None)
+    except ValidationError as error:
+        raise ValueError(" ".join(error.messages)) from None
+    # Django leaves the length of a text column to forms.
+    if column.max_length and len(value) > column.max_length:
+        raise ValueError(_("It is longer than %d characters.") % column.max_length)
+    return value
+
+
+def _like(model: type[models.Model], name: str) -> AfterValidator:
+    return AfterValidator(lambda value: check_as_column(model, name, value))
+
+
+def _default(name: str) -> Any:
+    column: Any = Agent._meta.get_field(name)
+    return column.default
+
+
+def _mode_alone(value: Any) -> Any:
+    return {"mode": value} if isinstance(value, str) else value
+
+
+def _audience(value: Any) -> Any:
+    if value == EVERYONE:
+        return {"everyone": True}
+    if not isinstance(value, list) or EVERYONE in value:
+        raise ValueError(_("Write everyone, or a list of groups such as [finance, treasury]."))
+    return {"groups": value}
+
+
+def _one_per_line(prompts: tuple[str, ...]) -> tuple[str, ...]:
+    prompts = tuple(filter(None, (" ".join(prompt.split()) for prompt in prompts)))
+    check_as_column(Agent, "starter_prompts", "\n".join(prompts))
+    return prompts
+
+
+KeyVariable = Annotated[str, _like(LanguageModel, "api_key_env")]
+ServerName = Annotated[str, _like(McpServer, "name")]
+ServerAddress = Annotated[str, _like(McpServer, "url")]
+
+
+class Audience(Frozen):
+    everyone: bool = False
+    groups: frozenset[Annotated[str, _like(Group, "name")]] = frozenset()
+
+
+class ModelEntry(Frozen):
+    name: Annotated[str, _like(LanguageModel, "name")]
+    model: Annotated[str, _like(LanguageModel, "model")] | None = None
+    api_base: Annotated[str, _like(LanguageModel, "api_base")] | None = None
+    api_key_env: KeyVariable | None = None
+    temperature: Annotated[ExactNumber, _like(Agent, "temperature")] | None = None
+    top_p: Annotated[ExactNumber, _like(Agent, "top_p")] | None = None
+    max_tokens: Annotated[StrictInt, _like(Agent, "max_tokens")] = _default("max_tokens")
+
+
+class ToolEntry(Frozen):
+    effect: Effect | None = None
+    timeout: Annotated[StrictInt, _like(Tool, "timeout_seconds")] | None = None
+    case_key: Annotated[str, _like(Tool, "case_key")] | None = None
+    approval: Annotated[SignOff | None, BeforeValidator(_mode_alone)] = None
+
+
+class ServerEntry(Frozen):
+    name: ServerName
+    url: ServerAddress | None = None
+    token_env: KeyVariable | None = None
+    tools: dict[str, ToolEntry] | None = None
+    """None binds every tool that the server offers."""
+
+
+class Memory(Frozen):
+    enabled: bool = True
+
+
+class Compaction(Frozen):
+    enabled: bool = True
+    max_messages: StrictInt | None = Field(None, ge=1)
+    keep_messages: StrictInt | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _keeps_fewer(self) -> Self:
+        if self.max_messages and (self.keep_messages or 0) >= self.max_messages:
+            raise ValueError(_("keep_messages must be less than max_messages."))
+        return self
+
+
+class AgentFile(Frozen):
+    slug: Annotated[str, _like(Agent, "slug")]
+    name: Annotated[str, _like(Agent, "name")]
+    description: Annotated[str, _like(Agent, "description")] = ""
+    starter_prompts: Annotated[tuple[str, ...], AfterValidator(_one_per_line)] = ()
+    audience: Annotated[Audience, BeforeValidator(_audience)] | None = None
+    model: ModelEntry
+    max_steps: Annotated[StrictInt, _like(Agent, "max_steps")] = _default("max_steps")
+    timeout_seconds: Annotated[StrictInt, _like(Agent, "timeout_seconds")] = _default(
+        "timeout_seconds"
+    )
+    compaction: Compaction | None = None
+    memory: Memory | None = None
+    mcp_servers: tuple[ServerEntry, ...] = Field((), max_length=MAX_SERVERS)
+    approval_rules: tuple[Rule, ...] = ()
+    caps: tuple[CapSpec, ...] = ()
+
+
+class ListedServer(Frozen):
+    url: ServerAddress
+    type: Literal["http", "streamable-http", "streamableHttp"] = "http"
+
+
+class ToolsFile(Frozen):
+    servers: dict[ServerName, ListedServer] = Field(alias="mcpServers", max_length=MAX_SERVERS)
