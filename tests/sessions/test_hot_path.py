@@ -1,0 +1,83 @@
+"""What a turn costs the database. Each query is a share of the speed that the product promises."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from agents.llm.assembly import Answer, ProposedCall
+from config.accounts.caller import Caller
+from config.accounts.tokens import authenticate_bearer, issue_token
+from mcp_servers.calls import Outcome, ToolReply
+from sessions.engine.ending import complete_run
+from sessions.engine.proposing import record_turn
+from sessions.engine.sending import record_read
+from sessions.engine.starting import NewMessage, start_run
+from sessions.engine.steps import Step
+from sessions.models import ToolCall, TraceStep
+from tests.support.builders import person
+
+
+@pytest.fixture
+def begin(agent):
+    user = person("requester")
+    header = f"Bearer {issue_token(user, actor=Caller.of(user))}"
+
+    def begin_run(session, **options):
+        caller, stamp = authenticate_bearer(header)
+        message = NewMessage("Hi", session)
+        return start_run("payments", message, caller=caller, stamp=stamp, host_here=True, **options)
+
+    return begin_run
+
+
+def step(run, *calls):
+    proposed = [ProposedCall(0, name=name, pieces=[arguments]) for name, arguments in calls]
+    trace = TraceStep(run_id=run.id, kind="model", succeeded=True, started_at=timezone.now())
+    return Step(f"m{len(calls)}", Answer(text_pieces=["Hello"], calls=proposed), trace)
+
+
+def statements(captured):
+    words = [query["sql"].split()[0] for query in captured]
+    return [word for word in words if word not in ("SAVEPOINT", "RELEASE")]
+
+
+def test_a_plain_turn_takes_seven_queries_and_a_later_one_eight(begin):
+    def plain_turn(session):
+        with CaptureQueriesContext(connection) as captured:
+            run = begin(session).active
+            complete_run(run, step(run))
+        return len(statements(captured))
+
+    plain_turn("warm-up")
+
+    assert [plain_turn("s1"), plain_turn("s1")] == [7, 8]
+
+
+def test_a_read_takes_ten_more(begin):
+    def read(session):
+        run = begin(session).active
+        with CaptureQueriesContext(connection) as captured:
+            turn = record_turn(run, step(run, ("ledger__list_accounts", "{}")))
+            record_read(run, turn.reads[0].call, ToolReply(Outcome.SUCCEEDED, "1001"))
+        return len(statements(captured))
+
+    read("warm-up")
+
+    assert read("s1") == 10
+
+
+def test_a_rehearsal_shows_the_decision_and_neither_sends_nor_waits(begin):
+    run = begin("s1", rehearsal=True).active
+
+    turn = record_turn(run, step(run, ("ledger__pay", '{"payee": "Acme", "amount": 1}')))
+
+    call = ToolCall.objects.get()
+    assert (call.mode, call.state, call.asked_at, call.sent_at) == (
+        "before",
+        "simulated",
+        None,
+        None,
+    )
+    assert (turn.reads, turn.has_guarded_calls) == ([], False)
+    assert turn.blocks[-1].text.startswith("Simulated")
