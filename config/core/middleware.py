@@ -1,6 +1,10 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from config.core.errors import Refusal
 
 STRICT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -25,3 +29,14 @@ def content_security_policy(get_response: View) -> View:
         return response
 
     return middleware
+
+
+class RefusalPages(MiddlewareMixin):
+    """A Refusal that a view raises becomes a page. A form sent by htmx shows it in place."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refusal):
+            return None
+        if "HX-Request" in request.headers:
+            return JsonResponse({"code": error.code, "detail": error.message}, status=error.status)
+        return render(request, "core/refusal.html", {"refusal": error}, status=error.status)
