@@ -1,0 +1,77 @@
+"""The agents and conversations that are one person's to see."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.utils.translation import gettext as _
+
+from agents.compiled import compiled_version
+from agents.live import LiveAgent, published_agents
+from agents.llm.stand_in_name import STAND_IN_MODEL
+from config.accounts.caller import Caller
+from config.core.errors import NotFound
+from sessions.approvals.signatures import visible_approvals
+from sessions.models import Run, Session, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class ChatAgent:
+    """An agent as it is published. Nothing here comes from its draft."""
+
+    slug: str
+    name: str
+    description: str
+    starter_prompts: tuple[str, ...]
+    is_stand_in: bool
+    stop_reason: str | None
+
+    @classmethod
+    def of(cls, agent: LiveAgent) -> "ChatAgent":
+        assert agent.version
+        snapshot = compiled_version(agent.version).snapshot
+        return cls(
+            slug=agent.slug,
+            name=snapshot.name,
+            description=snapshot.description,
+            starter_prompts=snapshot.starter_prompts,
+            is_stand_in=snapshot.model.name == STAND_IN_MODEL,
+            stop_reason=agent.stop_reason,
+        )
+
+
+def agents_open_to(caller: Caller, stamp: uuid.UUID) -> list[ChatAgent]:
+    agents = (ChatAgent.of(agent) for agent in published_agents(stamp) if agent.admits(caller))
+    return sorted(agents, key=lambda agent: agent.name.casefold())
+
+
+def own_conversations(caller: Caller) -> QuerySet[Session]:
+    """Latest first, each with the `status` of its active run, if any. Rehearsals are left out."""
+    runs = Run.objects.filter(session=OuterRef("pk"))
+    active = runs.filter(status__in=Run.ACTIVE, parent=None).values("status")[:1]
+    return (
+        Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id)
+        .annotate(status=Subquery(active))
+        .select_related("agent")
+        .only("key", "title", "updated_at", "agent__slug")
+        .order_by("-updated_at", "pk")
+    )
+
+
+def own_conversation(slug: str, session_id: uuid.UUID, caller: Caller) -> Session:
+    session = own_conversations(caller).filter(pk=session_id, agent__slug=slug).first()
+    if session is None:
+        raise NotFound(_("You have no conversation at this address."))
+    return session
+
+
+def awaiting_signature(caller: Caller) -> QuerySet[ToolCall]:
+    """Other people's calls that were put to this person, who has yet to sign them."""
+    return (
+        visible_approvals(caller)
+        .filter(expires_at__isnull=False)
+        .exclude(requester=caller.id)
+        .exclude(signatures__user=caller.id)
+        .select_related("requester")
+        .order_by("asked_at")
+    )

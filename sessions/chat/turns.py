@@ -1,0 +1,77 @@
+"""A run as the chat page shows it: a list of parts. The page and its stream both render these."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from django.db.models import prefetch_related_objects
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from config.accounts.caller import Caller
+from sessions.approvals.cards import card_of, step_of
+from sessions.markdown import render_markdown
+from sessions.models import Block, Run, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    id: str
+    draw: Callable[[], SafeString]
+    is_final: bool = False
+    """It will never look different, so a stream draws it once."""
+
+    def html(self) -> SafeString:
+        """With a digest, by which the page leaves a part alone if it has not changed."""
+        inner = self.draw()
+        digest = hashlib.sha256(inner.encode()).hexdigest()[:16]
+        return format_html('<div id="{}" data-digest="{}">{}</div>', self.id, digest, inner)
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    run: Run
+    parts: list[Part]
+
+
+def answer_part_id(message_id: str) -> str:
+    return f"answer-{message_id}"
+
+
+def turns_of(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
+    """The runs are the viewer's own."""
+    prefetch_related_objects(runs, "blocks", "calls")
+    return [Turn(run, list(_parts(run, viewer))) for run in runs]
+
+
+def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
+    calls = defaultdict(list)
+    for call in sorted(run.calls.all(), key=lambda call: call.position):
+        calls[call.turn].append(call)
+    for block in sorted(run.blocks.all(), key=lambda block: block.pk):
+        if block.kind == Block.Kind.USER:
+            question = partial(render_to_string, "chat/question.html", {"text": block.text})
+            yield Part(f"question-{block.pk}", question, is_final=True)
+        elif block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
+            yield Part(answer_part_id(block.message_id), partial(_answer, block), is_final=True)
+            for call in calls[block.message_id]:
+                yield Part(f"call-{call.pk}", partial(_call, call, viewer))
+    yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", {"run": run}))
+
+
+def _answer(block: Block) -> SafeString:
+    context = {
+        "reasoning": (block.data or {}).get("reasoning", ""),
+        "html": render_markdown(block.text),
+        "is_incomplete": block.kind == Block.Kind.FRAGMENT,
+    }
+    return render_to_string("chat/answer.html", context)
+
+
+def _call(call: ToolCall, viewer: Caller) -> SafeString:
+    if call.asked_at:
+        return render_to_string("approvals/card.html", {"card": card_of(call, viewer)})
+    return render_to_string("chat/step.html", {"step": step_of(call)})

@@ -1,0 +1,135 @@
+import uuid
+from typing import Any
+
+import pydantic
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST, require_safe
+
+from agents.live import usable_agent
+from config.accounts.caller import Caller, present_caller
+from config.accounts.sign_in import SignedInRequest, signed_in
+from config.core.errors import Invalid, validate
+from sessions.chat.conversations import (
+    ChatAgent,
+    agents_open_to,
+    awaiting_signature,
+    own_conversation,
+    own_conversations,
+)
+from sessions.chat.turns import turns_of
+from sessions.engine.ending import cancel_run, own_run
+from sessions.engine.starting import MAX_MESSAGE_LENGTH, Key, MessageText, NewMessage, start_run
+from sessions.models import Run, Session
+
+CONVERSATIONS_PER_PAGE = 40
+TURNS_PER_PAGE = 25
+APPROVALS_LISTED = 50
+
+
+class _Message(pydantic.BaseModel):
+    text: MessageText
+    message_id: Key
+
+
+class _RunToStop(pydantic.BaseModel):
+    run: uuid.UUID
+
+
+@signed_in
+@require_safe
+def home(request: SignedInRequest) -> HttpResponse:
+    caller, stamp = present_caller(request.user.pk)
+    context = {
+        "agents": agents_open_to(caller, stamp),
+        "approvals": awaiting_signature(caller)[:APPROVALS_LISTED],
+        **_conversation_list(caller),
+    }
+    return render(request, "chat/home.html", context)
+
+
+@signed_in
+@require_safe
+def more_conversations(request: SignedInRequest) -> HttpResponse:
+    context = _conversation_list(Caller.of(request.user), request.GET.get("page"))
+    return render(request, "chat/conversation_links.html", context)
+
+
+@signed_in
+@require_safe
+def new_conversation(request: SignedInRequest, slug: str) -> HttpResponse:
+    caller, stamp = present_caller(request.user.pk)
+    agent = ChatAgent.of(usable_agent(stamp, slug, caller))
+    context = {"agent": agent, "send_url": reverse("chat-send", args=[slug])}
+    return render(request, "chat/conversation.html", context | _conversation_list(caller))
+
+
+@signed_in
+@require_safe
+def conversation(request: SignedInRequest, slug: str, session_id: uuid.UUID) -> HttpResponse:
+    """People can still read their conversations with an agent that is no longer open to them."""
+    caller, stamp = present_caller(request.user.pk)
+    session = own_conversation(slug, session_id, caller)
+    context = {
+        "agent": next((a for a in agents_open_to(caller, stamp) if a.slug == slug), None),
+        "send_url": reverse("chat-send", args=[slug, session_id]),
+        **_turn_list(session, caller),
+        **_conversation_list(caller),
+    }
+    return render(request, "chat/conversation.html", context)
+
+
+@signed_in
+@require_safe
+def earlier_turns(
+    request: SignedInRequest, slug: str, session_id: uuid.UUID, run_id: uuid.UUID
+) -> HttpResponse:
+    caller = Caller.of(request.user)
+    session = own_conversation(slug, session_id, caller)
+    before = get_object_or_404(session.runs, pk=run_id)
+    return render(request, "chat/turns.html", _turn_list(session, caller, before))
+
+
+@signed_in
+@require_POST
+def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = None) -> HttpResponse:
+    caller, stamp = present_caller(request.user.pk)
+    if len(request.POST.get("text", "")) > MAX_MESSAGE_LENGTH:
+        limit = f"{MAX_MESSAGE_LENGTH:,}"
+        raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
+    given = validate(_Message, request.POST.dict())
+    # A new conversation is keyed by its first message, so sending that twice starts only one.
+    key = own_conversation(slug, session_id, caller).key if session_id else given.message_id
+    message = NewMessage(given.text, key, given.message_id)
+    run = own_run(start_run(slug, message, caller=caller, stamp=stamp).run_id, caller)
+    if session_id is None:
+        address = reverse("chat-conversation", args=[slug, run.session_id])
+        return HttpResponse(headers={"HX-Redirect": address})
+    return render(request, "chat/turns.html", {"turns": turns_of([run], caller)})
+
+
+@signed_in
+@require_POST
+def stop(request: SignedInRequest) -> HttpResponse:
+    cancel_run(validate(_RunToStop, request.POST.dict()).run, actor=Caller.of(request.user))
+    return HttpResponse(status=204)
+
+
+def _conversation_list(caller: Caller, page: str | None = None) -> dict[str, Any]:
+    pages = Paginator(own_conversations(caller), CONVERSATIONS_PER_PAGE)
+    return {"conversations": pages.get_page(page)}
+
+
+def _turn_list(session: Session, caller: Caller, before: Run | None = None) -> dict[str, Any]:
+    runs = session.runs.filter(parent=None).order_by("-started_at")
+    if before:
+        runs = runs.filter(started_at__lt=before.started_at)
+    latest = list(runs[: TURNS_PER_PAGE + 1])
+    return {
+        "session": session,
+        "turns": turns_of(latest[:TURNS_PER_PAGE][::-1], caller),
+        "has_earlier": len(latest) > TURNS_PER_PAGE,
+    }

@@ -1,0 +1,108 @@
+"""The one place where a model's Markdown becomes HTML. Raw HTML stays text; no image is loaded."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+ALWAYS_RENDERED_LENGTH = 1000
+"""Up to this length an open block is rendered for each piece; then when it grows an eighth."""
+
+_SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return bool(_SAFE_ADDRESS.match(url))
+
+
+def _link(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    return _open_link(tokens[index].attrs["href"])
+
+
+def _open_link(address: object) -> str:
+    address = escape(str(address))
+    return f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer">'
+
+
+def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Loading an image would send its address, and whatever the model put in it, to its host."""
+    address = tokens[index].attrs["src"]
+    return f"{_open_link(address)}{escape(tokens[index].content or str(address))}</a>"
+
+
+def _cell(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
+    """Alignment as a class, because the pages allow no inline style."""
+    token = tokens[index]
+    side = str(token.attrs.get("style", "")).removeprefix("text-align:")
+    return f'<{token.tag} class="align-{side}">' if side else f"<{token.tag}>"
+
+
+# A reference definition would be hidden, and would change blocks that were already shown.
+_markdown = _Markdown("js-default", {"html": False, "breaks": True}).disable("reference")
+_markdown.add_render_rule("link_open", _link)
+_markdown.add_render_rule("image", _image_as_link)
+_markdown.add_render_rule("th_open", _cell)
+_markdown.add_render_rule("td_open", _cell)
+_markdown.add_render_rule("table_open", lambda *_: '<div class="table" tabindex="0"><table>')
+_markdown.add_render_rule("table_close", lambda *_: "</table></div>")
+_markdown.render("*ready*")  # It compiles its rules on first use, which is not thread-safe.
+
+
+def render_markdown(text: str) -> SafeString:
+    return mark_safe(_markdown.render(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    closed: str = ""
+    """HTML to append, of blocks that will not change again."""
+    open: str | None = None
+    """HTML that replaces the open block and its tail. None leaves both as they are."""
+    tail: str = ""
+    """Plain text to append after the open block, until that is next rendered."""
+
+
+class MarkdownStream:
+    """Renders a text as it arrives, with work and output in proportion to its length."""
+
+    def __init__(self) -> None:
+        self._open = ""
+        self._rendered_length = 0
+
+    def add(self, text: str) -> Progress:
+        self._open += text
+        if self._is_long and len(self._open) < self._rendered_length * 9 / 8:
+            return Progress(tail=text)
+        line_starts = [0, *(end.end() for end in _LINE_END.finditer(self._open))]
+        tokens = _markdown.parse(self._open)
+        index, line = _last_certain_block(tokens, whole_lines=len(line_starts) - 1)
+        self._open = self._open[line_starts[line] :]
+        self._rendered_length = len(self._open)
+        # Rendering drops a last space, which must still come before the tail's first word.
+        space = " " if self._is_long and self._open[-1].isspace() else ""
+        return Progress(_html(tokens[:index]), _html(tokens[index:]), space)
+
+    @property
+    def _is_long(self) -> bool:
+        return self._rendered_length > ALWAYS_RENDERED_LENGTH
+
+
+def _last_certain_block(tokens: list[Token], whole_lines: int) -> tuple[int, int]:
+    """Its first token and line. Half a line proves nothing: "2" may yet become "2." of a list."""
+    starts = [
+        (index, token.map[0])
+        for index, token in enumerate(tokens)
+        if token.level == 0 and token.map and token.map[0] < whole_lines
+    ]
+    return starts[-1] if starts else (0, 0)
+
+
+def _html(tokens: list[Token]) -> str:
+    return _markdown.renderer.render(tokens, _markdown.options, {})

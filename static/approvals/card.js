@@ -1,0 +1,33 @@
+// The card's "Reject…" button opens its form, and a redrawn card keeps what was typed in it.
+
+function disclose(button, isOpen) {
+  const form = document.getElementById(button.getAttribute("aria-controls"));
+  button.setAttribute("aria-expanded", isOpen);
+  form.hidden = !isOpen;
+  return form;
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-discloses]");
+  if (!button) return;
+  const wasOpen = button.getAttribute("aria-expanded") === "true";
+  disclose(button, !wasOpen).querySelector("textarea").focus();
+});
+
+/** Put `fresh` in the place of `old`, keeping what the person had opened, typed and focused. */
+export function redraw(old, fresh) {
+  const focused = old.contains(document.activeElement) && document.activeElement;
+  const twin = (element) => element.id && fresh.querySelector(`#${CSS.escape(element.id)}`);
+  old.replaceWith(fresh);
+  if (old.querySelector("details[open]")) fresh.querySelector("details")?.setAttribute("open", "");
+  for (const button of old.querySelectorAll('[data-discloses][aria-expanded="true"]')) {
+    if (twin(button)) disclose(twin(button), true);
+  }
+  for (const field of old.querySelectorAll("textarea")) {
+    if (!twin(field)) continue;
+    twin(field).value = field.value;
+    twin(field).setSelectionRange(field.selectionStart, field.selectionEnd);
+  }
+  if (focused && twin(focused)) twin(focused).focus({ preventScroll: true });
+  htmx.process(fresh);
+}

@@ -1,0 +1,72 @@
+// The conversation page: follows the active turn, and keeps the latest words in view.
+
+import { setUpComposer } from "./composer.js";
+import { follow } from "./events.js";
+import { Turn } from "./turn.js";
+
+const [scroller, turns, toLatest, connection, announcer, stopForm] = [
+  "scroller", "turns", "to-latest", "connection", "announcer", "stop",
+].map((id) => document.getElementById(id));
+
+let staysAtEnd = true;
+let lastScrollTop = 0;
+
+function scrollToEnd() {
+  staysAtEnd = true;
+  scroller.scrollTop = lastScrollTop = scroller.scrollHeight - scroller.clientHeight;
+}
+
+function showStatus(status) {
+  document.querySelector(".sidebar [aria-current]")?.setAttribute("data-status", status);
+  const text = announcer.dataset[status] ?? "";
+  if (announcer.textContent !== text) announcer.textContent = text;
+}
+
+async function followLastTurn() {
+  if (!turns.lastElementChild) return;
+  const turn = new Turn(turns.lastElementChild);
+  if (!turn.isActive) return;
+  stopForm.elements.run.value = turn.element.dataset.run;
+  for await (const event of follow(turn.element.dataset.stream)) {
+    if (event.type === "words") {
+      turn.showWords(event);
+    } else if (event.type === "turn") {
+      turn.showParts(event);
+      showStatus(event.status);
+      if (!turn.isActive) return;
+    } else {
+      if (event.type === "connected") turn.dropOpenAnswer();
+      connection.textContent = connection.dataset[event.type] ?? "";
+    }
+  }
+}
+
+scroller.addEventListener("scroll", () => {
+  const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
+  if (isAtEnd || scroller.scrollTop < lastScrollTop) staysAtEnd = isAtEnd;
+  lastScrollTop = scroller.scrollTop;
+  toLatest.hidden = staysAtEnd;
+});
+toLatest.addEventListener("click", scrollToEnd);
+// What someone has just opened must not scroll away from them.
+turns.addEventListener("click", ({ target }) => {
+  if (target.closest("summary, .earlier")) staysAtEnd = false;
+});
+
+const resizes = new ResizeObserver(() => {
+  if (staysAtEnd && turns.lastElementChild) scrollToEnd();
+});
+resizes.observe(scroller);
+resizes.observe(scroller.firstElementChild);
+
+turns.addEventListener("htmx:afterSwap", ({ detail }) => {
+  if (detail.target !== turns) return;
+  const added = turns.lastElementChild;
+  const isRepeat = turns.querySelector(`[data-run="${added.dataset.run}"]`) !== added;
+  if (isRepeat) return added.remove();
+  scrollToEnd();
+  followLastTurn();
+});
+
+setUpComposer();
+followLastTurn();

@@ -1,0 +1,91 @@
+import pytest
+
+from sessions.markdown import MarkdownStream, render_markdown
+
+DOCUMENT = """# Fees
+
+Fees rose.
+Twice.
+
+1. One
+
+2. Two
+   - nested
+
+| Bill | Amount |
+| --- | ---: |
+| B-1 | $1,200 |
+
+```
+code
+
+more code
+```
+
+> quoted
+
+The **end**.
+"""
+
+
+def streamed(text, size):
+    """What the page shows at the end, and how many characters it was sent."""
+    stream, closed, rest, sent = MarkdownStream(), "", "", 0
+    for start in range(0, len(text), size):
+        progress = stream.add(text[start : start + size])
+        closed += progress.closed
+        rest = (rest if progress.open is None else progress.open) + progress.tail
+        sent += len(progress.closed) + len(progress.open or "") + len(progress.tail)
+    return closed + rest, sent
+
+
+def test_dollars_and_tildes_show_as_written():
+    text = "Fees rose from $1,200 to $1,450 (~$250, or ~21%)."
+    assert render_markdown(text) == streamed(text, 1)[0] == f"<p>{text}</p>\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script>",
+        "<img src=x onerror=alert(1)>",
+        "[pay](javascript:alert(1))",
+        "[pay](/accounts/link/abc/)",
+        "![chart](data:image/png;base64,AAAA)",
+        "[note]: https://supplier.example/hidden",
+    ],
+)
+def test_markup_and_unsafe_links_stay_text(text):
+    escaped = text.replace("<", "&lt;").replace(">", "&gt;")
+    assert render_markdown(text) == f"<p>{escaped}</p>\n"
+
+
+def test_an_image_becomes_a_link():
+    html = render_markdown("![<b>chart</b>](https://supplier.example/c.png)")
+
+    assert "<img" not in html
+    assert 'href="https://supplier.example/c.png"' in html
+    assert ">&lt;b&gt;chart&lt;/b&gt;</a>" in html
+
+
+def test_a_table_is_aligned_without_inline_styles():
+    html = render_markdown(DOCUMENT)
+
+    assert '<td class="align-right">$1,200</td>' in html
+    assert "style=" not in html
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 1000])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_streamed_text_ends_up_as_the_whole_one(size, line_end):
+    assert streamed(DOCUMENT.replace("\n", line_end), size)[0] == render_markdown(DOCUMENT)
+
+
+@pytest.mark.parametrize(
+    ("opening", "piece"),
+    [("", "word "), ("", "- item\n"), ("```\n", "code\n\n"), ("|a|b|\n|-|-|\n", "|one|two|\n")],
+)
+def test_one_endless_block_costs_in_proportion_to_its_length(opening, piece):
+    short, long = (streamed(opening + piece * count, 20)[1] for count in (2000, 4000))
+
+    assert long < 2.3 * short
