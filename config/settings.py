@@ -1,5 +1,6 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
+import ipaddress
 import os
 from datetime import timedelta
 from pathlib import Path
@@ -47,12 +48,28 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
 # Browsers share cookies across ports, so the demo must not sign anyone out of a real home.
 SESSION_COOKIE_NAME = "countersign_demo" if DEMO else "countersign"
 
+# Private networks that addresses set by operators, such as webhooks, may reach.
+ALLOWED_NETWORKS = [
+    ipaddress.ip_network(network, strict=False)
+    for network in env_list("COUNTERSIGN_ALLOWED_NETWORKS")
+]
+
+# E-mail. With no host, none is sent.
+
+EMAIL_HOST = "" if DEMO else env("COUNTERSIGN_EMAIL_HOST", "")
+EMAIL_PORT = int(env("COUNTERSIGN_EMAIL_PORT", "587"))
+EMAIL_HOST_USER = env("COUNTERSIGN_EMAIL_USER", "")
+EMAIL_HOST_PASSWORD = env("COUNTERSIGN_EMAIL_PASSWORD", "")
+EMAIL_USE_SSL = EMAIL_PORT == 465
+EMAIL_USE_TLS = not EMAIL_USE_SSL and env("COUNTERSIGN_EMAIL_TLS") != "0"
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env("COUNTERSIGN_EMAIL_FROM") or EMAIL_HOST_USER or "countersign@localhost"
+
 # Applications
 
 INSTALLED_APPS = [
-    "unfold",
-    "unfold.contrib.simple_history",
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "config.core.console.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -144,7 +161,11 @@ if REDIS_URL:
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2}]},
+            "CONFIG": {
+                "hosts": [{"address": REDIS_URL, "socket_connect_timeout": 2}],
+                # Redis shares its channels between its numbered databases.
+                "prefix": f"countersign{urlsplit(REDIS_URL).path}",
+            },
         }
     }
 else:
@@ -182,7 +203,6 @@ AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_CALLABLE = "config.accounts.views.locked_out"
-AXES_ENABLE_ADMIN = False
 # Both would record the path of each sign-in, and a sign-in link's path is a secret.
 AXES_DISABLE_ACCESS_LOG = True
 AXES_CLIENT_STR_CALLABLE = "config.accounts.sign_in.describe_attempt"

@@ -6,3 +6,6 @@ class SessionsConfig(AppConfig):
     name = "sessions"
     label = "agent_sessions"  # Django's own app has taken "sessions".
     verbose_name = _("Runs")
+
+    def ready(self) -> None:
+        from sessions.approvals import notices  # noqa: F401  (connects a signal)

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import pytest
 
 from sessions.models import Run
@@ -6,7 +8,7 @@ from tests.support.api import Api
 from tests.support.browser import browser, open_page  # noqa: F401
 from tests.support.fake_model import FakeModel
 from tests.support.ledger import Ledger
-from tests.support.server import Server, shared_database
+from tests.support.server import Server, celery_worker, shared_database
 
 
 @pytest.fixture
@@ -52,6 +54,13 @@ def server(transactional_db, _server_process):
         _server_process.kill()  # Its runs must not write into the next test's database.
     print(logged)
     assert "Traceback" not in logged
+
+
+@pytest.fixture
+def jobs(server, settings, tmp_path):
+    """Background jobs are run: by the server itself, or with Redis by a worker."""
+    with celery_worker(tmp_path) if settings.REDIS_URL else nullcontext():
+        yield
 
 
 @pytest.fixture

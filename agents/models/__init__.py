@@ -3,6 +3,7 @@ from agents.models.language_model import LanguageModel
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
 from agents.models.stop_switch import StopSwitch
 from agents.models.version import AgentVersion, PinnedTool
+from agents.models.webhook import Webhook
 
 __all__ = [
     "Agent",
@@ -14,4 +15,5 @@ __all__ = [
     "PinnedTool",
     "StopSwitch",
     "ToolBinding",
+    "Webhook",
 ]

@@ -63,7 +63,7 @@ def _decide(run: Run, call: ToolCall, approve: bool, reason: str, actor: Caller)
         raise Forbidden(_why_not_eligible(call, actor))
     if not call.waits_for_signatures:
         if _verdict(call) is not approve:
-            raise Conflict(_("It is too late to decide: %s.") % _standing(call).lower())
+            raise Conflict(_("It is too late to decide: %s.") % call.standing.lower())
         return
     if earlier and earlier.approves != approve:
         raise Conflict(_("You have already approved this call."))
@@ -78,7 +78,7 @@ def _decide(run: Run, call: ToolCall, approve: bool, reason: str, actor: Caller)
         why = _("%(person)s said: %(reason)s") % {"person": actor.username, "reason": reason}
         transitions.end_wait(call, run.session_id, State.REJECTED, why, actor=actor.username)
     elif still_missing(call, standing_approvers(call)):
-        transitions.call_moved.send(ToolCall, call=call)
+        transitions.call_moved.send(ToolCall, call=call, was=State.PENDING)
     elif call.review == Review.PENDING:
         call.review = Review.ACCEPTED
         transitions.end(call, run.session_id, call.state, "", actor=actor.username)
@@ -94,10 +94,6 @@ def _verdict(call: ToolCall) -> bool | None:
     was_signed_off = call.review == Review.ACCEPTED if call.review else call.mode == "before"
     lapsed = call.state in (State.EXPIRED, State.WITHDRAWN, State.DENIED)
     return True if was_signed_off and not lapsed else None
-
-
-def _standing(call: ToolCall) -> str:
-    return str(call.get_review_display() if call.review else call.get_state_display())
 
 
 def _why_not_eligible(call: ToolCall, actor: Caller) -> str:
@@ -119,7 +115,7 @@ def withdraw_call(call_id: uuid.UUID, *, actor: Caller) -> None:
     if call.state == State.WITHDRAWN:
         return
     if not call.waits_for_signatures and call.state != State.APPROVED:
-        raise Conflict(_("It is too late to withdraw: %s.") % _standing(call).lower())
+        raise Conflict(_("It is too late to withdraw: %s.") % call.standing.lower())
     why = _("%s took it back.") % actor.username
     transitions.end_wait(call, run.session_id, State.WITHDRAWN, why, actor=actor.username)
     transitions.continue_if_ready(run)
@@ -141,7 +137,7 @@ def record_outcome(call_id: uuid.UUID, *, happened: bool, note: str, actor: Call
     if call.state == state:
         return
     if call.state != State.UNKNOWN:
-        raise Conflict(_("This call's outcome is not unknown: %s.") % _standing(call).lower())
+        raise Conflict(_("This call's outcome is not unknown: %s.") % call.standing.lower())
     assert call.send_deadline
     if not happened and (seconds := (call.send_deadline - timezone.now()).total_seconds()) > 0:
         wait = _("The call may still be on its way. Check again in %d seconds.")

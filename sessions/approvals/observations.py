@@ -25,6 +25,6 @@ def observation(call: ToolCall) -> str:
             f"{len(result)} characters are shown. Do not draw totals from this part.]"
         )
     opening = _OPENINGS.get(State(call.state), "")
-    if call.review == ToolCall.Review.WITHHELD:
+    if call.is_withheld:
         opening = "The call was run, but its result is withheld."
     return " ".join(filter(None, [opening, call.explanation, result])) or "Done. No text came back."

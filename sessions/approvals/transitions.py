@@ -23,7 +23,7 @@ State = ToolCall.State
 Review = ToolCall.Review
 
 call_moved = Signal()
-"""Sent with `call`, inside the transaction, for each call that is on the record."""
+"""Sent with `call` and `was`, inside the transaction, for each call that is on the record."""
 
 _NOT_SENT = {State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED}
 _NEXT = {
@@ -67,6 +67,7 @@ def create(call: ToolCall, *, actor: str) -> None:
             "call.requested",
             call,
             actor,
+            None,
             run=call.run_id,
             version=str(Run.objects.select_related("version__agent").get(pk=call.run_id).version),
             arguments=call.arguments,
@@ -90,8 +91,9 @@ def move(call: ToolCall, state: str, *, actor: str | None = None, **details: obj
             details |= _demand(call)
         outcome = {"result": call.result[:RESULT_LENGTH_ON_RECORD], "explanation": call.explanation}
         details |= {name: text for name, text in outcome.items() if text}
-        is_review_ending = was == state and call.review in (Review.ACCEPTED, Review.WITHHELD)
-        _record(f"call.{call.review if is_review_ending else state}", call, actor, **details)
+        is_review_ending = was == state and call.review and call.has_ended
+        action = f"review_{call.review}" if is_review_ending else state
+        _record(f"call.{action}", call, actor, was, **details)
 
 
 def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
@@ -121,7 +123,8 @@ def end_wait(
 ) -> None:
     """End a wait without sign-off. A call that has run keeps its state; its result is withheld."""
     if call.review == Review.PENDING:
-        call.review, state = Review.WITHHELD, call.state
+        call.review = Review.EXPIRED if state == State.EXPIRED else Review.WITHHELD
+        state = call.state
     end(call, session_id, state, why, actor=actor)
 
 
@@ -164,12 +167,14 @@ def _demand(call: ToolCall) -> dict[str, object]:
     return {"mode": call.mode, "layer": call.layer, "rule": call.reason, "signers": call.signers}
 
 
-def _record(action: str, call: ToolCall, actor: str | None, **details: object) -> None:
+def _record(
+    action: str, call: ToolCall, actor: str | None, was: str | None, **details: object
+) -> None:
     if call.waits_for_person:
         _fill_inboxes(call)
     details = {"state": call.state, **details}
     audit.record(action, call, actor=actor or audit.SYSTEM, details=details)
-    call_moved.send(ToolCall, call=call)
+    call_moved.send(ToolCall, call=call, was=was)
 
 
 def _fill_inboxes(call: ToolCall) -> None:

@@ -40,6 +40,10 @@ class ToolCall(models.Model):
         PENDING = "pending", _("Waiting for review")
         ACCEPTED = "accepted", _("Accepted")
         WITHHELD = "withheld", _("Withheld")
+        EXPIRED = "expired", _("Withheld: nobody reviewed it in time")
+
+    OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING, State.UNKNOWN)
+    ENDED = ~Q(state__in=OPEN_STATES) & ~Q(review=Review.PENDING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
@@ -121,6 +125,23 @@ class ToolCall(models.Model):
     @property
     def waits_for_person(self) -> bool:
         return self.waits_for_signatures or self.state == self.State.UNKNOWN
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in self.OPEN_STATES and self.review != self.Review.PENDING
+
+    @property
+    def has_expired(self) -> bool:
+        return self.state == self.State.EXPIRED or self.review == self.Review.EXPIRED
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.review in (self.Review.WITHHELD, self.Review.EXPIRED)
+
+    @property
+    def standing(self) -> str:
+        """Its state, or that of its review, in words."""
+        return str(self.get_review_display() if self.review else self.get_state_display())
 
     @property
     def released_result(self) -> str | None:

@@ -1,7 +1,9 @@
 """A person who calls the running server over REST and AG-UI."""
 
 import json
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import httpx
@@ -90,3 +92,20 @@ class Api(httpx.Client):
     def events(self, run, last_event_id=None):
         headers = {"Last-Event-ID": last_event_id} if last_event_id else {}
         return self.stream("GET", f"/runs/{run['id']}/events", headers=headers)
+
+
+def pay(amount=100, payee="Acme"):
+    """The message that makes the fake model propose a payment."""
+    return f'call pay {{"payee": "{payee}", "amount": {amount}}}'
+
+
+def at_once(*actions):
+    """Run each action in a thread of its own, all released at the same moment."""
+    start = threading.Barrier(len(actions))
+
+    def run(action):
+        start.wait()
+        return action()
+
+    with ThreadPoolExecutor(len(actions)) as pool:
+        return list(pool.map(run, actions))

@@ -40,6 +40,7 @@ class Ledger(ThreadedServer):
         self.answering = threading.Event()
         """Clear it, and tools do their work and then wait before they answer."""
         self.answering.set()
+        self.seconds_to_answer = 0
         self.drops_next_reply = False
         self.next_status = None
         """Answer the next call with this HTTP status, and run no tool."""
@@ -82,6 +83,7 @@ class Ledger(ThreadedServer):
         return None
 
     async def _before_answering(self):
+        await asyncio.sleep(self.seconds_to_answer)
         if self.drops_next_reply:
             self.drops_next_reply = False
             self.drop_connections()

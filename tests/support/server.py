@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,6 +14,7 @@ from django.db import connection
 from tests.support.environment import ROOT, eventually, free_port
 
 MANAGE = (sys.executable, str(ROOT / "manage.py"))
+MAIL_PORT = free_port()
 
 
 def own_home(folder):
@@ -26,7 +27,33 @@ def shared_database():
     url = settings.DATABASE_URL
     if url:
         url = urlsplit(url)._replace(path=f"/{connection.settings_dict['NAME']}").geturl()
-    return {"DATABASE_URL": url, "COUNTERSIGN_LEASE_SECONDS": "3"}
+    return {
+        "DATABASE_URL": url,
+        "COUNTERSIGN_LEASE_SECONDS": "3",
+        "COUNTERSIGN_ALLOWED_NETWORKS": "127.0.0.1",
+        "COUNTERSIGN_EMAIL_HOST": "127.0.0.1",
+        "COUNTERSIGN_EMAIL_PORT": str(MAIL_PORT),
+        "COUNTERSIGN_EMAIL_TLS": "0",
+    }
+
+
+@contextmanager
+def celery_worker(folder):
+    """A worker and beat on Redis, as a cluster runs them beside its web processes."""
+    options = ["--beat", "--pool", "threads", "--schedule", str(folder / "schedule")]
+    with (folder / "worker.log").open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "celery", "-A", "config.celery", "worker", *options],
+            env=child_environment(shared_database()),
+            cwd=ROOT,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait(60)
 
 
 def child_environment(env):

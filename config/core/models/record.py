@@ -1,35 +1,9 @@
-import uuid
 from typing import Any, NoReturn
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from config.core.fields import ExactJSONField, SecretField
-
-
-class Installation(models.Model):
-    """The one row of facts about this database."""
-
-    live_stamp = models.UUIDField(default=uuid.uuid4)
-    """Changes with every edit of configuration, in the same transaction. Caches key on it."""
-
-    served_at = models.URLField(blank=True)
-    """Where `serve` last listened: links use it when no public address is set."""
-
-    def __str__(self) -> str:
-        return "Countersign"
-
-
-class SigningKey(models.Model):
-    """Signs callers' identities. The newest signs; all are published."""
-
-    key_id = models.CharField(max_length=64, unique=True)
-    private_key = SecretField()
-    public_jwk = ExactJSONField()
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return self.key_id
 
 
 class AuditHead(models.Model):
