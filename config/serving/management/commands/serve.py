@@ -46,6 +46,8 @@ class Command(TrustedCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         host, port = options["host"], options["port"]
+        if options["demo"] and not settings.DEMO:
+            raise CommandError("Start the demo with `countersign serve --demo`: it needs its home.")
         require_free_port(host, port)
         if settings.REDIS_URL:
             require_redis()
@@ -55,7 +57,11 @@ class Command(TrustedCommand):
         with one_process_at_a_time():
             for model in offer_models_from_environment():
                 self._lines.append(f"Added the model “{model}”, which uses {model.api_key_env}.")
-            if link := first_admin_link(actor):
+            if settings.DEMO:
+                from config.serving.demo import running_demo  # It loads the MCP SDK, which is slow.
+
+                self._lines += self._running.enter_context(running_demo(address, port, actor=actor))
+            elif link := first_admin_link(actor):
                 self._lines.append(f"Sign in as the administrator (works once): {address}{link}")
         self._lines.append("Press Ctrl-C to stop.")
 

@@ -1,0 +1,1 @@
+"""The demo: a small freight-finance company, its ledger and its agents."""

@@ -1,0 +1,32 @@
+slug: payments
+name: Payment approval
+description: Checks carriers' bills and proposes their payment. People sign before money moves.
+audience: everyone
+model: {name: scripted-stand-in}
+starter_prompts:
+  - Which bills are waiting to be paid?
+  - Pay the small bill B-1001 from Harbour Haulage
+  - Pay the large bill B-1003 from Northsea Lines
+  - Pay all open bills from Swift Air Cargo
+  - Pay the bill B-1008 from Meridian Rail
+  - What have we paid so far?
+mcp_servers:
+  - name: ledger
+    tools:
+      list_suppliers: {effect: read}
+      list_bills: {effect: read}
+      get_bill: {effect: read}
+      list_payments: {effect: read}
+      pay_bill: {effect: write, timeout: 30, case_key: supplier}
+approval_rules:
+  - tool: ledger.pay_bill
+    when: [{field: amount, op: lte, value: 10000}]
+    mode: before
+  - tool: ledger.pay_bill
+    when: [{field: amount, op: gt, value: 10000}]
+    mode: before
+    approvers: treasury
+    quorum: 2
+    reason: Treasury signs every large payment.
+caps:
+  - {tool: ledger.pay_bill, field: amount, per_day: 250000}

@@ -1,0 +1,86 @@
+"""How the stand-in plays the Payment approval agent."""
+
+from agents.examples.books import Record
+from agents.examples.scripting import (
+    Script,
+    Step,
+    data_in,
+    euros,
+    paragraphs,
+    read,
+    table,
+    total,
+)
+
+
+def with_status(bills: list[Record], status: str) -> list[Record]:
+    return [bill for bill in bills if bill["status"] == status]
+
+
+def bill_table(bills: list[Record]) -> str:
+    rows = ([b["bill"], b["supplier"], b["note"], euros(b["outstanding"])] for b in bills)
+    return table(["Bill", "Supplier", "For", "Outstanding:"], rows)
+
+
+def list_open_bills() -> Script:
+    [bills] = yield from read("I'll look in the ledger.", ("list_bills", {}))
+    waiting = with_status(bills, "open")
+    held = sorted({bill["supplier"] for bill in with_status(bills, "unresolved")})
+    return paragraphs(
+        f"The open bills come to **{euros(total(waiting, 'outstanding'))}**.",
+        bill_table(waiting),
+        f"On hold for unresolved negative bills: {', '.join(held)}." if held else "",
+    )
+
+
+def list_payments() -> Script:
+    [payments] = yield from read("I'll look in the ledger.", ("list_payments", {}))
+    if not payments:
+        return "The ledger holds no payments yet."
+    rows = (
+        [p["payment"], p["bill"], euros(p["amount"]), p["requested_by"], p["approved_by"]]
+        for p in payments
+    )
+    return paragraphs(
+        f"We have paid **{euros(total(payments, 'amount'))}** so far.",
+        table(["Payment", "Bill", "Amount:", "Asked for by", "Approved by"], rows),
+    )
+
+
+def pay(supplier: str, number: str | None = None) -> Script:
+    """One bill, or all of the supplier's open ones."""
+    opening = f"First I'll check the bills from {supplier}."
+    [bills] = yield from read(opening, ("list_bills", {"supplier": supplier}))
+    if credits_owed := with_status(bills, "unresolved"):
+        return paragraphs(
+            f"**I have not proposed a payment.** {supplier} has unresolved negative bills:",
+            bill_table(credits_owed),
+            f"Once they are set off, we owe {euros(total(bills, 'outstanding'))}.",
+        )
+    due = [bill for bill in with_status(bills, "open") if number in (None, bill["bill"])]
+    if not due:
+        return f"There is nothing to pay: the ledger shows {number or 'every bill'} as paid."
+    numbers = ", ".join(bill["bill"] for bill in due)
+    results = yield Step(
+        f"I propose to pay {numbers}: **{euros(total(due, 'outstanding'))}** to {supplier}.",
+        [
+            ("pay_bill", {"bill": b["bill"], "supplier": supplier, "amount": b["outstanding"]})
+            for b in due
+        ],
+    )
+    return _outcome(supplier, due, results)
+
+
+def _outcome(supplier: str, bills: list[Record], results: list[str]) -> str:
+    receipts, rows = [], []
+    for bill, result in zip(bills, results, strict=True):
+        if receipt := data_in(result):
+            receipts.append(receipt)
+            result = f"Paid as {receipt['payment']}"
+            result += f", approved by {receipt['approved_by']}" if receipt["approved_by"] else ""
+        rows.append([bill["bill"], euros(bill["outstanding"]), result])
+    summary = f"The ledger confirms **{euros(total(receipts, 'amount'))}** paid to {supplier}."
+    return paragraphs(
+        summary if receipts else "**The ledger has confirmed no payment.**",
+        table(["Bill", "Amount:", "Outcome"], rows),
+    )

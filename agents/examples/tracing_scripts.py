@@ -1,0 +1,78 @@
+"""How the stand-in plays the Billed cost tracing agent."""
+
+from decimal import Decimal
+
+from agents.examples.books import Record
+from agents.examples.payment_scripts import bill_table, with_status
+from agents.examples.scripting import Script, euros, paragraphs, read, table, total
+
+
+def _excess(line: Record, card: Record) -> Decimal:
+    """All of a charge that is not on the card is excess."""
+    agreed = Decimal(card["rates"].get(line["charge"], 0))
+    return Decimal(line["amount"]) - agreed * line["quantity"]
+
+
+def _bill_excess(bill: Record, card: Record) -> Decimal:
+    return sum((_excess(line, card) for line in bill["lines"]), Decimal(0))
+
+
+def trace_bill(number: str) -> Script:
+    [bill] = yield from read(f"I'll read {number} first.", ("get_bill", {"bill": number}))
+    supplier = bill["supplier"]
+    [card] = yield from read(
+        f"Now the rates that we agreed with {supplier}.", ("get_rate_card", {"supplier": supplier})
+    )
+    rows = (
+        [
+            line["charge"],
+            line["quantity"],
+            euros(line["rate"]),
+            euros(card["rates"][line["charge"]]) if line["charge"] in card["rates"] else "none",
+            euros(_excess(line, card)),
+        ]
+        for line in bill["lines"]
+    )
+    excess = _bill_excess(bill, card)
+    verdict = f"is **{euros(excess)}** above" if excess else "agrees with"
+    supported = euros(Decimal(bill["total"]) - excess)
+    return paragraphs(
+        f"{number} from {supplier} {verdict} the rate card.",
+        table(["Charge", "Quantity:", "Billed rate:", "Agreed rate:", "Difference:"], rows),
+        f"Of the {euros(bill['total'])} billed, the card supports {supported}.",
+        f"Ask {supplier} for a corrected bill or a credit note." if excess else "",
+    )
+
+
+def check_open_bills() -> Script:
+    [listed] = yield from read("I'll list the open bills.", ("list_bills", {}))
+    waiting = with_status(listed, "open")
+    suppliers = sorted({bill["supplier"] for bill in waiting})
+    found = yield from read(
+        "Now their lines, and each supplier's rate card.",
+        *(("get_bill", {"bill": bill["bill"]}) for bill in waiting),
+        *(("get_rate_card", {"supplier": supplier}) for supplier in suppliers),
+    )
+    bills, cards = found[: len(waiting)], dict(zip(suppliers, found[len(waiting) :], strict=True))
+    excess = {bill["bill"]: _bill_excess(bill, cards[bill["supplier"]]) for bill in bills}
+    deviating = ", ".join(number for number in excess if excess[number])
+    rows = ([b["bill"], b["supplier"], euros(b["total"]), euros(excess[b["bill"]])] for b in bills)
+    return paragraphs(
+        f"Above the rate card: **{deviating}**." if deviating else "Every open bill is as agreed.",
+        table(["Bill", "Supplier", "Billed:", "Above the card:"], rows),
+    )
+
+
+def explain_negative_bills(supplier: str) -> Script:
+    opening = f"I'll read the bills from {supplier}."
+    [bills] = yield from read(opening, ("list_bills", {"supplier": supplier}))
+    negative = with_status(bills, "unresolved")
+    if not negative:
+        return f"{supplier} has no unresolved negative bills."
+    return paragraphs(
+        f"They are credits that {supplier} owes us: **{euros(-total(negative, 'outstanding'))}** "
+        "that has been neither set off nor refunded.",
+        bill_table(negative),
+        f"Its open bills come to {euros(total(with_status(bills, 'open'), 'outstanding'))}, so we "
+        f"owe {euros(total(bills, 'outstanding'))} after setting the credits off.",
+    )
