@@ -2,4 +2,75 @@
 
 from typing import Any
 
-UNFOLD: dict[str, Any] = {"SITE_TITLE": "Countersign", "SITE_HEADER": "Countersign"}
+from django.templatetags.static import static
+from django.urls import reverse_lazy
+from django.utils.translation import gettext_lazy as _
+
+
+def _table(title: Any, icon: str, label: str) -> dict[str, Any]:
+    """A link to a model's list, for those who may see it."""
+    app, model = label.split(".")
+    return {
+        "title": title,
+        "icon": icon,
+        "link": reverse_lazy(f"admin:{app}_{model}_changelist"),
+        "permission": lambda request: request.user.has_perm(f"{app}.view_{model}"),
+    }
+
+
+_NAVIGATION = [
+    {
+        "items": [
+            {"title": _("Home"), "icon": "home", "link": reverse_lazy("admin:index")},
+            _table(_("Agents"), "smart_toy", "agents.agent"),
+            {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
+        ],
+    },
+    {
+        "title": _("Connect"),
+        "items": [
+            _table(_("Models"), "neurology", "agents.languagemodel"),
+            _table(_("MCP servers"), "dns", "mcp_servers.mcpserver"),
+            _table(_("Tools"), "build", "mcp_servers.tool"),
+            {"title": _("API reference"), "icon": "code", "link": reverse_lazy("api-docs")},
+        ],
+    },
+    {
+        "title": _("Give access"),
+        "items": [
+            _table(_("People"), "person", "accounts.user"),
+            _table(_("Groups"), "group", "auth.group"),
+            _table(_("API tokens"), "key", "accounts.apitoken"),
+            _table(_("Failed sign-ins"), "lock", "axes.accessattempt"),
+        ],
+    },
+    {"title": _("Check"), "items": [_table(_("Audit log"), "receipt_long", "core.auditentry")]},
+]
+
+_INK_BLUE = {
+    "50": "#f0f5fb",
+    "100": "#dde9f6",
+    "200": "#c0d6ee",
+    "300": "#97bbe1",
+    "400": "#74a5d8",
+    "500": "#5590cc",
+    "600": "#255c99",
+    "700": "#1e4a7c",
+    "800": "#1b3d64",
+    "900": "#193351",
+    "950": "#102035",
+}
+
+UNFOLD: dict[str, Any] = {
+    "SITE_TITLE": "Countersign",
+    "SITE_HEADER": "Countersign",
+    "SITE_SUBHEADER": _("Console"),
+    "SITE_SYMBOL": "signature",
+    "SITE_URL": None,
+    "BORDER_RADIUS": "5px",
+    "COLORS": {"primary": _INK_BLUE},
+    "STYLES": [lambda request: static("console/console.css")],
+    "SCRIPTS": [lambda request: static("console/console.js")],
+    "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},
+    "SIDEBAR": {"navigation": _NAVIGATION},
+}

@@ -6,6 +6,8 @@ from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import Group
 from django.db import connection
 
+from config.core.console import ENTER_CONSOLE
+
 OPERATORS = "operators"
 PUBLISHERS = "publishers"
 INTEGRATORS = "integrators"
@@ -26,7 +28,7 @@ def _allow(actions: str, *labels: str) -> set[str]:
     return {label.replace(".", f".{action}_") for label in labels for action in actions.split()}
 
 
-_EVERY_ROLE = _allow("view", *_DRAFTS, *_CATALOGUE, "agents.agentversion")
+_EVERY_ROLE = _allow("view", *_DRAFTS, *_CATALOGUE, "agents.agentversion") | {ENTER_CONSOLE}
 
 PERMISSIONS = {
     OPERATORS: _EVERY_ROLE | _allow("add change delete", *_DRAFTS),

@@ -1,0 +1,10 @@
+"""The agents' part of the console. To add a tab or a page to an agent, see `pages`."""
+
+from agents.admin import (  # noqa: F401
+    agents,
+    approvals,
+    home,
+    language_models,
+    publish,
+    versions,
+)

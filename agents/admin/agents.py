@@ -1,0 +1,92 @@
+"""The list of agents, and the Draft tab."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html_join
+from django.utils.translation import gettext_lazy as _
+
+from agents.admin.draft_form import DraftForm
+from agents.admin.pages import PAGES, header_context
+from agents.admin.state import state_badges
+from agents.models import Agent, LanguageModel
+from config.accounts.caller import Caller
+from config.core.console.base import VersionedAdmin
+from mcp_servers.admin.tools import effect_badge
+
+_AT_ONCE = _("This takes effect when you save, without publishing.")
+_LIMITS = ("max_steps", "timeout_seconds", "max_tokens", "temperature", "top_p")
+_TUCKED_AWAY = {"classes": ("collapse",)}
+
+
+@admin.register(Agent)
+class AgentAdmin(VersionedAdmin):
+    form = DraftForm
+    final_fields = ("slug",)
+    prepopulated_fields = {"slug": ("name",)}
+    change_form_template = "agents/draft.html"
+    object_history_template = "agents/history.html"
+    list_display = ("name", "state", "model", "owner", "updated_at")
+    list_select_related = ("current_version", "model", "owner")
+    list_per_page = 25
+    search_fields = ("name", "slug", "description")
+
+    def get_urls(self) -> list[Any]:
+        pages = [self.row_url(page.route, page.name, page.view) for page in PAGES]
+        return [*pages, *super().get_urls()]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        tools = "tools" if obj is None or self.has_change_permission(request, obj) else "tool_list"
+        audience = ("open_to_everyone", "audience_groups")
+        return (
+            (None, {"fields": ("name", "slug", "description", "prompt", "model", tools)}),
+            (_("Who can use it"), {"fields": audience, "description": _AT_ONCE}),
+            (
+                _("Notes and suggested questions"),
+                {"fields": ("standing_notes", "starter_prompts"), **_TUCKED_AWAY},
+            ),
+            (_("Who can edit it"), {"fields": ("owner", "owner_group"), **_TUCKED_AWAY}),
+            (_("Limits"), {"fields": _LIMITS, **_TUCKED_AWAY}),
+        )
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_change_permission(request, obj) and _owns(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_delete_permission(request, obj) and _owns(request, obj)
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        models = LanguageModel.objects.values_list("pk", flat=True)[:2]
+        return {"owner": request.user.pk, "model": models[0] if len(models) == 1 else None}
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        if original := context["original"]:
+            # Read again: a form that was refused has left its values on the instance.
+            context.update(header_context(request, Agent.objects.get(pk=original.pk)))
+        context["has_models"] = LanguageModel.objects.exists()
+        return super().render_change_form(request, context, **kwargs)
+
+    def render_history_view(self, request: HttpRequest, template: str, context: Any) -> Any:
+        context.update(header_context(request, context["object"]))
+        return super().render_history_view(request, template, context)
+
+    def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        if not change and not (obj.owner_id or obj.owner_group_id):
+            obj.owner_id = request.user.pk
+        super().save_model(request, obj, form, change)
+        form.save_tools()
+
+    @admin.display(description=_("state"))
+    def state(self, agent: Agent) -> str:
+        return state_badges(agent)
+
+    @admin.display(description=_("tools"))
+    def tool_list(self, agent: Agent) -> str:
+        tools = (binding.tool for binding in agent.tool_bindings.select_related("tool__server"))
+        lines = ((tool.key, effect_badge(tool)) for tool in tools)
+        return format_html_join("", '<p class="cs-line">{} {}</p>', lines) or "-"
+
+
+def _owns(request: HttpRequest, agent: Agent | None) -> bool:
+    return agent is None or agent.can_be_edited_by(Caller.of(request.user))

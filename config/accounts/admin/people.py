@@ -1,0 +1,142 @@
+"""People are invited and deactivated, never deleted: the record refers to them."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from config.accounts.admin.groups import ROLE_SUMMARIES
+from config.accounts.caller import Caller
+from config.accounts.links import LIFETIMES, Purpose, create_link
+from config.accounts.models import User
+from config.accounts.profile import has_password
+from config.core.console.base import ConsoleAdmin, page_of, render_page
+from config.core.console.locking import LockedForm
+from config.core.console.markup import badge
+from config.core.edits import record_edit
+
+_AUDITED = ("username", "first_name", "last_name", "email", "is_active", "is_superuser")
+_WORDING = {
+    "username": (
+        _("Username"),
+        _("Tools and the audit log know the person by it, so it is final."),
+    ),
+    "groups": (_("Roles and groups"), _("With no role, a person can still chat and approve.")),
+    "is_superuser": (_("Administrator"), _("Has every role, and manages people.")),
+    "is_active": (_("Active"), _("Turn it off, and the person's sign-in and tokens stop working.")),
+}
+
+
+def _group_label(group: Group) -> str:
+    summary = ROLE_SUMMARIES.get(group.name)
+    return f"{group.name}: {summary}" if summary else group.name
+
+
+class PersonForm(LockedForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name in _WORDING.keys() & self.fields.keys():
+            self.fields[name].label, self.fields[name].help_text = _WORDING[name]
+        vars(self.fields["groups"])["label_from_instance"] = _group_label
+
+    def clean_username(self) -> str:
+        username = self.cleaned_data["username"]
+        if User.objects.filter(username__iexact=username).exists():
+            raise ValidationError(_("Someone already has this username."))
+        return username
+
+
+@admin.register(User)
+class PersonAdmin(ConsoleAdmin):
+    form = PersonForm
+    final_fields = ("username",)
+    change_form_outer_before_template = "admin/console/person_link.html"
+    list_display = ("username", "full_name", "email", "member_of", "state")
+    list_filter = ("is_active", "groups")
+    search_fields = ("username", "first_name", "last_name", "email")
+    ordering = ("username",)
+    add_fieldsets = (
+        (None, {"fields": ("username", "first_name", "last_name", "email")}),
+        (_("Access"), {"fields": ("groups", "is_superuser")}),
+    )
+    fieldsets = (
+        add_fieldsets[0],
+        (_("Access"), {"fields": ("groups", "is_superuser", "is_active")}),
+    )
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def get_urls(self) -> list[Any]:
+        return [self.row_action("link", self.show_new_link), *super().get_urls()]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, **kwargs)
+        if obj == request.user:
+            # Nobody locks themselves out, so an administrator always remains.
+            form.base_fields["is_superuser"].disabled = form.base_fields["is_active"].disabled = (
+                True
+            )
+        return form
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        context["has_password"] = context["original"] and has_password(context["original"])
+        return super().render_change_form(request, context, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+            obj.save()
+            record_edit("user.created", obj, after={name: getattr(obj, name) for name in _AUDITED})
+        elif changed := [name for name in form.changed_data if name in _AUDITED]:
+            obj.save(update_fields=changed)
+            before = {name: form.initial[name] for name in changed}
+            after = {name: getattr(obj, name) for name in changed}
+            record_edit("user.changed", obj, before=before, after=after)
+
+    def response_add(self, request: HttpRequest, obj: User, **kwargs: Any) -> HttpResponse:
+        return self.show_new_link(request, obj)
+
+    def show_new_link(self, request: HttpRequest, person: User) -> HttpResponse:
+        if not person.is_active:
+            messages.error(request, _("Make this person active first."))
+            return redirect(page_of(person))
+        purpose = Purpose.PASSWORD_RESET if has_password(person) else Purpose.INVITATION
+        link = create_link(person, purpose, actor=Caller.of(request.user))
+        title = _("Password reset for %s") if has_password(person) else _("Invitation for %s")
+        context = {
+            "opts": self.opts,
+            "original": person,
+            "title": title % person.display_name,
+            "secret": request.build_absolute_uri(settings.PUBLIC_URL + link),
+            "expires_at": timezone.now() + LIFETIMES[purpose],
+            "back": page_of(person),
+        }
+        return render_page(request, "admin/console/shown_once.html", context)
+
+    @admin.display(description=_("name"))
+    def full_name(self, person: User) -> str:
+        return person.get_full_name()
+
+    @admin.display(description=_("roles and groups"))
+    def member_of(self, person: User) -> str:
+        names = sorted(group.name for group in person.groups.all())
+        return ", ".join([str(_("administrator")), *names] if person.is_superuser else names)
+
+    @admin.display(description=_("state"))
+    def state(self, person: User) -> str:
+        if not person.is_active:
+            return badge(_("Deactivated"))
+        return (
+            badge(_("Active"), "good") if has_password(person) else badge(_("No password"), "warn")
+        )

@@ -1,0 +1,1 @@
+from config.core.admin import audit_log  # noqa: F401

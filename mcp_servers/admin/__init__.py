@@ -1,0 +1,1 @@
+from mcp_servers.admin import servers, tools  # noqa: F401

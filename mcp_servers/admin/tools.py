@@ -1,0 +1,83 @@
+"""Tools come from their server. An integrator says what each one does."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from unfold.admin import TabularInline
+
+from config.core import exact_json
+from config.core.console.base import VersionedAdmin
+from config.core.console.forms import VersionedForm
+from config.core.console.markup import Tone, badge
+from config.core.console.paging import PagedFormSet
+from mcp_servers.models import Effect, Tool
+
+
+def effect_badge(tool: Tool) -> str:
+    tones: dict[str, Tone] = {Effect.READ: "good", Effect.WRITE: "warn"}
+    return badge(tool.get_effect_display(), tones.get(tool.effect, "plain"))
+
+
+class ToolForm(VersionedForm):
+    """The server's hint fills in an effect that is not set. It counts once a person saves it."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.is_suggested = self.instance.effect == Effect.UNCLASSIFIED and "effect" in self.fields
+        if self.is_suggested:
+            self.initial["effect"] = Effect.READ if self.instance.read_only_hint else Effect.WRITE
+            self.fields["effect"].help_text = _("Suggested by the server. Check it, then save.")
+
+    def has_changed(self) -> bool:
+        return self.is_suggested or super().has_changed()
+
+
+class ToolFormSet(PagedFormSet):
+    @property
+    def has_suggestions(self) -> bool:
+        return any(form.is_suggested for form in self.forms)
+
+
+class ToolInline(TabularInline):
+    model = Tool
+    form = ToolForm
+    formset = ToolFormSet
+    template = "mcp_servers/tools.html"
+    fields = ("effect", "timeout_seconds", "enabled")
+    can_delete = False
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(Tool)
+class ToolAdmin(VersionedAdmin):
+    form = ToolForm
+    list_display = ("name", "server", "effect_label", "enabled", "listed")
+    list_filter = ("server", "effect")
+    list_select_related = ("server",)
+    search_fields = ("name", "description")
+    readonly_fields = ("server", "name", "description", "listed", "arguments")
+    fieldsets = (
+        (None, {"fields": ("server", "name", "description", "listed")}),
+        (_("Settings"), {"fields": ("effect", "enabled", "timeout_seconds", "case_key")}),
+        (_("Definition"), {"fields": ("arguments",), "classes": ("collapse",)}),
+    )
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.display(description=_("effect"), ordering="effect")
+    def effect_label(self, tool: Tool) -> str:
+        return effect_badge(tool)
+
+    @admin.display(description=_("arguments"))
+    def arguments(self, tool: Tool) -> str:
+        schema = exact_json.dumps(tool.input_schema, indent=2)
+        return format_html('<pre class="cs-code">{}</pre>', schema)

@@ -1,0 +1,22 @@
+// The console's own behaviour. Its security policy allows no inline script.
+
+document.addEventListener("click", async ({ target }) => {
+  if (target.matches("[data-tick-all]")) {
+    const boxes = [...target.closest("[data-ticks]").querySelectorAll("[type=checkbox]")];
+    const tick = boxes.some((box) => !box.checked);
+    for (const box of boxes) box.checked = tick;
+  }
+  if (target.matches("[data-copy]")) {
+    const source = document.getElementById(target.dataset.copy);
+    // Selected too: on plain HTTP there is no clipboard, and the person presses Ctrl-C.
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return;
+    await navigator.clipboard.writeText(source.textContent);
+    target.textContent = target.dataset.copied;
+  }
+});
+
+// A refused field must not stay hidden in a section that is folded away.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const section of document.querySelectorAll("details:has(.errorlist)")) section.open = true;
+});
