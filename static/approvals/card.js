@@ -7,7 +7,10 @@ function disclose(button, isOpen) {
   return form;
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // A decided card shrinks, so the second half of a double click could land on the next one.
+  if (event.detail > 1 && target.closest(".card button")) return event.preventDefault();
   const button = target.closest("[data-discloses]");
   if (!button) return;
   const wasOpen = button.getAttribute("aria-expanded") === "true";
