@@ -60,7 +60,9 @@ def test_the_first_layer_denies_whatever_the_rules_say():
         assert outcome({}, rule("none"), **facts) == ("deny", 1)
 
 
-@pytest.mark.parametrize("amount", [None, "lots", "12,50", "1e1", " 5", "\u0665", True, [5], {"a": 5}])
+@pytest.mark.parametrize(
+    "amount", [None, "lots", "12,50", "1e1", " 5", "\u0665", True, [5], {"a": 5}]
+)
 def test_a_rule_that_cannot_be_evaluated_gives_the_stricter_result(amount):
     for arguments in ({"amount": amount}, {}):
         assert gate(arguments, SMALL_IS_FREE).mode == "before"
