@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from agents.bundles.catalogue import WantedTools
 from agents.bundles.changes import Changes, describe
-from agents.bundles.places import Place
 from agents.bundles.reading import Bundle
 from agents.bundles.shapes import EVERYONE, Audience
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
@@ -35,14 +34,13 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
     }
     place, is_new = bundle.place / "audience", not agent.pk
     now = _audience_of(agent)
-    # Groups make no difference while an agent is open to everyone.
-    if audience is None or _phrase(audience) == _phrase(now):
+    if audience is None or audience == now:
         changes.save(agent, values)
         return
     if not is_new:
         changes.require_update_live(place, _phrase(now), _phrase(audience))
-    changes.save(agent, values | {"open_to_everyone": audience.everyone})
-    groups = (changes.group(name, place) for name in sorted(audience.groups))
+    changes.save(agent, values | {"open_to_everyone": EVERYONE in audience})
+    groups = (changes.group(name, place) for name in sorted(audience - {EVERYONE}))
     agent.audience_groups.set(filter(None, groups))
     parts = {"agent": describe(agent), "audience": _phrase(audience)}
     changes.made.append(_("Set the audience of %(agent)s: %(audience)s") % parts)
@@ -53,12 +51,15 @@ def _float(number: Decimal | None) -> float | None:
 
 
 def _audience_of(agent: Agent) -> Audience:
+    if agent.open_to_everyone:
+        return frozenset([EVERYONE])
     names = agent.audience_groups.values_list("name", flat=True) if agent.pk else ()
-    return Audience(everyone=agent.open_to_everyone, groups=frozenset(names))
+    # A group that happens to be called "everyone" is not everyone.
+    return frozenset(f"[{name}]" if name == EVERYONE else name for name in names)
 
 
 def _phrase(audience: Audience) -> str:
-    return EVERYONE if audience.everyone else str(sorted(audience.groups))
+    return ", ".join(sorted(audience)) or _("only its editors")
 
 
 def import_bindings(agent: Agent, tools: WantedTools, changes: Changes) -> None:
@@ -68,7 +69,8 @@ def import_bindings(agent: Agent, tools: WantedTools, changes: Changes) -> None:
         values = changes.sign_off_columns(sign_off, place / "approval")
         if entry.approval is None:
             values["mode"] = ""  # By the tool's effect.
-        changes.save(rows.pop(tool.pk, None) or ToolBinding(agent=agent, tool=tool), values)
+        row = rows.pop(tool.pk, None) or ToolBinding(agent=agent, tool=tool)
+        changes.save(row, values)
     for row in rows.values():
         changes.delete(row)
 
@@ -77,7 +79,7 @@ def import_rules(agent: Agent, bundle: Bundle, tools: dict[str, Tool], changes: 
     wanted = []
     for index, rule in enumerate(bundle.settings.approval_rules):
         if rule.tool in tools:
-            place: Place = bundle.place / "approval_rules" / index
+            place = bundle.place / "approval_rules" / index
             conditions = [condition.model_dump() for condition in rule.when]
             values = {"tool": tools[rule.tool], "conditions": conditions, "reason": rule.reason}
             wanted.append((rule, values | changes.sign_off_columns(rule, place)))

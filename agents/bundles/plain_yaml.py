@@ -59,7 +59,7 @@ def read_yaml(name: str, text: str, problems: list[str]) -> tuple[Any, Place]:
         raise _too_large(name) from None
     if root is None:
         raise Invalid(Place(name).says(_("The file is empty.")))
-    lines = {(): root.start_mark.line + 1}
+    lines: dict[KeyPath, int] = {(): root.start_mark.line + 1}
     reader = _Reader(lines, problems)
     return reader.value(root, Place(name, lines)), Place(name, lines)
 
@@ -77,8 +77,8 @@ def read_json(name: str, text: str, problems: list[str]) -> tuple[Any, Place]:
 
 
 class _Reader:
-    def __init__(self, lines: dict[Any, int], problems: list[str]) -> None:
-        self.lines: dict[KeyPath, int] = lines
+    def __init__(self, lines: dict[KeyPath, int], problems: list[str]) -> None:
+        self.lines = lines
         self.problems = problems
         self.values_read = 0
 

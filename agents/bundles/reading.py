@@ -19,6 +19,7 @@ from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
 UNUSED_FOLDERS = ("knowledge/", "skills/", "subagents/", "evals/")
+MAX_PROBLEMS = 200
 
 _Reader = Callable[[str, str, list[str]], tuple[Any, Place]]
 
@@ -90,13 +91,15 @@ def _shaped(files: Files, name: str, read: _Reader, shape: type[Shape]) -> tuple
     try:
         shaped = shape.model_validate(value)
     except pydantic.ValidationError as error:
-        for fault in error.errors():
+        # A value that was misread is bound not to fit either, and one message is enough.
+        misread = tuple(problems[:MAX_PROBLEMS])
+        for fault in error.errors()[:MAX_PROBLEMS]:
             place = reduce(truediv, fault["loc"], top)
-            # One message for each key: a value that was misread is bound not to fit either.
-            if not any(problem.startswith(place.says("")) for problem in problems):
+            where = place.says("")
+            if not any(problem.startswith(where) for problem in misread):
                 problems.append(place.says(_in_plain_words(fault)))
     if problems:
-        raise Problems(problems)
+        raise Problems(problems[:MAX_PROBLEMS])
     return shaped, top
 
 

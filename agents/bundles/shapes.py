@@ -47,10 +47,10 @@ def _mode_alone(value: Any) -> Any:
 
 def _audience(value: Any) -> Any:
     if value == EVERYONE:
-        return {"everyone": True}
+        return [EVERYONE]
     if not isinstance(value, list) or EVERYONE in value:
         raise ValueError(_("Write everyone, or a list of groups such as [finance, treasury]."))
-    return {"groups": value}
+    return value
 
 
 def _one_per_line(prompts: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,11 +62,8 @@ def _one_per_line(prompts: tuple[str, ...]) -> tuple[str, ...]:
 KeyVariable = Annotated[str, _like(LanguageModel, "api_key_env")]
 ServerName = Annotated[str, _like(McpServer, "name")]
 ServerAddress = Annotated[str, _like(McpServer, "url")]
-
-
-class Audience(Frozen):
-    everyone: bool = False
-    groups: frozenset[Annotated[str, _like(Group, "name")]] = frozenset()
+Audience = Annotated[frozenset[Annotated[str, _like(Group, "name")]], BeforeValidator(_audience)]
+"""Names of groups, or EVERYONE alone."""
 
 
 class ModelEntry(Frozen):
@@ -115,7 +112,7 @@ class AgentFile(Frozen):
     name: Annotated[str, _like(Agent, "name")]
     description: Annotated[str, _like(Agent, "description")] = ""
     starter_prompts: Annotated[tuple[str, ...], AfterValidator(_one_per_line)] = ()
-    audience: Annotated[Audience, BeforeValidator(_audience)] | None = None
+    audience: Audience | None = None
     model: ModelEntry
     max_steps: Annotated[StrictInt, _like(Agent, "max_steps")] = _default("max_steps")
     timeout_seconds: Annotated[StrictInt, _like(Agent, "timeout_seconds")] = _default(
