@@ -23,6 +23,7 @@ _TUCKED_AWAY = {"classes": ("collapse",)}
 @admin.register(Agent)
 class AgentAdmin(VersionedAdmin):
     form = DraftForm
+    add_label = _("New agent")
     final_fields = ("slug",)
     prepopulated_fields = {"slug": ("name",)}
     change_form_template = "agents/draft.html"

@@ -22,6 +22,7 @@ class LanguageModelForm(VersionedForm):
 @admin.register(LanguageModel)
 class LanguageModelAdmin(VersionedAdmin):
     form = LanguageModelForm
+    add_label = _("Add a model")
     final_fields = ("name",)
     list_display = ("name", "model", "api_base", "key")
     search_fields = ("name", "model")

@@ -44,9 +44,10 @@ def read_tools(request: HttpRequest, server: McpServer) -> HttpResponse:
 @admin.register(McpServer)
 class ServerAdmin(VersionedAdmin):
     form = ServerForm
+    add_label = _("Add an MCP server")
     fields = ("name", "url", "token", "description", "online")
     final_fields = ("name",)
-    change_form_outer_before_template = "mcp_servers/reading.html"
+    change_form_template = "mcp_servers/server.html"
     list_display = ("name", "url", "tool_count", "state", "discovered_at")
     search_fields = ("name", "description")
     ordering = ("name",)

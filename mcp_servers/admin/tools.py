@@ -38,7 +38,8 @@ class ToolForm(VersionedForm):
 class ToolFormSet(PagedFormSet):
     @property
     def has_suggestions(self) -> bool:
-        return any(form.is_suggested for form in self.forms)
+        forms: list[Any] = self.forms
+        return any(form.is_suggested for form in forms)
 
 
 class ToolInline(TabularInline):

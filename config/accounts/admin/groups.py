@@ -49,6 +49,7 @@ admin.site.unregister(Group)
 @admin.register(Group)
 class GroupAdmin(ConsoleAdmin):
     form = GroupForm
+    add_label = _("Add a group")
     fields = ("name", "members")
     final_fields = ("name",)
     list_display = ("name", "role", "active_members")

@@ -56,6 +56,7 @@ class PersonForm(LockedForm):
 @admin.register(User)
 class PersonAdmin(ConsoleAdmin):
     form = PersonForm
+    add_label = _("Invite a person")
     final_fields = ("username",)
     change_form_outer_before_template = "admin/console/person_link.html"
     list_display = ("username", "full_name", "email", "member_of", "state")

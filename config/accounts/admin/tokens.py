@@ -32,6 +32,7 @@ class IssueForm(forms.Form):
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(ReadOnlyAdmin):
+    add_label = _("Issue a token")
     list_display = ("prefix", "user", "name", "created_at", "revoked_at", "revoke_button")
     list_display_links = None
     list_select_related = ("user",)

@@ -14,7 +14,6 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     list_filter = ("action",)
     search_fields = ("actor", "action")
     search_help_text = _("Search by person or action")
-    show_full_result_count = False
     fields = ("number", "at", "actor", "action", "subject", "details", "hash")
 
     @admin.display(description=_("subject"))

@@ -46,6 +46,9 @@ class ConsoleAdmin(ModelAdmin):
     change_form_template = "admin/console/change_form.html"
     delete_confirmation_template = "admin/console/delete.html"
 
+    add_label: Any = None
+    """The words on the list's button, and over the empty form."""
+
     final_fields: tuple[str, ...] = ()
     """Names that other things refer to. They are read-only once the row exists."""
 
@@ -121,7 +124,8 @@ class ConsoleAdmin(ModelAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         deleted, counts, _lacking, protected = super().get_deleted_objects(objs, request)
         # What goes with a row is part of it, and needs no permission of its own.
-        return deleted, counts, set(), [*protected, *(use for row in objs for use in uses_of(row))]
+        uses = [*protected, *(use for row in objs for use in uses_of(row))]
+        return deleted, counts, set(), sorted(uses)
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
         subject = {"subject_type": self.opts.label_lower, "subject_id": object_id}
@@ -147,6 +151,9 @@ class VersionedAdmin(SimpleHistoryAdmin, ConsoleAdmin):
 
 
 class ReadOnlyAdmin(ConsoleAdmin):
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        return super().render_change_form(request, {**context, "show_history": False}, **kwargs)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
