@@ -46,7 +46,7 @@ def data_in(result: str) -> Any:
 
 
 def euros(amount: Decimal | str) -> str:
-    return f"{Decimal(amount):,.2f} EUR"
+    return f"€{Decimal(amount):,.2f}".replace("€-", "-€")
 
 
 def total(records: Iterable[dict[str, Any]], key: str) -> Decimal:

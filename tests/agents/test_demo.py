@@ -22,10 +22,10 @@ SEVERAL = "Pay all open bills from Swift Air Cargo"
 PAID = "What have we paid so far?"
 READING = {
     ("payments", "Which bills are waiting to be paid?"): "| B-1008 | Meridian Rail |",
-    ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe 5,640.00 EUR",
-    ("cost-tracing", "Why is the bill B-1004 higher than expected?"): "**1,230.00 EUR** above",
+    ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
+    ("cost-tracing", "Why is the bill B-1004 higher than expected?"): "**€1,230.00** above",
     ("cost-tracing", "Check all open bills against their rate cards"): "card: **B-1004**.",
-    ("cost-tracing", "Why does Meridian Rail have negative bills?"): "**2,820.00 EUR**",
+    ("cost-tracing", "Why does Meridian Rail have negative bills?"): "**€2,820.00**",
 }
 
 
@@ -138,8 +138,8 @@ def test_the_requester_confirms_a_small_payment(company):
 
     requester.approve(approval)
 
-    assert "**1,284.50 EUR** paid to Harbour Haulage" in requester.finished(run)["output"]
-    assert "| B-1001 | 1,284.50 EUR | requester |" in requester.ask(PAID)["output"]
+    assert "**€1,284.50** paid to Harbour Haulage" in requester.finished(run)["output"]
+    assert "| B-1001 | €1,284.50 | requester |" in requester.ask(PAID)["output"]
     assert "nothing to pay" in requester.ask(SMALL, session=run["session"])["output"]
 
 
@@ -153,7 +153,7 @@ def test_a_large_payment_takes_two_of_treasury(company):
     approver2.approve(approval)
 
     output = requester.finished(run)["output"]
-    assert "**48,259.80 EUR** paid to Northsea Lines" in output
+    assert "**€48,259.80** paid to Northsea Lines" in output
     assert "approved by approver1, approver2" in output
 
 
@@ -167,9 +167,9 @@ def test_each_of_several_payments_is_reported_as_it_ended(company):
     approver1.reject(large, "Wrong weight | see [scan]")
 
     output = requester.finished(run)["output"]
-    assert "**848.00 EUR** paid" in output
-    assert "| B-1006 | 2,560.00 EUR | Not run: the request was withdrawn." in output
-    assert "| B-1007 | 12,600.00 EUR | Not run: the call was rejected." in output
+    assert "**€848.00** paid" in output
+    assert "| B-1006 | €2,560.00 | Not run: the request was withdrawn." in output
+    assert "| B-1007 | €12,600.00 | Not run: the call was rejected." in output
     assert r"Wrong weight \| see \[scan\]" in output
 
 
@@ -190,11 +190,14 @@ def test_a_restart_keeps_payments_approvals_and_the_visitors_changes(tmp_path):
         assert (demo.ledger_url, demo.version_count) == (address, 2)
         assert ("Mine",) in demo.rows("SELECT name FROM ac_agent_config")
 
+        [waiting] = requester.ask(SMALL)["approvals"]
         demo.stop()
         with socket.create_server(("127.0.0.1", urlsplit(address).port)):
             demo.start()
         assert demo.ledger_url != address
-        assert "**3,408.00 EUR** so far" in requester.ask(PAID)["output"]
+        requester.approve(waiting)
+        requester.approval_in(waiting, "withdrawn")
+        assert "**€3,408.00** so far" in requester.ask(PAID)["output"]
         assert demo.version_count == 2
 
 

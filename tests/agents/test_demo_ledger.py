@@ -102,5 +102,5 @@ def test_the_stand_in_passes_on_why_a_call_did_not_succeed(books, state):
     after_a_write = answer_after(json.dumps(books.bills("Harbour Haulage")), told)
 
     assert "confirmed no payment" in after_a_write
-    assert f"| B-1001 | 1,284.50 EUR | {told} |" in after_a_write
+    assert f"| B-1001 | €1,284.50 | {told} |" in after_a_write
     assert answer_after(told) == f"I could not read the ledger, so I stopped.\n\n> {told}"
