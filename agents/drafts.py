@@ -23,8 +23,8 @@ def snapshot_draft(agent: Agent) -> Snapshot:
     return Snapshot(
         name=agent.name,
         description=agent.description,
-        prompt=_tidy(agent.prompt),
-        standing_notes=_tidy(agent.standing_notes),
+        prompt=tidy(agent.prompt),
+        standing_notes=tidy(agent.standing_notes),
         starter_prompts=tuple(filter(None, map(str.strip, agent.starter_prompts.splitlines()))),
         model=ModelChoice(
             name=agent.model.name,
@@ -40,7 +40,7 @@ def snapshot_draft(agent: Agent) -> Snapshot:
     )
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """Browsers send CRLF. Saving a form untouched must not count as a change."""
     return text.replace("\r\n", "\n").strip()
 

@@ -10,6 +10,7 @@ from agents.bundles.catalogue import WantedTools
 from agents.bundles.changes import Changes, describe
 from agents.bundles.reading import Bundle
 from agents.bundles.shapes import EVERYONE, Audience
+from agents.drafts import tidy
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
 from agents.rules.sign_off import Mode, SignOff
 from config.core import exact_json
@@ -26,7 +27,7 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
     }
     values = {
         **settings.model_dump(include={"name", "description", "max_steps", "timeout_seconds"}),
-        **{name: text for name, text in texts.items() if text != _as_typed(getattr(agent, name))},
+        **{name: text for name, text in texts.items() if text != tidy(getattr(agent, name))},
         "model": model,
         "temperature": _float(settings.model.temperature),
         "top_p": _float(settings.model.top_p),
@@ -118,7 +119,3 @@ def _reconcile(
         changes.save(edited or new_row(), values)
     for row in spare:
         changes.delete(row)
-
-
-def _as_typed(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()

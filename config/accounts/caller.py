@@ -9,6 +9,7 @@ from django.db.models import QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from config.accounts.models import User
+from config.accounts.roles import CONVERSATION_READERS
 from config.core.errors import Forbidden
 from config.core.models import Installation
 from config.core.prepared import Select, Slot
@@ -32,6 +33,11 @@ class Caller:
     def command(cls, name: str) -> "Caller":
         """Whoever can run a command already holds the database and its keys."""
         return cls(None, name, is_superuser=True)
+
+    @property
+    def may_read_conversations(self) -> bool:
+        """Other people's. No role includes it."""
+        return self.has_role(CONVERSATION_READERS)
 
     def has_role(self, *roles: str) -> bool:
         return self.is_active and (self.is_superuser or not self.groups.isdisjoint(roles))

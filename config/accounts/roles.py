@@ -14,6 +14,8 @@ INTEGRATORS = "integrators"
 AUDITORS = "auditors"
 
 ROLES = (OPERATORS, PUBLISHERS, INTEGRATORS, AUDITORS)
+CONVERSATION_READERS = "conversation_readers"
+BUILT_IN_GROUPS = (*ROLES, CONVERSATION_READERS)
 
 _DRAFTS = ("agents.agent", "agents.toolbinding", "agents.approvalrule", "agents.cap")
 _CATALOGUE = (
@@ -48,4 +50,5 @@ class RoleBackend(ModelBackend):
 
 def create_role_groups(**_: Any) -> None:
     if Group._meta.db_table in connection.introspection.table_names():
-        Group.objects.bulk_create([Group(name=name) for name in ROLES], ignore_conflicts=True)
+        groups = [Group(name=name) for name in BUILT_IN_GROUPS]
+        Group.objects.bulk_create(groups, ignore_conflicts=True)

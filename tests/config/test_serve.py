@@ -15,6 +15,8 @@ def test_a_first_start_needs_nothing_and_prints_a_link_that_works_once(tmp_path)
     env = own_home(tmp_path / "home") | {"OPENAI_API_KEY": "sk-of-the-environment"}
     with Server(tmp_path / "log", env=env) as server:
         [link] = re.findall(r"http://\S+/accounts/link/\S+", server.output)
+        assert httpx.post(link, trust_env=False).status_code == 403
+        assert server.output.count(link.split("/")[-2]) == 1
         with httpx.Client(follow_redirects=True, trust_env=False) as browser:
             assert browser.get(link).url.path == "/admin/"
             assert browser.get(f"{server.url}/static/admin/css/base.css").status_code == 200

@@ -61,7 +61,7 @@ class GroupAdmin(ConsoleAdmin):
         return super().get_queryset(request).annotate(active_count=active)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        is_role = obj is not None and obj.name in roles.ROLES
+        is_role = obj is not None and obj.name in roles.BUILT_IN_GROUPS
         return not is_role and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: Group, form: Any, change: bool) -> None:

@@ -30,7 +30,7 @@ class Command(TrustedCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--demo", action="store_true", help="a sample company, in its own home")
-        parser.add_argument("--server", choices=SERVERS, default="daphne")
+        parser.add_argument("--server", choices=SERVERS, default="uvicorn")
 
     def execute(self, *args: Any, **options: Any) -> None:
         # Serving lies outside the command's own work, so that requests are not audited as its.
@@ -63,6 +63,8 @@ class Command(TrustedCommand):
                 self._lines += self._running.enter_context(running_demo(address, port, actor=actor))
             elif link := first_admin_link(actor):
                 self._lines.append(f"Sign in as the administrator (works once): {address}{link}")
+        if settings.REDIS_URL:
+            self._lines.append("Expiry and notices need `celery -A config.celery worker --beat`.")
         self._lines.append("Press Ctrl-C to stop.")
 
     def _publish_address(self, host: str, port: int) -> str:
