@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.arguments import schema_problem
+from agents.models import LanguageModel
 from agents.rules.conditions import ORDERINGS
 from agents.rules.fields import schema_fields
 from agents.rules.rule import Rule
@@ -18,20 +19,27 @@ _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
 
 
 def publishing_problems(snapshot: Snapshot) -> list[str]:
-    return list(dict.fromkeys(_problems(snapshot)))
+    return list(dict.fromkeys([*blocking_problems(snapshot), *_rule_problems(snapshot)]))
 
 
-def _problems(snapshot: Snapshot) -> Iterator[str]:
-    if not snapshot.prompt:
-        yield _("The agent has no instructions.")
-    schemas = {pin.key: pin.input_schema for pin in snapshot.tools}
-    gone = {tool.key for tool in Tool.objects.filter(listed=False).select_related("server")}
+def blocking_problems(snapshot: Snapshot) -> list[str]:
+    """Those that keep it from running at all, even as a rehearsal."""
+    problems = [] if snapshot.prompt else [_("The agent has no instructions.")]
+    if not LanguageModel.objects.filter(name=snapshot.model.name).exists():
+        problems.append(_("There is no model “%s”.") % snapshot.model.name)
+    tools = Tool.objects.by_key(pin.key for pin in snapshot.tools)
     for pin in snapshot.tools:
-        if pin.key in gone:
-            yield _("The server no longer offers %s.") % pin.key
+        if pin.key not in tools or not tools[pin.key].listed:
+            problems.append(_("The server no longer offers %s.") % pin.key)
         if problem := schema_problem(pin.input_schema):
             parts = {"tool": pin.key, "problem": problem}
-            yield _("The schema of %(tool)s is not valid: %(problem)s") % parts
+            problems.append(_("The schema of %(tool)s is not valid: %(problem)s") % parts)
+    return problems
+
+
+def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
+    schemas = {pin.key: pin.input_schema for pin in snapshot.tools}
+    for pin in snapshot.tools:
         if pin.approval:
             yield from quorum_problems(pin.key, pin.approval)
     for rule in snapshot.approval_rules:

@@ -34,6 +34,7 @@ def snapshot_draft(agent: Agent) -> Snapshot:
         ),
         max_steps=agent.max_steps,
         timeout_seconds=agent.timeout_seconds,
+        requires_review=agent.requires_review,
         tools=tuple(sorted(tools, key=lambda tool: tool.key)),
         approval_rules=tuple(row.as_rule() for row in agent.approval_rules.select_related(*named)),
         caps=tuple(cap.as_spec() for cap in agent.caps.select_related("tool__server")),

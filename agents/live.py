@@ -117,7 +117,7 @@ def live_tool(stamp: uuid.UUID, key: str) -> LiveTool:
     return LiveTool(
         key=key,
         name=name,
-        endpoint=Endpoint(server_name, tool.server.url, tool.server.token),
+        endpoint=Endpoint(server_name, tool.server.url, tool.server.token, tool.server.transport),
         effect=Effect(tool.effect),
         definition_hash=definition_hash(tool.description, tool.input_schema),
         timeout_seconds=tool.timeout_seconds,

@@ -56,9 +56,8 @@ class _Policy:
 
 def loosenings(old: Snapshot | None, new: Snapshot) -> list[str]:
     """A sentence for each way in which `new` may let more through. `old` is None at first."""
-    tools = Tool.objects.filter(server__name__in={pin.server for pin in new.tools})
-    effects = {tool.key: tool.effect for tool in tools.select_related("server")}
-    return loosenings_given(old, new, effects)
+    tools = Tool.objects.by_key(pin.key for pin in new.tools)
+    return loosenings_given(old, new, {key: tool.effect for key, tool in tools.items()})
 
 
 def loosenings_given(old: Snapshot | None, new: Snapshot, effects: Mapping[str, str]) -> list[str]:

@@ -6,16 +6,26 @@ from django.utils.translation import gettext as _
 
 from agents.checks import publishing_problems
 from agents.drafts import snapshot_draft
-from agents.models import Agent, AgentVersion, PinnedTool
+from agents.loosening import loosenings
+from agents.models import Agent, AgentVersion, LanguageModel, PinnedTool
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
+from config.accounts.models import User
 from config.accounts.roles import PUBLISHERS
 from config.core import audit
 from config.core.errors import Conflict, Invalid, Problems
 from config.core.installation import renew_live_stamp
+from mcp_servers.models import Tool
 
 
 class DraftChanged(Conflict):
     code = "draft_changed"
+
+
+class ReviewNeeded(Conflict):
+    """Nothing was changed. `agents.reviews` asks for the review."""
+
+    code = "review_needed"
 
 
 @transaction.atomic
@@ -24,25 +34,12 @@ def publish_agent(
 ) -> AgentVersion:
     """Make the draft live as a new version. Runs in progress keep theirs."""
     actor.require_role(PUBLISHERS)
-    agent = Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
-    snapshot = snapshot_draft(agent)
-    if reviewed_digest not in (None, snapshot.digest):
-        raise DraftChanged(_("The draft changed after you opened this page. Review it again."))
-    if problems := publishing_problems(snapshot):
-        raise Problems(problems)
-    version = agent.versions.create(
-        number=(agent.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
-        content=snapshot.model_dump(),
-        digest=snapshot.digest,
-        note=note,
-        published_by=actor.username,
-        model=agent.model,
-    )
-    PinnedTool.objects.bulk_create(
-        PinnedTool(version=version, tool_id=binding.tool_id)
-        for binding in agent.tool_bindings.all()
-    )
-    _make_current(agent, version, "agent.published", actor)
+    agent = lock_agent(agent_id)
+    snapshot = publishable_draft(agent, reviewed_digest)
+    if why := why_review_is_needed(agent, snapshot, actor, is_rollback=False):
+        raise ReviewNeeded(why)
+    version = add_version(agent, snapshot, note=note, published_by=actor.username)
+    make_current(agent, version, "agent.published", actor)
     return version
 
 
@@ -50,16 +47,78 @@ def publish_agent(
 def roll_back_agent(agent_id: int, number: int, *, actor: Caller) -> AgentVersion:
     """Make another published version live again. The draft stays as it is."""
     actor.require_role(PUBLISHERS)
-    agent = Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
-    version = agent.versions.filter(number=number).first()
-    if version is None:
-        raise Invalid(_("This agent has no version %d.") % number, field="version")
+    agent = lock_agent(agent_id)
+    version = numbered_version(agent, number)
     if version.pk != agent.current_version_id:
-        _make_current(agent, version, "agent.rolled_back", actor)
+        if why := why_review_is_needed(agent, version.snapshot, actor, is_rollback=True):
+            raise ReviewNeeded(why)
+        make_current(agent, version, "agent.rolled_back", actor)
     return version
 
 
-def _make_current(agent: Agent, version: AgentVersion, action: str, actor: Caller) -> None:
+def why_review_is_needed(
+    agent: Agent, snapshot: Snapshot, actor: Caller, *, is_rollback: bool
+) -> str | None:
+    if actor.is_command:
+        return None
+    live = agent.current_version.snapshot if agent.current_version else None
+    # The live version's word counts too, or one edit could turn the review off and change all else.
+    # A rollback is for emergencies, so it waits only if it would end the requirement.
+    was_required = live is not None and live.requires_review
+    if is_rollback:
+        is_required = was_required and not snapshot.requires_review
+    else:
+        is_required = was_required or snapshot.requires_review
+    if is_required and (not is_rollback or has_other_people(actor, PUBLISHERS)):
+        return _("This agent requires a second person's review.")
+    if has_other_people(actor, PUBLISHERS) and loosenings(live, snapshot):
+        return _("This loosens approval, so a second person must review it.")
+    return None
+
+
+def has_other_people(actor: Caller, *roles: str) -> bool:
+    others = User.objects.filter(is_active=True).exclude(username=actor.username)
+    return others.filter(groups__name__in=roles).exists()
+
+
+def lock_agent(agent_id: int) -> Agent:
+    return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
+
+
+def publishable_draft(agent: Agent, reviewed_digest: str | None) -> Snapshot:
+    snapshot = snapshot_draft(agent)
+    if reviewed_digest not in (None, snapshot.digest):
+        raise DraftChanged(_("The draft changed after you opened this page. Review it again."))
+    if problems := publishing_problems(snapshot):
+        raise Problems(problems)
+    return snapshot
+
+
+def numbered_version(agent: Agent, number: int) -> AgentVersion:
+    version = agent.versions.filter(number=number).first()
+    if version is None:
+        raise Invalid(_("This agent has no version %d.") % number, field="version")
+    return version
+
+
+def add_version(agent: Agent, snapshot: Snapshot, *, note: str, published_by: str) -> AgentVersion:
+    """For a locked agent, and a snapshot that has passed the checks."""
+    version = agent.versions.create(
+        number=(agent.versions.aggregate(last=Max("number"))["last"] or 0) + 1,
+        content=snapshot.model_dump(),
+        digest=snapshot.digest,
+        note=note,
+        published_by=published_by,
+        model=LanguageModel.objects.get(name=snapshot.model.name),
+    )
+    tools = Tool.objects.by_key(pin.key for pin in snapshot.tools)
+    PinnedTool.objects.bulk_create(
+        PinnedTool(version=version, tool=tool) for tool in tools.values()
+    )
+    return version
+
+
+def make_current(agent: Agent, version: AgentVersion, action: str, actor: Caller) -> None:
     before = agent.current_version.number if agent.current_version else None
     Agent.objects.filter(pk=agent.pk).update(current_version=version)
     details = {"before": before, "after": version.number, "digest": version.digest}

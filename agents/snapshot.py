@@ -43,6 +43,7 @@ class Snapshot(Frozen):
     model: ModelChoice
     max_steps: int
     timeout_seconds: int
+    requires_review: bool = False
     tools: tuple[ToolPin, ...] = ()
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()

@@ -20,5 +20,6 @@ def every(seconds: int, task: str) -> dict[str, object]:
 app.conf.beat_schedule = {
     "jobs": every(2, "config.core.tasks.sweep_jobs"),
     "sign-ins": every(3600, "config.core.tasks.clear_expired_sign_ins"),
+    "rehearsals": every(3600, "sessions.tasks.sweep_rehearsals"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
+from config.accounts.caller import Caller
+
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     name: str
     url: str
     token: str = field(default="", repr=False)
+    transport: str = "http"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +22,8 @@ class ToolRequest:
     arguments: dict[str, Any]
     only_once: bool
     """True of every write, and of any call that a person signs."""
-    user: str
+    caller: Caller
+    approvers: tuple[str, ...]
     identity: str = field(repr=False)
     idempotency_key: str
     send_by: float

@@ -64,9 +64,11 @@ async def _send(request: ToolRequest) -> ToolReply:
 
 
 async def _ready_connection(request: ToolRequest) -> Connection:
-    connection = await connection_for(request.endpoint, request.user, request.identity)
+    connection = await connection_for(request.endpoint, request.caller.username, request.identity)
     if request.only_once and not await connection.still_has_session(request.identity):
-        connection = await connection_for(request.endpoint, request.user, request.identity)
+        connection = await connection_for(
+            request.endpoint, request.caller.username, request.identity
+        )
     return connection
 
 

@@ -1,4 +1,5 @@
 import hashlib
+from collections.abc import Iterable
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -10,6 +11,11 @@ from config.core.validators import validate_header_value, validate_http_address
 from config.core.versioned import VersionedModel, history
 
 
+class Transport(models.TextChoices):
+    HTTP = "http", _("Streamable HTTP")
+    PYTHON = "python", _("Python code")
+
+
 class McpServer(VersionedModel):
     name = models.SlugField(
         _("name"),
@@ -17,6 +23,9 @@ class McpServer(VersionedModel):
         help_text=_("Short, such as “ledger”. Versions and bundles refer to it, so it is final."),
     )
     description = models.CharField(_("description"), max_length=200, blank=True)
+    transport = models.CharField(
+        _("transport"), max_length=10, choices=Transport, default=Transport.HTTP
+    )
     url = models.CharField(
         _("address"),
         max_length=500,
@@ -54,6 +63,14 @@ class Effect(models.TextChoices):
     WRITE = "write", _("Writes")
 
 
+class ToolQuerySet(models.QuerySet["Tool"]):
+    def by_key(self, keys: Iterable[str]) -> dict[str, "Tool"]:
+        """Those of the keys that exist."""
+        wanted = set(keys)
+        rows = self.filter(server__name__in={key.partition(".")[0] for key in wanted})
+        return {tool.key: tool for tool in rows.select_related("server") if tool.key in wanted}
+
+
 class Tool(VersionedModel):
     server = models.ForeignKey(
         McpServer, models.CASCADE, related_name="tools", verbose_name=_("server")
@@ -85,6 +102,7 @@ class Tool(VersionedModel):
         help_text=_("The argument that says what a call is about, such as “payee”."),
     )
 
+    objects = ToolQuerySet.as_manager()
     history = history()
 
     class Meta:

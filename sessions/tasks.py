@@ -1,8 +1,14 @@
 from celery import shared_task
 
 from sessions.approvals.decisions import expire_overdue_calls
+from sessions.rehearsals import forget_old_rehearsals
 
 
 @shared_task
 def sweep_approvals() -> None:
     expire_overdue_calls()
+
+
+@shared_task
+def sweep_rehearsals() -> None:
+    forget_old_rehearsals()

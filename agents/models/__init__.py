@@ -1,5 +1,6 @@
 from agents.models.agent import Agent, ToolBinding
 from agents.models.language_model import LanguageModel
+from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
 from agents.models.stop_switch import StopSwitch
 from agents.models.version import AgentVersion, PinnedTool
@@ -13,6 +14,7 @@ __all__ = [
     "CatalogueRule",
     "LanguageModel",
     "PinnedTool",
+    "ReviewRequest",
     "StopSwitch",
     "ToolBinding",
     "Webhook",

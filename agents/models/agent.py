@@ -74,6 +74,12 @@ class Agent(VersionedModel):
         help_text=_("Time spent waiting for a person does not count."),
     )
 
+    requires_review = models.BooleanField(
+        _("a second person reviews each version"),
+        default=False,
+        help_text=_("A change that loosens approval is reviewed in any case."),
+    )
+
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,
         models.PROTECT,

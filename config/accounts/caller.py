@@ -9,7 +9,13 @@ from django.db.models import QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from config.accounts.models import User
-from config.accounts.roles import CONVERSATION_READERS
+from config.accounts.roles import (
+    CONVERSATION_READERS,
+    INTEGRATORS,
+    OPERATORS,
+    PUBLISHERS,
+    RUN_OVERRIDERS,
+)
 from config.core.errors import Forbidden
 from config.core.models import Installation
 from config.core.prepared import Select, Slot
@@ -33,6 +39,14 @@ class Caller:
     def command(cls, name: str) -> "Caller":
         """Whoever can run a command already holds the database and its keys."""
         return cls(None, name, is_superuser=True)
+
+    @property
+    def is_command(self) -> bool:
+        return self.id is None
+
+    @property
+    def may_override_settings(self) -> bool:
+        return self.has_role(OPERATORS, PUBLISHERS, INTEGRATORS, RUN_OVERRIDERS)
 
     @property
     def may_read_conversations(self) -> bool:

@@ -15,7 +15,8 @@ AUDITORS = "auditors"
 
 ROLES = (OPERATORS, PUBLISHERS, INTEGRATORS, AUDITORS)
 CONVERSATION_READERS = "conversation_readers"
-BUILT_IN_GROUPS = (*ROLES, CONVERSATION_READERS)
+RUN_OVERRIDERS = "run_overriders"
+BUILT_IN_GROUPS = (*ROLES, CONVERSATION_READERS, RUN_OVERRIDERS)
 
 _DRAFTS = ("agents.agent", "agents.toolbinding", "agents.approvalrule", "agents.cap")
 _CATALOGUE = (
@@ -30,13 +31,15 @@ def _allow(actions: str, *labels: str) -> set[str]:
     return {label.replace(".", f".{action}_") for label in labels for action in actions.split()}
 
 
-_EVERY_ROLE = _allow("view", *_DRAFTS, *_CATALOGUE, "agents.agentversion") | {ENTER_CONSOLE}
+_SHOWN_TO_ALL = (*_DRAFTS, *_CATALOGUE, "agents.agentversion", "agents.stopswitch")
+_EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
+_NOTICES = _allow("view retry", "core.notice")
 
 PERMISSIONS = {
     OPERATORS: _EVERY_ROLE | _allow("add change delete", *_DRAFTS),
     PUBLISHERS: _EVERY_ROLE,
-    INTEGRATORS: _EVERY_ROLE | _allow("add change delete", *_CATALOGUE),
-    AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry"),
+    INTEGRATORS: _EVERY_ROLE | _allow("add change delete", *_CATALOGUE) | _NOTICES,
+    AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry", "agent_sessions.write"),
 }
 
 

@@ -42,6 +42,7 @@ class StreamConsumer(AsyncHttpConsumer):
         # size, and cannot see a disconnect while `handle` runs.
         self.scope, self.base_send, self._receive = scope, send, receive
         self.route: dict[str, Any] = scope["url_route"]["kwargs"]
+        self._headers: dict[bytes, bytes] = dict(scope["headers"])
         self._has_begun = False
         try:
             if scope["method"] != self.method:
@@ -61,8 +62,7 @@ class StreamConsumer(AsyncHttpConsumer):
         return path(route, application)
 
     def header(self, name: bytes) -> str:
-        values = (value for key, value in self.scope["headers"] if key == name)
-        return next(values, b"").decode("latin-1")
+        return self._headers.get(name, b"").decode("latin-1")
 
     async def send_json(self, value: object, *, status: int = 200, headers: Headers = ()) -> None:
         body = exact_json.encode(value)

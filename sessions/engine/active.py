@@ -17,7 +17,8 @@ class ActiveRun:
     user_id: int
     agent_id: int
     agent_slug: str
-    version: VersionKey
+    version: VersionKey | None
+    """None when a draft is rehearsed."""
     agent: CompiledAgent
     model: ModelEndpoint
     rehearsal: bool

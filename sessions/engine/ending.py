@@ -3,7 +3,6 @@
 import uuid
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -22,12 +21,9 @@ CANCELLED = "run.cancelled"
 WRITES_LISTED = 20
 
 
-def own_runs(caller: Caller) -> QuerySet[Run]:
-    return Run.objects.filter(user=caller.id)
-
-
-def own_run(run_id: uuid.UUID, caller: Caller) -> Run:
-    run = own_runs(caller).select_related("session__agent", "version").filter(pk=run_id).first()
+def own_run(run_id: uuid.UUID, caller: Caller, *, rehearsal: bool = False) -> Run:
+    runs = Run.objects.filter(pk=run_id, user=caller.id, rehearsal=rehearsal)
+    run = runs.select_related("session__agent", "version").first()
     if run is None:
         raise NotFound(_("You have no run with this id."))
     return run
@@ -41,20 +37,30 @@ def complete_run(run: ActiveRun, step: Step) -> StoredBlock:
 
 @transaction.atomic
 def fail_run(run: ActiveRun, failure: RunFailure) -> None:
-    leases.stop(run, Run.Status.FAILED)
-    _close_open_calls(run.id, run.session_id, _("The run failed."), actor=None)
-    parts = [str(failure), writes := _writes_already_sent(run.id)]
+    leases.hold(run)
+    end_in_failure(run.id, run.session_id, failure)
+
+
+def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure) -> None:
+    """The caller holds the run's row."""
+    _close_open_calls(run_id, session_id, _("The run failed."), actor=None)
+    parts = [str(failure), writes := _writes_already_sent(run_id)]
     if failure.leave_out:
-        append_block(run.session_id, run.id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
+        append_block(session_id, run_id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
         parts.append(_("Your message is kept, but the model will not be shown it again."))
-    Run.objects.filter(pk=run.id).update(error=" ".join(filter(None, parts)))
-    leases.announce_change(run.id)
+    Run.objects.filter(pk=run_id).update(
+        status=Run.Status.FAILED,
+        stopped_at=timezone.now(),
+        lease="",
+        error=" ".join(filter(None, parts)),
+    )
+    leases.announce_change(run_id)
 
 
 @transaction.atomic
-def cancel_run(run_id: uuid.UUID, *, actor: Caller) -> None:
+def cancel_run(run_id: uuid.UUID, *, actor: Caller, rehearsal: bool = False) -> None:
     """Stop one's own run. One that has already ended stays as it is."""
-    run = leases.lock_run(own_run(run_id, actor).pk)
+    run = leases.lock_run(own_run(run_id, actor, rehearsal=rehearsal).pk)
     if run.status not in Run.ACTIVE:
         return
     run.status, run.stopped_at, run.lease = Run.Status.CANCELLED, timezone.now(), ""

@@ -41,9 +41,8 @@ def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) 
     """The stricter of what the run's own version and the current one demand."""
     agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
     assert agent
-    assert agent.version
     pins = [run.agent.tools[call.tool]]
-    if agent.version != run.version and not run.rehearsal:
+    if agent.version and agent.version != run.version and not run.rehearsal:
         current = compiled_version(agent.version).tools.get(call.tool)
         if current is None:
             reason = _("The agent's current version no longer has %s.") % call.tool

@@ -106,7 +106,7 @@ def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn
     is_free_read = not call.is_write and call.mode == Mode.NONE and not gated.is_capped
     if call.mode == Mode.DENY:
         call.state, call.explanation = State.DENIED, call.reason
-    elif run.rehearsal and call.is_write:
+    elif run.rehearsal and (call.is_write or call.mode != Mode.NONE):
         call.state = State.SIMULATED
     elif run.rehearsal or is_free_read:
         call.state = State.SENDING

@@ -53,7 +53,8 @@ def dispatch(
         tool=tool.name,
         arguments=call.arguments,
         only_once=call.is_write or call.mode != Mode.NONE,
-        user=caller.username,
+        caller=caller,
+        approvers=tuple(approvers),
         identity=live_signer(stamp).sign(claims),
         idempotency_key=str(call.pk),
         send_by=call.send_deadline.timestamp(),
@@ -131,7 +132,7 @@ def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None
         call.result = reply.text
         if late:
             call.explanation = _("The server's answer came late.")
-        if call.mode == Mode.AFTER and not call.rehearsal:
+        if call.mode == Mode.AFTER:
             # Once the model has gone on without the result, there is nothing left to release.
             call.review = ToolCall.Review.WITHHELD if call.answered else ToolCall.Review.PENDING
     transitions.move(call, State.SUCCEEDED if reply.outcome is Outcome.SUCCEEDED else State.FAILED)

@@ -3,7 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field
 
 from agents.compiled import compiled_version
-from agents.live import LiveAgent, live_model, usable_agent
+from agents.live import LiveAgent, usable_agent
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import broadcast
 from config.core.errors import Conflict
@@ -19,8 +20,10 @@ from config.core.fields import without_nul
 from config.core.prepared import Insert
 from config.core.shapes import NoNul
 from sessions.engine import leases
+from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block, session_blocks
+from sessions.engine.events import StoredBlock
 from sessions.models import Block, Run, Session
 from sessions.models.run import MAX_KEY_LENGTH
 
@@ -52,6 +55,7 @@ class NewMessage:
     """None starts a new session."""
     message_id: str | None = None
     idempotency_key: str = ""
+    overrides: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,94 +71,93 @@ class _NotNew(Exception):
 
 
 _touch_session = Insert(
-    Session, 'ON CONFLICT (user_id, agent_id, "key") DO UPDATE SET updated_at = excluded.updated_at'
+    Session,
+    'ON CONFLICT (user_id, agent_id, "key", rehearsal) '
+    "DO UPDATE SET updated_at = excluded.updated_at",
 )
 _insert_run = Insert(Run, "ON CONFLICT DO NOTHING")
 
 
 def start_run(
-    slug: str,
-    message: NewMessage,
-    *,
-    caller: Caller,
-    stamp: uuid.UUID,
-    host_here: bool = False,
-    rehearsal: bool = False,
+    slug: str, message: NewMessage, *, caller: Caller, stamp: uuid.UUID, host_here: bool = False
 ) -> Started:
     """Store the message and its run. A message that was stored before gives its first run.
 
     With `host_here` the caller must hand `active` to the runner. Otherwise a web process claims it.
     """
     agent = usable_agent(stamp, slug, caller)
-    try:
-        if agent.stop_reason is not None:
-            raise _NotNew
-        return _start(agent, message, caller, stamp, host_here, rehearsal)
-    except _NotNew:
-        return _earlier_run(agent, message, caller)
+    return start_run_of(agent, message, caller=caller, stamp=stamp, host_here=host_here)
 
 
-@transaction.atomic
-def _start(
+def start_run_of(
     agent: LiveAgent,
     message: NewMessage,
+    *,
     caller: Caller,
     stamp: uuid.UUID,
-    host_here: bool,
-    rehearsal: bool,
+    host_here: bool = False,
+    rehearsal: bool = False,
+    draft: Snapshot | None = None,
 ) -> Started:
-    assert agent.version
+    """The same, for a caller whose access has been checked."""
     assert caller.id
-    compiled = compiled_version(agent.version)
-    now, unused_id = timezone.now(), uuid.uuid4()
-    session = Session(
-        id=unused_id,
-        user_id=caller.id,
-        agent_id=agent.id,
-        key=message.session_key or str(unused_id),
-        title=" ".join(message.text[:400].split())[:100],
-        created_at=now,
-        updated_at=now,
-    )
-    _touch_session(session)
+    version = None if draft else agent.version
+    snapshot = compiled_version(version).snapshot if version else draft
+    assert snapshot
+    now = timezone.now()
     run = Run(
-        session_id=session.pk,
         user_id=caller.id,
-        version_id=agent.version.id,
+        version_id=version.id if version else None,
+        draft=draft.model_dump() if draft else None,
+        overrides=message.overrides,
         rehearsal=rehearsal,
         message_id=message.message_id or str(uuid.uuid4()),
         idempotency_key=message.idempotency_key,
         started_at=now,
-        deadline_at=now + timedelta(seconds=compiled.snapshot.timeout_seconds),
+        deadline_at=now + timedelta(seconds=snapshot.timeout_seconds),
         lease=leases.new_lease() if host_here else "",
         lease_expires_at=leases.next_expiry() if host_here else now,
     )
-    if not _insert_run(run):
-        raise _NotNew
-    earlier = session_blocks(session.pk) if host_here and session.pk != unused_id else []
-    block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text)
+    try:
+        # A stopped agent can still be rehearsed: that is how its editors find what is wrong.
+        if agent.stop_reason is not None and not rehearsal:
+            raise _NotNew
+        blocks = _store(run, agent, message)
+    except _NotNew:
+        return _earlier_run(agent, message, caller, rehearsal)
     if not host_here:
         broadcast.send_on_commit(leases.CLAIMABLE, run=str(run.pk))
         return Started(run.pk, agent.version_number)
-    active = ActiveRun(
-        id=run.pk,
-        lease=run.lease,
-        session_id=session.pk,
-        user_id=caller.id,
-        agent_id=agent.id,
-        agent_slug=agent.slug,
-        version=agent.version,
-        agent=compiled,
-        model=live_model(stamp, compiled.snapshot.model.name),
-        rehearsal=rehearsal,
-        deadline_at=run.deadline_at,
-        blocks=[*earlier, block],
-    )
+    active = activate(run, agent_id=agent.id, slug=agent.slug, version=version, stamp=stamp)
+    active.blocks = blocks
     return Started(run.pk, agent.version_number, active)
 
 
-def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller) -> Started:
-    runs = Run.objects.filter(user=caller.id, parent=None).select_related("session", "version")
+@transaction.atomic
+def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]:
+    """Returns the session's blocks, if the run has a lease and so will need them."""
+    unused_id = uuid.uuid4()
+    session = Session(
+        id=unused_id,
+        user_id=run.user_id,
+        agent_id=agent.id,
+        key=message.session_key or str(unused_id),
+        rehearsal=run.rehearsal,
+        title=" ".join(message.text[:400].split())[:100],
+        created_at=run.started_at,
+        updated_at=run.started_at,
+    )
+    _touch_session(session)
+    run.session_id = session.pk
+    if not _insert_run(run):
+        raise _NotNew
+    earlier = session_blocks(session.pk) if run.lease and session.pk != unused_id else []
+    block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text)
+    return [*earlier, block]
+
+
+def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> Started:
+    runs = Run.objects.filter(user=caller.id, parent=None, rehearsal=rehearsal)
     if message.idempotency_key:
         field, runs = "Idempotency-Key", runs.filter(idempotency_key=message.idempotency_key)
     else:
@@ -170,8 +173,8 @@ def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller) -> Start
         )
         if not is_same_request:
             raise Conflict(_("This id was already used for a different message."), field=field)
-        return Started(run.pk, run.version.number)
-    if agent.stop_reason is not None:
+        return Started(run.pk, run.version_number)
+    if agent.stop_reason is not None and not rehearsal:
         raise AgentStopped(_("This agent has been stopped: %s") % agent.stop_reason)
     raise SessionBusy(
         _("This conversation is still answering or waiting for a person. Wait, or stop that run.")

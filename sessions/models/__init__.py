@@ -1,5 +1,6 @@
 from sessions.models.batch_notice import BatchNotice
 from sessions.models.call import ApproverGroup, Signature, ToolCall
+from sessions.models.register import Write
 from sessions.models.run import Block, Run, Session, TraceStep
 
 __all__ = [
@@ -11,4 +12,5 @@ __all__ = [
     "Signature",
     "ToolCall",
     "TraceStep",
+    "Write",
 ]

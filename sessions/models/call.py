@@ -12,7 +12,7 @@ from agents.gate import Decision
 from agents.models import Agent
 from agents.rules.sign_off import DEFAULT_EXPIRY_MINUTES, Demand, Mode, Signers
 from config.core.fields import ExactJSONField, OutsideTextField
-from sessions.models.run import Run
+from sessions.models.run import Run, protect_unless_rehearsal
 
 
 class ToolCall(models.Model):
@@ -46,8 +46,8 @@ class ToolCall(models.Model):
     ENDED = ~Q(state__in=OPEN_STATES) & ~Q(review=Review.PENDING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="calls", db_index=False)
+    run = models.ForeignKey(Run, protect_unless_rehearsal, related_name="calls")
+    agent = models.ForeignKey(Agent, protect_unless_rehearsal, related_name="calls", db_index=False)
     requester = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="calls", db_index=False
     )
@@ -147,7 +147,7 @@ class ToolCall(models.Model):
     def released_result(self) -> str | None:
         """What the requester and the model may see of the tool's answer."""
         is_held = self.mode == Mode.AFTER and self.review != self.Review.ACCEPTED
-        return None if is_held and not self.rehearsal else self.result or None
+        return None if is_held else self.result or None
 
     def minutes_waited(self, now: datetime) -> float:
         return (now - self.asked_at).total_seconds() / 60 if self.asked_at else 0

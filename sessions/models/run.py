@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -12,6 +13,13 @@ from config.core.fields import ExactJSONField, OutsideTextField
 MAX_KEY_LENGTH = 200
 
 
+def protect_unless_rehearsal(collector: Any, field: Any, rows: Any, using: str) -> None:
+    """What really happened is kept. Rehearsals go with what they rehearsed."""
+    if real := rows.filter(rehearsal=False):
+        models.PROTECT(collector, field, real, using)
+    models.CASCADE(collector, field, rows, using)
+
+
 class Session(models.Model):
     """One person's conversation with one agent."""
 
@@ -19,8 +27,9 @@ class Session(models.Model):
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, related_name="conversations", db_index=False
     )
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="sessions")
+    agent = models.ForeignKey(Agent, protect_unless_rehearsal, related_name="sessions")
     key = models.CharField(max_length=MAX_KEY_LENGTH)
+    rehearsal = models.BooleanField(default=False)
     title = models.CharField(max_length=100)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -28,7 +37,9 @@ class Session(models.Model):
     class Meta:
         db_table = "ac_agent_session"
         constraints = [
-            models.UniqueConstraint(fields=["user", "agent", "key"], name="one_session_per_key")
+            models.UniqueConstraint(
+                fields=["user", "agent", "key", "rehearsal"], name="one_session_per_key"
+            )
         ]
 
     def __str__(self) -> str:
@@ -53,7 +64,10 @@ class Run(models.Model):
         "self", models.CASCADE, null=True, related_name="children", db_index=False
     )
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
-    version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="runs")
+    version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="runs")
+    draft = ExactJSONField(null=True)
+    """In place of a version: the snapshot of the draft that is being rehearsed."""
+    overrides = ExactJSONField(null=True)
     rehearsal = models.BooleanField(default=False)
     """Writes are simulated and nothing waits for a person."""
     message_id = models.CharField(max_length=MAX_KEY_LENGTH)
@@ -91,6 +105,11 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"run {self.pk}"
+
+    @property
+    def version_number(self) -> int:
+        """0 for a draft."""
+        return self.version.number if self.version else 0
 
 
 class Block(models.Model):

@@ -1,6 +1,7 @@
 """POST /api/v1/agents/{slug}/agui"""
 
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -21,6 +22,7 @@ from sessions.approvals.decisions import (
     withdraw_call,
 )
 from sessions.approvals.signatures import may_sign
+from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
 from sessions.models import Block, ToolCall
 from sessions.protocols.agui_events import Translator, frame
@@ -69,19 +71,20 @@ class _Begun:
 
 class AguiConsumer(RunConsumer):
     async def handle(self, body: bytes) -> None:
-        begun = await in_database(_begin, self.header(b"authorization"), self.route["slug"], body)
+        begun = await in_database(_begin, self.header, self.route["slug"], body)
         translator = Translator(begun.request.threadId, begun.request.runId)
         opening = frame(translator.opening()[1])
         await self.stream_run(begun.started, opening, translator.frames, skip=begun.known_messages)
 
 
-def _begin(authorization: str, slug: str, body: bytes) -> _Begun:
-    caller, stamp = authenticate_bearer(authorization)
+def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun:
+    caller, stamp = authenticate_bearer(header(b"authorization"))
+    overrides = read_overrides(header, caller, stamp)
     request = parse_body(RunAgentInput, body)
     if request.resume:
         started, known = _resume(request, usable_agent(stamp, slug, caller).id, caller)
     else:
-        message = _last_user_message(request)
+        message = _last_user_message(request, overrides)
         started, known = start_run(slug, message, caller=caller, stamp=stamp, host_here=True), set()
     if not started.active:
         # A client appends to a message that it already has, which would double it.
@@ -89,7 +92,7 @@ def _begin(authorization: str, slug: str, body: bytes) -> _Begun:
     return _Begun(request, started, known)
 
 
-def _last_user_message(request: RunAgentInput) -> NewMessage:
+def _last_user_message(request: RunAgentInput, overrides: dict[str, Any] | None) -> NewMessage:
     for index in reversed(range(len(request.messages))):
         message, path = request.messages[index], f"messages.{index}"
         if message.get("role") != "user":
@@ -101,7 +104,7 @@ def _last_user_message(request: RunAgentInput) -> NewMessage:
             ]
             message = {**message, "content": "\n".join(parts)}
         valid = validate(UserMessage, message, within=path)
-        return NewMessage(valid.content, request.threadId, valid.id)
+        return NewMessage(valid.content, request.threadId, valid.id, overrides=overrides)
     raise Invalid(_("Send a message with the role “user”, or a resume."), field="messages")
 
 
@@ -126,7 +129,7 @@ def _resume(request: RunAgentInput, agent_id: int, caller: Caller) -> tuple[Star
     blocks = Block.objects.filter(run=newest.run_id)
     proposal = blocks.filter(kind=Block.Kind.ASSISTANT, message_id=newest.turn).get()
     known = set(blocks.filter(pk__lte=proposal.pk).values_list("message_id", flat=True))
-    return Started(newest.run_id, newest.run.version.number), known
+    return Started(newest.run_id, newest.run.version_number), known
 
 
 def _read_answer(entry: ResumeEntry, path: str) -> Approval | OutcomeInput | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import pydantic
 
+from sessions.engine.overrides import HEADERS
 from sessions.protocols.agui import RunAgentInput
 from sessions.protocols.shapes import RunInput
 
@@ -49,11 +50,12 @@ def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         schema = shape.model_json_schema(ref_template="#/components/schemas/{model}")
         schemas |= {**schema.pop("$defs", {}), shape.__name__: schema}
     slug = _parameter("slug", "path")
+    overrides = [_parameter(name, "header") for name in HEADERS]
     start = _operation(
         "start_run",
         "Send a message. A run that fails is still answered with 200: read `status`.",
         tag="agents",
-        parameters=[slug, _parameter("Idempotency-Key", "header", maxLength=200)],
+        parameters=[slug, _parameter("Idempotency-Key", "header", maxLength=200), *overrides],
         body=RunInput,
         answer=_json("RunObject"),
     )
@@ -61,7 +63,7 @@ def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         "agui",
         "AG-UI. `threadId` is the session's key, and an interrupt's id is the approval's.",
         tag="agents",
-        parameters=[slug],
+        parameters=[slug, *overrides],
         body=RunAgentInput,
         answer=_EVENTS,
     )

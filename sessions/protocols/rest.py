@@ -39,7 +39,7 @@ def run_cancel(request: Request, run_id: uuid.UUID) -> Response:
 def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
     run = own_run(run_id, caller)
     return Response(
-        run_object(run, caller).model_dump(), headers=version_headers(run.version.number)
+        run_object(run, caller).model_dump(), headers=version_headers(run.version_number)
     )
 
 
@@ -51,7 +51,7 @@ def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
 @api_view(["GET"])
 def session_messages(request: Request, slug: str, key: str) -> Response:
     """What you and the agent said in a session, oldest first."""
-    sessions = Session.objects.filter(user=caller_of(request).id, agent__slug=slug)
+    sessions = Session.objects.filter(user=caller_of(request).id, agent__slug=slug, rehearsal=False)
     session = None if "\0" in key else sessions.filter(key=key).first()
     if session is None:
         raise NotFound(_("You have no such session with this agent."))

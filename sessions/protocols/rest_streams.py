@@ -12,6 +12,7 @@ from config.core.errors import Invalid, parse_body, validate
 from sessions.engine import runner
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event
+from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Key, NewMessage, Started, start_run
 from sessions.models import Run
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
@@ -41,7 +42,8 @@ class StartRunConsumer(RunConsumer):
         request = parse_body(RunInput, body)
         if key := self.header(b"idempotency-key"):
             validate(_key, key, within="Idempotency-Key")
-        message = NewMessage(request.message, request.session, idempotency_key=key)
+        overrides = read_overrides(self.header, caller, stamp)
+        message = NewMessage(request.message, request.session, None, key, overrides)
         started = start_run(self.route["slug"], message, caller=caller, stamp=stamp, host_here=True)
         return caller, request, started
 
@@ -60,7 +62,7 @@ class RunEventsConsumer(RunConsumer):
         self._seen = _parse_position(self.header(b"last-event-id"))
         self._translator = Translator(run.session.key, str(run.pk))
         opening = self._frame_if_new(self._translator.opening())
-        await self.stream_run(Started(run.pk, run.version.number), opening, self._frames)
+        await self.stream_run(Started(run.pk, run.version_number), opening, self._frames)
 
     def _find_run(self) -> Run:
         caller, _stamp = authenticate_bearer(self.header(b"authorization"))

@@ -14,7 +14,7 @@ from sessions.engine.proposing import record_turn
 from sessions.engine.sending import record_read
 from sessions.engine.starting import NewMessage, start_run
 from sessions.engine.steps import Step
-from sessions.models import ToolCall, TraceStep
+from sessions.models import TraceStep
 from tests.support.builders import person
 
 
@@ -23,10 +23,10 @@ def begin(agent):
     user = person("requester")
     header = f"Bearer {issue_token(user, actor=Caller.of(user))}"
 
-    def begin_run(session, **options):
+    def begin_run(session):
         caller, stamp = authenticate_bearer(header)
         message = NewMessage("Hi", session)
-        return start_run("payments", message, caller=caller, stamp=stamp, host_here=True, **options)
+        return start_run("payments", message, caller=caller, stamp=stamp, host_here=True)
 
     return begin_run
 
@@ -65,19 +65,3 @@ def test_a_read_takes_ten_more(begin):
     read("warm-up")
 
     assert read("s1") == 10
-
-
-def test_a_rehearsal_shows_the_decision_and_neither_sends_nor_waits(begin):
-    run = begin("s1", rehearsal=True).active
-
-    turn = record_turn(run, step(run, ("ledger__pay", '{"payee": "Acme", "amount": 1}')))
-
-    call = ToolCall.objects.get()
-    assert (call.mode, call.state, call.asked_at, call.sent_at) == (
-        "before",
-        "simulated",
-        None,
-        None,
-    )
-    assert (turn.reads, turn.has_guarded_calls) == ([], False)
-    assert turn.blocks[-1].text.startswith("Simulated")

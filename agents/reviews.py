@@ -1,0 +1,184 @@
+"""Second-person review: of a publish, of a rollback, and of marking a write tool as a read."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import publishing
+from agents.checks import publishing_problems
+from agents.models import Agent, AgentVersion, ReviewRequest
+from config.accounts.caller import Caller
+from config.accounts.roles import INTEGRATORS, PUBLISHERS
+from config.core import audit, exact_json
+from config.core.edits import acting_as
+from config.core.errors import Conflict, Forbidden, Invalid, Problems
+from mcp_servers.effects import may_hold_back_reads
+from mcp_servers.models import Effect, Tool, definition_hash
+
+Kind = ReviewRequest.Kind
+State = ReviewRequest.State
+
+
+@transaction.atomic
+def publish_or_request(
+    agent_id: int, *, actor: Caller, note: str = "", reviewed_digest: str | None = None
+) -> AgentVersion | ReviewRequest:
+    options: dict[str, Any] = {"actor": actor, "note": note, "reviewed_digest": reviewed_digest}
+    try:
+        return publishing.publish_agent(agent_id, **options)
+    except publishing.ReviewNeeded:
+        return request_publish(agent_id, **options)
+
+
+@transaction.atomic
+def roll_back_or_request(
+    agent_id: int, number: int, *, actor: Caller, note: str = ""
+) -> AgentVersion | ReviewRequest:
+    try:
+        return publishing.roll_back_agent(agent_id, number, actor=actor)
+    except publishing.ReviewNeeded:
+        agent = publishing.lock_agent(agent_id)
+        version = publishing.numbered_version(agent, number)
+        return _open(Kind.ROLLBACK, actor, note, version.content, agent=agent, version=version)
+
+
+@transaction.atomic
+def request_publish(
+    agent_id: int, *, actor: Caller, note: str = "", reviewed_digest: str | None = None
+) -> ReviewRequest:
+    """Freeze the draft as it is now. Later edits are not part of what is reviewed."""
+    agent = publishing.lock_agent(agent_id)
+    if not (agent.can_be_edited_by(actor) or actor.has_role(PUBLISHERS)):
+        raise Forbidden(_("Only the agent's editors and publishers can ask for a review."))
+    snapshot = publishing.publishable_draft(agent, reviewed_digest)
+    return _open(Kind.PUBLISH, actor, note, snapshot.model_dump(), agent=agent)
+
+
+@may_hold_back_reads
+def _request_mark_as_read(tool: Tool, actor: Caller) -> bool:
+    """A tool's first effect needs no review, unless it has already been used as a write."""
+    if actor.is_command or not publishing.has_other_people(actor, PUBLISHERS, INTEGRATORS):
+        return False
+    same_tool = Q(id=tool.pk) | Q(name=tool.name, server__url=tool.server.url)
+    was_a_write = Tool.history.filter(same_tool, effect=Effect.WRITE).exists()
+    if not was_a_write and not tool.versions.exists():
+        return False
+    definition = {"description": tool.description, "input_schema": tool.input_schema}
+    _open(Kind.MARK_AS_READ, actor, "", definition, tool=tool)
+    return True
+
+
+def _open(
+    kind: str,
+    actor: Caller,
+    note: str,
+    content: object,
+    *,
+    agent: Agent | None = None,
+    tool: Tool | None = None,
+    version: AgentVersion | None = None,
+) -> ReviewRequest:
+    assert actor.id
+    for earlier in ReviewRequest.objects.filter(agent=agent, tool=tool, state=State.PENDING):
+        is_same_change = exact_json.canonical(earlier.content) == exact_json.canonical(content)
+        if is_same_change and (earlier.kind, earlier.requested_by_id) == (kind, actor.id):
+            return earlier
+        _close(earlier, State.REPLACED, actor)
+    request = ReviewRequest.objects.create(
+        kind=kind,
+        agent=agent,
+        tool=tool,
+        content=content,
+        version=version,
+        note=note,
+        requested_by_id=actor.id,
+    )
+    audit.record("review.requested", request, actor=actor.username, details={"note": note})
+    return request
+
+
+def may_review(request: ReviewRequest, person: Caller) -> bool:
+    roles = (PUBLISHERS, INTEGRATORS) if request.kind == Kind.MARK_AS_READ else (PUBLISHERS,)
+    return person.has_role(*roles) and person.id != request.requested_by_id
+
+
+@transaction.atomic
+def approve_request(request_id: int, *, actor: Caller, compared_with: int | None) -> ReviewRequest:
+    """`compared_with` is the number of the live version that the reviewer saw, if any."""
+    request = _lock_pending(request_id)
+    _require_reviewer(request, actor)
+    if request.agent:
+        _make_live(request, request.agent, actor, compared_with)
+    elif request.tool:
+        _mark_as_read(request, request.tool, actor)
+    _close(request, State.APPROVED, actor)
+    return request
+
+
+def _make_live(request: ReviewRequest, agent: Agent, actor: Caller, seen: int | None) -> None:
+    if seen != (agent.current_version.number if agent.current_version else None):
+        raise Conflict(_("The live version changed after you opened this. Review it again."))
+    if request.version:
+        return publishing.make_current(agent, request.version, "agent.rolled_back", actor)
+    if problems := publishing_problems(request.snapshot):
+        raise Problems(problems)
+    request.version = publishing.add_version(
+        agent, request.snapshot, note=request.note, published_by=actor.username
+    )
+    return publishing.make_current(agent, request.version, "agent.published", actor)
+
+
+def _mark_as_read(request: ReviewRequest, tool: Tool, actor: Caller) -> None:
+    if definition_hash(**request.content) != definition_hash(tool.description, tool.input_schema):
+        raise Conflict(_("The server has changed this tool since the request was made."))
+    tool.effect = Effect.READ
+    with acting_as(actor.username):
+        tool.save()
+
+
+@transaction.atomic
+def reject_request(request_id: int, *, actor: Caller, reason: str) -> ReviewRequest:
+    request = _lock_pending(request_id)
+    _require_reviewer(request, actor)
+    if not reason.strip():
+        raise Invalid(_("Say why you reject it."), field="reason")
+    request.reason = reason.strip()
+    _close(request, State.REJECTED, actor)
+    return request
+
+
+@transaction.atomic
+def withdraw_request(request_id: int, *, actor: Caller) -> ReviewRequest:
+    request = _lock_pending(request_id)
+    if request.requested_by_id != actor.id:
+        raise Forbidden(_("Only the person who asked can withdraw a request."))
+    _close(request, State.WITHDRAWN, actor)
+    return request
+
+
+def _require_reviewer(request: ReviewRequest, actor: Caller) -> None:
+    if actor.id == request.requested_by_id:
+        raise Forbidden(_("A second person must review this: you asked for it."))
+    if not may_review(request, actor):
+        raise Forbidden(_("This needs the role publishers."))
+
+
+def _lock_pending(request_id: int) -> ReviewRequest:
+    """A request changes only under the lock of its agent or tool."""
+    request = ReviewRequest.objects.get(pk=request_id)
+    list(Agent.objects.select_for_update(no_key=True).filter(pk=request.agent_id or 0))
+    list(Tool.objects.select_for_update(no_key=True).filter(pk=request.tool_id or 0).order_by())
+    request.refresh_from_db()
+    if request.state != State.PENDING:
+        raise Conflict(_("This request is closed: %s.") % request.get_state_display().lower())
+    return request
+
+
+def _close(request: ReviewRequest, state: str, actor: Caller) -> None:
+    request.state, request.decided_by, request.decided_at = state, actor.username, timezone.now()
+    request.save()
+    details = {"requested_by": request.requested_by.username, "reason": request.reason}
+    audit.record(f"review.{state}", request, actor=actor.username, details=details)
