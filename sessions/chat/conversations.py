@@ -11,8 +11,7 @@ from agents.live import LiveAgent, published_agents
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
-from sessions.approvals.signatures import visible_approvals
-from sessions.models import Run, Session, ToolCall
+from sessions.models import Run, Session
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +62,3 @@ def own_conversation(slug: str, session_id: uuid.UUID, caller: Caller) -> Sessio
     if session is None:
         raise NotFound(_("You have no conversation at this address."))
     return session
-
-
-def awaiting_signature(caller: Caller) -> QuerySet[ToolCall]:
-    """Other people's calls that were put to this person, who has yet to sign them."""
-    return (
-        visible_approvals(caller)
-        .filter(expires_at__isnull=False)
-        .exclude(requester=caller.id)
-        .exclude(signatures__user=caller.id)
-        .select_related("requester")
-        .order_by("asked_at")
-    )

@@ -12,9 +12,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from config.accounts.caller import Caller
-from sessions.approvals.cards import card_of, step_of
+from sessions.approvals.cards import card_of, step_of, summary_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
+
+MAX_CARDS = 3
+"""An answer with more approvals than this links to its batch instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +60,22 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
             yield Part(f"question-{block.pk}", question, is_final=True)
         elif block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
             yield Part(answer_part_id(block.message_id), partial(_answer, block), is_final=True)
-            for call in calls[block.message_id]:
-                yield Part(f"call-{call.pk}", partial(_call, call, viewer))
+            yield from _call_parts(calls[block.message_id], viewer)
     yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", {"run": run}))
+
+
+def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
+    approvals = [call for call in calls if call.asked_at]
+    is_batch = len(approvals) > MAX_CARDS
+    for call in calls:
+        if not (is_batch and call.asked_at):
+            yield Part(f"call-{call.pk}", partial(_call, call, viewer))
+    if is_batch:
+        yield Part(f"batch-{calls[0].turn}", partial(_batch, approvals))
+
+
+def _batch(approvals: list[ToolCall]) -> SafeString:
+    return render_to_string("chat/batch.html", {"summary": summary_of(approvals)})
 
 
 def _answer(block: Block) -> SafeString:

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import path
 
 from sessions.chat import views
 from sessions.chat.stream import TurnStream
@@ -6,7 +6,6 @@ from sessions.chat.stream import TurnStream
 # Only pages end in a slash, so no agent's slug can clash with the other addresses.
 urlpatterns = [
     path("", views.home, name="chat"),
-    path("approvals/", include("sessions.approvals.card_urls")),
     path("conversations/more", views.more_conversations, name="chat-more"),
     path("runs/stop", views.stop, name="chat-stop"),
     path("<slug:slug>/", views.new_conversation, name="chat-new"),

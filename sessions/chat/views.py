@@ -16,7 +16,6 @@ from config.core.errors import Invalid, validate
 from sessions.chat.conversations import (
     ChatAgent,
     agents_open_to,
-    awaiting_signature,
     own_conversation,
     own_conversations,
 )
@@ -27,7 +26,6 @@ from sessions.models import Run, Session
 
 CONVERSATIONS_PER_PAGE = 40
 TURNS_PER_PAGE = 25
-APPROVALS_LISTED = 50
 
 
 class _Message(pydantic.BaseModel):
@@ -43,11 +41,7 @@ class _RunToStop(pydantic.BaseModel):
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
-    context = {
-        "agents": agents_open_to(caller, stamp),
-        "approvals": awaiting_signature(caller)[:APPROVALS_LISTED],
-        **_conversation_list(caller),
-    }
+    context = {"agents": agents_open_to(caller, stamp), **_conversation_list(caller)}
     return render(request, "chat/home.html", context)
 
 

@@ -17,7 +17,7 @@ document.addEventListener("click", (event) => {
   disclose(button, !wasOpen).querySelector("textarea").focus();
 });
 
-/** Put `fresh` in the place of `old`, keeping what the person had opened, typed and focused. */
+/** Put `fresh` in the place of `old`, keeping what the person had opened, typed, ticked and focused. */
 export function redraw(old, fresh) {
   const focused = old.contains(document.activeElement) && document.activeElement;
   const twin = (element) => element.id && fresh.querySelector(`#${CSS.escape(element.id)}`);
@@ -26,10 +26,19 @@ export function redraw(old, fresh) {
   for (const button of old.querySelectorAll('[data-discloses][aria-expanded="true"]')) {
     if (twin(button)) disclose(twin(button), true);
   }
+  for (const box of old.querySelectorAll("input:checked")) {
+    if (twin(box)) twin(box).checked = true;
+  }
   for (const field of old.querySelectorAll("textarea")) {
-    if (!twin(field)) continue;
-    twin(field).value = field.value;
-    twin(field).setSelectionRange(field.selectionStart, field.selectionEnd);
+    if (twin(field)) {
+      twin(field).value = field.value;
+      twin(field).setSelectionRange(field.selectionStart, field.selectionEnd);
+    } else if (field.value && !field.closest(".htmx-request")) {
+      // Someone else has settled the call. The words stay, to be copied.
+      field.readOnly = true;
+      field.closest(".field").querySelector(".help")?.remove();
+      twin(field.closest(".card").querySelector("h2"))?.closest(".card").append(field.closest(".field"));
+    }
   }
   if (focused && twin(focused)) twin(focused).focus({ preventScroll: true });
   htmx.process(fresh);

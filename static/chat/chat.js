@@ -1,7 +1,7 @@
 // The conversation page: follows the active turn, and keeps the latest words in view.
 
+import { follow } from "../core/events.js";
 import { setUpComposer } from "./composer.js";
-import { follow } from "./events.js";
 import { Turn } from "./turn.js";
 
 const [scroller, turns, toLatest, connection, announcer, stopForm] = [

@@ -37,6 +37,9 @@ export class Turn {
       }
       previous = part;
     }
+    for (const part of this.element.querySelectorAll(":scope > [data-digest]")) {
+      if (!order.includes(part.id)) part.remove(); // It has joined its batch.
+    }
     this.element.dataset.status = status;
     if (!this.#open?.element.isConnected) {
       this.#open = null;

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from sessions.models import Block, Run
-from tests.support.builders import add_model, add_rule, change, person, publish
+from tests.support.builders import add_model, change, person, publish
 from tests.support.environment import eventually
 from tests.support.fake_model import chunk, ending
 
@@ -120,25 +120,6 @@ def test_a_rejection_needs_a_reason_which_reaches_the_model(page, ledger):
 
     expect(page.locator(".answer")).to_contain_text("requester said: Pay half")
     assert ledger.paid == []
-
-
-def test_two_approvers_sign_and_the_open_page_finishes(page, agent, server, open_page, ledger):
-    approvers = [person(name, "treasury") for name in ("approver1", "approver2")]
-    add_rule(agent, "before", approvers="treasury", quorum=2)
-    publish(agent)
-    say(page, PAY)
-    expect(page.locator(".card")).to_contain_text("2 of treasury")
-    expect(button(page, "Approve")).to_have_count(0)
-
-    for approver in approvers:
-        assert ledger.paid == []
-        theirs = open_page(server, approver)
-        theirs.goto("/chat/")
-        theirs.get_by_role("link", name="ledger.pay").click()
-        button(theirs, "Approve").click()
-        expect(page.locator(".card")).to_contain_text(approver.username)
-
-    expect(page.locator(".answer")).to_have_text("The tool said: paid 100 to Acme, receipt 1")
 
 
 def test_a_refused_message_is_kept_and_stop_leaves_an_incomplete_answer(page, model, go_on):

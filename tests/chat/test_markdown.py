@@ -89,3 +89,16 @@ def test_one_endless_block_costs_in_proportion_to_its_length(opening, piece):
     short, long = (streamed(opening + piece * count, 20)[1] for count in (2000, 4000))
 
     assert long < 2.3 * short
+
+
+@pytest.mark.parametrize(
+    "text", ["12*150*2 = 3600", "qty*rate*(1+vat)", "2**3 and 2**4", "6222****1234, 6222****5678"]
+)
+def test_stars_in_a_figure_stay(text):
+    assert render_markdown(f"*So* **{text}**.") == f"<p><em>So</em> <strong>{text}</strong>.</p>\n"
+
+
+def test_no_cell_and_no_number_of_a_list_is_lost():
+    assert "1,200" in render_markdown("| Bill |\n| --- |\n| B-1 | 1,200 |")
+    assert "<table>" in render_markdown("| Bill |\n| --- |\n| B-1 | |")
+    assert '<li value="17">' in render_markdown("3. Fuel\n17. Tolls")

@@ -3,21 +3,17 @@ import re
 import pytest
 from django.test import Client
 
+from agents.live import usable_agent
 from config.accounts.caller import present_caller
 from sessions.chat.views import TURNS_PER_PAGE
-from sessions.engine.starting import NewMessage, start_run
+from sessions.engine.starting import NewMessage, start_run_of
 from sessions.models import Run, Session, ToolCall
+from tests.inbox.pages import signed_in
 from tests.support.builders import add_rule, change, person, publish
 from tests.support.environment import eventually
 
 HTMX = {"HX-Request": "true"}
 PAY = 'call pay {"payee": "Acme", "amount": 100}'
-
-
-def signed_in(username, *groups):
-    client = Client(headers=HTMX)
-    client.force_login(person(username, *groups), "config.accounts.roles.RoleBackend")
-    return client
 
 
 def send(client, text="Hello", message_id="m1", to="/chat/payments/"):
@@ -90,7 +86,8 @@ def test_a_bad_message_is_refused_with_the_reason(agent, text, why):
 def test_rehearsals_are_not_listed(agent):
     client = signed_in("requester")
     caller, stamp = present_caller(person("requester").pk)
-    start_run("payments", NewMessage("Trial"), caller=caller, stamp=stamp, rehearsal=True)
+    live = usable_agent(stamp, "payments", caller)
+    start_run_of(live, NewMessage("Trial"), caller=caller, stamp=stamp, rehearsal=True)
 
     assert "Trial" not in client.get("/chat/").text
 
@@ -116,11 +113,11 @@ def test_a_result_under_review_is_shown_only_to_those_who_may_sign(agent, reques
     add_rule(agent, "after", key="ledger.balance", approvers="treasury")
     publish(agent)
     [approval] = requester.ask('call balance {"account": "1001"}')["approvals"]
-    card, chat = f"/chat/approvals/{approval['id']}", f"/chat/payments/{Session.objects.get().pk}/"
+    card, chat = f"/approvals/{approval['id']}", f"/chat/payments/{Session.objects.get().pk}/"
 
-    assert "1200.50" in reviewer.get(card).text
-    assert "1200.50" not in asker.get(card).text + asker.get(chat).text
-    assert signed_in("colleague").get(card).status_code == 404
+    assert "1200.50" in reviewer.get(f"{card}/").text
+    assert "1200.50" not in asker.get(f"{card}/").text + asker.get(chat).text
+    assert signed_in("colleague").get(f"{card}/").status_code == 404
     assert asker.post(f"{card}/decision", {"decision": "approve"}).status_code == 403
     assert reviewer.post(f"{card}/decision", {"decision": "reject"}).status_code == 400
 
@@ -133,7 +130,7 @@ def test_a_result_under_review_is_shown_only_to_those_who_may_sign(agent, reques
 def test_the_requester_withdraws_from_the_card(agent, requester, ledger):
     [approval] = requester.ask(PAY)["approvals"]
 
-    card = signed_in("requester").post(f"/chat/approvals/{approval['id']}/withdrawal")
+    card = signed_in("requester").post(f"/approvals/{approval['id']}/withdrawal")
 
     requester.finished({"id": approval["run"]})
     assert "Withdrawn" in card.text
@@ -143,12 +140,12 @@ def test_the_requester_withdraws_from_the_card(agent, requester, ledger):
 def test_an_unknown_outcome_is_recorded_from_the_card(agent, requester, ledger):
     client = signed_in("requester")
     [approval] = requester.ask(PAY)["approvals"]
-    card = f"/chat/approvals/{approval['id']}"
+    card = f"/approvals/{approval['id']}"
     ledger.drops_next_reply = True
     client.post(f"{card}/decision", {"decision": "approve"})
     eventually(ToolCall.objects.filter(state="unknown").exists)
 
-    assert f'<code class="copyable">{approval["id"]}</code>' in client.get(card).text
+    assert f'<code class="copyable">{approval["id"]}</code>' in client.get(f"{card}/").text
     assert client.post(f"{card}/outcome", {"note": "Receipt 1"}).status_code == 400
     recorded = client.post(f"{card}/outcome", {"happened": "yes", "note": "Receipt 1"})
 

@@ -11,12 +11,17 @@ from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import validate
 from sessions.approvals import decisions
 from sessions.approvals.cards import card_of
+from sessions.approvals.signatures import visible_approvals
 
 
 @signed_in
 @require_safe
 def approval(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponse:
-    return _show(request, call_id, "approvals/approval.html")
+    viewer = Caller.of(request.user)
+    call = decisions.visible_approval(call_id, viewer)
+    batch_size = visible_approvals(viewer).filter(run=call.run_id, turn=call.turn).count()
+    context = {"card": card_of(call, viewer), "batch_size": batch_size}
+    return render(request, "approvals/approval.html", context)
 
 
 @signed_in
@@ -46,9 +51,7 @@ def record_outcome(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponse
     return _show(request, call_id)
 
 
-def _show(
-    request: SignedInRequest, call_id: uuid.UUID, template: str = "approvals/card.html"
-) -> HttpResponse:
+def _show(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponse:
     viewer = Caller.of(request.user)
     card = card_of(decisions.visible_approval(call_id, viewer), viewer)
-    return render(request, template, {"card": card})
+    return render(request, "approvals/card.html", {"card": card})

@@ -1,0 +1,74 @@
+"""Tells open pages that an approval has changed. They then fetch whatever they may see."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from django.dispatch import receiver
+
+from config.accounts.caller import Caller
+from config.accounts.sign_in import request_from_headers
+from config.core import broadcast
+from config.core.consumers import StreamConsumer
+from config.core.database import in_database
+from sessions.approvals.transitions import call_moved
+from sessions.models import ToolCall
+
+TOPIC = "approvals.changed"
+HINT = b'data: {"type":"changed"}\n\n'
+HEARTBEAT_SECONDS = 15
+PAUSE_SECONDS = 0.25
+"""Changes within this time of the last hint share the next."""
+
+_streams: set["ChangeStream"] = set()
+
+
+@receiver(call_moved)
+def announce_change(call: ToolCall, **_: Any) -> None:
+    if call.asked_at:
+        groups = [name for s in call.decision.demand.signers for name in (s.group, s.escalate_to)]
+        broadcast.send_on_commit(TOPIC, requester=call.requester_id, groups=groups)
+
+
+@broadcast.on(TOPIC)
+def _wake_streams(message: broadcast.Message) -> None:
+    for stream in _streams:
+        viewer = stream.viewer
+        if viewer.id == message["requester"] or not viewer.groups.isdisjoint(message["groups"]):
+            stream.woken.set()
+
+
+class ChangeStream(StreamConsumer):
+    method = "GET"
+
+    async def handle(self, body: bytes) -> None:
+        self.viewer = await in_database(self._read_viewer)
+        self.woken, self._has_left = asyncio.Event(), False
+        _streams.add(self)
+        try:
+            await self.begin_events()
+            with self.on_disconnect(self._leave):
+                await self._relay()
+        finally:
+            _streams.discard(self)
+
+    async def _relay(self) -> None:
+        await self.send_events(b"")
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.woken.wait(), HEARTBEAT_SECONDS)
+            if self._has_left:
+                return
+            has_changed = self.woken.is_set()
+            self.woken.clear()
+            await self.send_events(HINT if has_changed else b"")
+            await asyncio.sleep(PAUSE_SECONDS)
+            # The stream of someone who has signed out ends here.
+            self.viewer = await in_database(self._read_viewer)
+
+    def _leave(self) -> None:
+        self._has_left = True
+        self.woken.set()
+
+    def _read_viewer(self) -> Caller:
+        return Caller.of(request_from_headers(self.header(b"cookie"), "").user)

@@ -1,0 +1,19 @@
+from django.urls import path
+
+from sessions.approvals.inbox import batch_views, card_views, list_views
+from sessions.approvals.inbox.changes import ChangeStream
+
+urlpatterns = [
+    path("", list_views.inbox, name="inbox"),
+    path("count", list_views.count, name="inbox-count"),
+    path("<uuid:call_id>/", card_views.approval, name="approval-page"),
+    path("<uuid:call_id>/decision", card_views.decide, name="card-decide"),
+    path("<uuid:call_id>/withdrawal", card_views.withdraw, name="card-withdraw"),
+    path("<uuid:call_id>/outcome", card_views.record_outcome, name="card-outcome"),
+    path("batch/<slug:turn>/", batch_views.batch, name="batch-page"),
+    path("batch/<slug:turn>/selection", batch_views.selection, name="batch-selection"),
+    path("batch/<slug:turn>/confirmation", batch_views.confirmation, name="batch-confirmation"),
+    path("batch/<slug:turn>/decisions", batch_views.act, name="batch-act"),
+]
+
+stream_routes = [ChangeStream.at("approvals/changes")]

@@ -1,0 +1,111 @@
+"""Exact totals over calls, for each tool, amount field and currency.
+
+A schema does not say which numbers are money, so the field's name decides.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.utils.safestring import SafeString
+
+from agents.rules.fields import EACH, as_number, exact_sum
+from config.core import exact_json
+from sessions.approvals.readable import readable
+from sessions.models import ToolCall
+
+_AMOUNT = {"amount", "amounts", "amt", "total", "subtotal", "sum", "price", "cost", "fee", "金额"}
+_QUALIFIER = {"gross", "net", "cents", "minor", "units", "value", "due", "paid"}
+_NOT_A_SUM = {"unit", "per", "max", "min", "check"}
+_CURRENCY = {"currency", "currencies", "ccy", "curr", "cur", "币种", "货币"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|金额|币种|货币")
+
+Currency = tuple[tuple[str, str], ...]
+"""The name and value of each currency field that bears on an amount."""
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    tool: str
+    field: SafeString
+    currency: SafeString | None
+    net: str
+    largest: str
+    positive: str
+    negative: str
+    negative_count: int
+    unreadable_count: int
+    """Values that are not plain numbers, and so are in no figure."""
+
+
+def totals_of(calls: Iterable[ToolCall]) -> list[Total]:
+    found: defaultdict[tuple[str, str, Currency], list[object]] = defaultdict(list)
+    for call in calls:
+        anywhere = tuple(sorted(set(_all_currencies(call.arguments))))
+        for path, currency, value in _amounts(call.arguments, "", anywhere):
+            found[call.tool, path, currency].append(value)
+    return [_total(*key, values) for key, values in sorted(found.items())]
+
+
+def is_amount(path: str) -> bool:
+    """The name ends in a word for money, qualifiers aside: `net_amount`, but not `fee_account`."""
+    words = _words(path)
+    while words and words[-1] in _QUALIFIER:
+        words.pop()
+    is_rate = not _NOT_A_SUM.isdisjoint(_words(path.rpartition(".")[2]))
+    return bool(words) and words[-1] in _AMOUNT and not is_rate
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _amounts(
+    value: object, path: str, currency: Currency
+) -> Iterator[tuple[str, Currency, object]]:
+    """Each amount with the currency that is named nearest to it."""
+    if isinstance(value, dict):
+        currency = _own_currencies(value) or currency
+        for name, item in value.items():
+            yield from _amounts(item, f"{path}.{name}" if path else name, currency)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _amounts(item, path + EACH, currency)
+    elif value is not None and not isinstance(value, bool) and is_amount(path):
+        yield path, currency, value
+
+
+def _own_currencies(fields: dict[str, object]) -> Currency:
+    return tuple(
+        (name, value if isinstance(value, str) else exact_json.dumps(value))
+        for name, value in sorted(fields.items())
+        if not _CURRENCY.isdisjoint(_words(name)) and not is_amount(name) and value is not None
+    )
+
+
+def _all_currencies(value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from _own_currencies(value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _all_currencies(item)
+
+
+def _total(tool: str, path: str, currency: Currency, values: list[object]) -> Total:
+    numbers = [number for number in map(as_number, values) if number is not None]
+    negatives = [number for number in numbers if number < 0]
+    label = ", ".join(f"{name}: {code}" if len(currency) > 1 else code for name, code in currency)
+    return Total(
+        tool=tool,
+        field=readable(path),
+        currency=readable(label) if currency else None,
+        net=f"{exact_sum(numbers):,f}",
+        largest=f"{max(numbers, default=Decimal(0)):,f}",
+        positive=f"{exact_sum([number for number in numbers if number > 0]):,f}",
+        negative=f"{exact_sum(negatives):,f}",
+        negative_count=len(negatives),
+        unreadable_count=len(values) - len(numbers),
+    )
