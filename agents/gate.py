@@ -28,6 +28,7 @@ class History:
 
     equal_write_unknown: bool = False
     equal_write_sent_recently: bool = False
+    equal_write_waiting: bool = False
     used_today: Mapping[str, Decimal] = field(default_factory=dict)
     """By a cap's field; the empty name holds the count of calls."""
 
@@ -61,10 +62,13 @@ def decide(
     if history.equal_write_sent_recently:
         reason = _("An equal write was sent in the last 24 hours.")
         floors.append(Decision(Demand(Mode.BEFORE), 2, reason))
+    elif history.equal_write_waiting:
+        reason = _("An equal write was requested just before this one, and may be sent too.")
+        floors.append(Decision(Demand(Mode.BEFORE), 2, reason))
     matches = list(_matching(pinned.rules, arguments, layer=3))
     own = [decision for decision, _sure in matches]
     if not any(sure for _decision, sure in matches):
-        own.append(_without_rules(pinned, tool))
+        own.append(without_rules(pinned, tool))
     return combine([*own, *floors])
 
 
@@ -126,7 +130,7 @@ def _matching(
             yield Decision(rule.demand, layer, " ".join(filter(None, parts))), match is Match.YES
 
 
-def _without_rules(pinned: CompiledTool, tool: LiveTool) -> Decision:
+def without_rules(pinned: CompiledTool, tool: LiveTool) -> Decision:
     if pinned.approval:
         parts = {"tool": tool.key, "demand": pinned.approval.demand.phrase()}
         reason = _("The agent's setting for %(tool)s is to %(demand)s.") % parts

@@ -8,12 +8,18 @@ from typing import Any
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine, table
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 ALWAYS_RENDERED_LENGTH = 1000
 """Up to this length an open block is rendered for each piece; then when it grows an eighth."""
 
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_STARS_IN_A_FIGURE = re.compile(
+    r"(?<=[0-9])\*+(?=[0-9])|(?<=[0-9A-Za-z)%])\*(?=[0-9A-Za-z($€£¥]|[-.][0-9])"
+)
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -44,8 +50,43 @@ def _cell(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     return f'<{token.tag} class="align-{side}">' if side else f"<{token.tag}>"
 
 
+def _times_sign(state: StateInline, silent: bool) -> bool:
+    """As emphasis, the stars of 12*150*2 would vanish and leave 121502."""
+    stars = _STARS_IN_A_FIGURE.match(state.src, state.pos, state.posMax)
+    if stars:
+        state.pending += "" if silent else stars[0]
+        state.pos = stars.end()
+    return bool(stars)
+
+
+def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A table drops the cells that a row has too many. Such a table is shown as text instead."""
+    first_token = len(state.tokens)
+    if not table(state, start, end, silent):
+        return False
+    if silent:
+        return True
+    columns = sum(token.type == "th_open" for token in state.tokens[first_token:])
+    rows = (getLine(state, line).strip().removeprefix("|") for line in range(start, state.line))
+    if not any(cell.strip() for row in rows for cell in escapedSplit(row)[columns:]):
+        return True
+    del state.tokens[first_token:]
+    state.line = start
+    return False
+
+
+def _list_item(renderer: Any, tokens: Sequence[Token], index: int, *rest: Any) -> str:
+    """Each item keeps the number that it was given: it may be a line of a bill."""
+    if number := tokens[index].info:
+        tokens[index].attrs["value"] = number
+    return renderer.renderToken(tokens, index, *rest)
+
+
 # A reference definition would be hidden, and would change blocks that were already shown.
 _markdown = _Markdown("js-default", {"html": False, "breaks": True}).disable("reference")
+_markdown.inline.ruler.before("emphasis", "times_sign", _times_sign)
+_markdown.block.ruler.at("table", _whole_table, {"alt": ["paragraph", "reference"]})
+_markdown.add_render_rule("list_item_open", _list_item)
 _markdown.add_render_rule("link_open", _link)
 _markdown.add_render_rule("image", _image_as_link)
 _markdown.add_render_rule("th_open", _cell)

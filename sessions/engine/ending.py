@@ -47,7 +47,12 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
     parts = [str(failure), writes := _writes_already_sent(run_id)]
     if failure.leave_out:
         append_block(session_id, run_id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
-        parts.append(_("Your message is kept, but the model will not be shown it again."))
+        parts.append(
+            _(
+                "Your message is kept, but the model will not be shown it again. If this "
+                "conversation has grown too long for the model, start a new one."
+            )
+        )
     Run.objects.filter(pk=run_id).update(
         status=Run.Status.FAILED,
         stopped_at=timezone.now(),

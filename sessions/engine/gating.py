@@ -24,6 +24,7 @@ from sessions.models import ToolCall
 State = ToolCall.State
 
 DUPLICATE_WINDOW = timedelta(hours=24)
+UNSENT = {State.PENDING, State.APPROVED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +65,16 @@ def history_of(call: ToolCall, caps: list[CapSpec], *, is_write: bool) -> Histor
     states: set[str] = set()
     if is_write:
         recent = Q(sent_at__gte=timezone.now() - DUPLICATE_WINDOW) | Q(state=State.UNKNOWN)
+        if not call.state:  # Being proposed. Of two twins, the later one carries the warning.
+            recent |= Q(state__in=UNSENT)
         equal = ToolCall.objects.filter(recent, is_write=True, fingerprint=call.fingerprint)
         states = set(equal.exclude(pk=call.pk).values_list("state", flat=True).distinct())
-    return History(State.UNKNOWN in states, bool(states), _used_today(call, caps))
+    return History(
+        equal_write_unknown=State.UNKNOWN in states,
+        equal_write_sent_recently=bool(states - UNSENT),
+        equal_write_waiting=bool(states & UNSENT),
+        used_today=_used_today(call, caps),
+    )
 
 
 def _used_today(call: ToolCall, caps: list[CapSpec]) -> dict[str, Decimal]:

@@ -18,7 +18,6 @@ from config.core import broadcast
 from config.core.errors import Conflict
 from config.core.fields import without_nul
 from config.core.prepared import Insert
-from config.core.shapes import NoNul
 from sessions.engine import leases
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun
@@ -36,8 +35,14 @@ def _has_words(text: str) -> str:
     return without_nul(text)
 
 
+def _fits_a_path(key: str) -> str:
+    if not key.isprintable() or {".", ".."} & set(key.split("/")):
+        raise ValueError(_("A key cannot hold a control character, or be made of dots"))
+    return key
+
+
 MessageText = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH), AfterValidator(_has_words)]
-Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), NoNul]
+Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), AfterValidator(_fits_a_path)]
 
 
 class SessionBusy(Conflict):

@@ -22,6 +22,7 @@ from sessions.approvals.decisions import (
     withdraw_call,
 )
 from sessions.approvals.signatures import may_sign
+from sessions.engine.ending import cancel_run
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
 from sessions.models import Block, ToolCall
@@ -81,8 +82,9 @@ def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun:
     caller, stamp = authenticate_bearer(header(b"authorization"))
     overrides = read_overrides(header, caller, stamp)
     request = parse_body(RunAgentInput, body)
-    if request.resume:
-        started, known = _resume(request, usable_agent(stamp, slug, caller).id, caller)
+    resumed = request.resume and _resume(request, usable_agent(stamp, slug, caller).id, caller)
+    if resumed:
+        started, known = resumed
     else:
         message = _last_user_message(request, overrides)
         started, known = start_run(slug, message, caller=caller, stamp=stamp, host_here=True), set()
@@ -108,8 +110,13 @@ def _last_user_message(request: RunAgentInput, overrides: dict[str, Any] | None)
     raise Invalid(_("Send a message with the role “user”, or a resume."), field="messages")
 
 
-def _resume(request: RunAgentInput, agent_id: int, caller: Caller) -> tuple[Started, set[str]]:
-    """Apply the answers. Return the run, and the ids of the messages that led to the interrupts."""
+def _resume(
+    request: RunAgentInput, agent_id: int, caller: Caller
+) -> tuple[Started, set[str]] | None:
+    """Apply the answers. Return the run, and the ids of the messages that led to the interrupts.
+
+    None if the user has dropped the interrupts to say something new.
+    """
     entries = request.resume or []
     calls = ToolCall.objects.filter(
         requester=caller.id,
@@ -123,13 +130,26 @@ def _resume(request: RunAgentInput, agent_id: int, caller: Caller) -> tuple[Star
             message = _("This thread has no such interrupt.")
             raise NotFound(message, field=f"resume.{index}.interruptId")
         answers.append(_read_answer(entry, f"resume.{index}.payload"))
-    for entry, answer in zip(entries, answers, strict=True):
-        _apply(calls[entry.interruptId], entry.status, answer, caller)
     newest = max(calls.values(), key=lambda call: call.created_at)
     blocks = Block.objects.filter(run=newest.run_id)
+    if _says_something_new(request, blocks.get(kind=Block.Kind.USER)):
+        if any(entry.status != "cancelled" for entry in entries):
+            message = _("A new message can only come with interrupts that are cancelled.")
+            raise Invalid(message, field="messages")
+        cancel_run(newest.run_id, actor=caller)
+        return None
+    for entry, answer in zip(entries, answers, strict=True):
+        _apply(calls[entry.interruptId], entry.status, answer, caller)
     proposal = blocks.filter(kind=Block.Kind.ASSISTANT, message_id=newest.turn).get()
     known = set(blocks.filter(pk__lte=proposal.pk).values_list("message_id", flat=True))
     return Started(newest.run_id, newest.run.version_number), known
+
+
+def _says_something_new(request: RunAgentInput, asked: Block) -> bool:
+    if not request.messages or request.messages[-1].get("role") != "user":
+        return False
+    message = _last_user_message(request, None)
+    return message.message_id != asked.message_id and message.text != asked.text
 
 
 def _read_answer(entry: ResumeEntry, path: str) -> Approval | OutcomeInput | None:

@@ -103,6 +103,7 @@ def test_a_write_equal_to_a_recent_one_needs_approval_from_whichever_agent(
     again = requester.ask('call pay {"amount": 50.00, "payee": "Acme"}', agent="other")
 
     assert again["approvals"][0]["reason"] == "An equal write was sent in the last 24 hours."
+    requester.reject(again["approvals"][0])
     ToolCall.objects.update(sent_at=F("sent_at") - timedelta(hours=24))
     assert requester.ask(pay(50))["status"] == "completed"
     assert len(ledger.paid) == 2
@@ -113,6 +114,12 @@ def test_the_second_of_two_equal_writes_in_a_turn_waits(small_payments_are_free,
 
     assert [call["status"] for call in run["calls"]] == ["succeeded", "pending"]
     assert len(ledger.paid) == 1
+
+
+def test_a_twin_of_a_write_that_still_waits_says_so(agent, api, requester):
+    first, second = (client.ask(pay())["approvals"][0] for client in (requester, api("colleague")))
+
+    assert ["An equal write" in each["reason"] for each in (first, second)] == [False, True]
 
 
 def test_no_agent_can_go_below_a_catalogue_rule(small_payments_are_free, api, requester):

@@ -33,6 +33,7 @@ def test_issue_token_works_on_an_empty_home_and_a_foreign_key_is_refused(tmp_pat
     done = manage("issue_token", "clerk", "--group", "payables", env=env)
     assert done.stdout.splitlines()[-1].startswith("cs_")
     assert "cannot be used" in manage("issue_token", "two words", env=env).stderr
+    assert "already a user “clerk”" in manage("issue_token", "CLERK", env=env).stderr
 
     keys = json.loads((tmp_path / "keys.json").read_text())
     (tmp_path / "keys.json").unlink()

@@ -82,6 +82,19 @@ def test_a_resume_can_reject_or_cancel(agent, requester, ledger):
     assert ledger.calls == []
 
 
+def test_a_new_message_beside_a_resume_is_answered_or_refused_but_never_lost(agent, requester):
+    interrupt = interrupt_of(requester.agui(PAY))
+
+    def say_instead(status):
+        return requester.agui(
+            "Never mind", resume=[{"interruptId": interrupt["id"], "status": status}]
+        )
+
+    assert say_instead("resolved").json()["field"] == "messages"
+    assert text_of(events(say_instead("cancelled"))) == "You said: Never mind"
+    assert requester.approval(interrupt)["status"] == "withdrawn"
+
+
 def test_a_resume_cannot_stand_in_for_the_approver_group(agent, api, requester, ledger):
     approver = api("approver", "treasury")
     person("requester", "treasury")

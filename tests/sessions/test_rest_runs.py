@@ -226,6 +226,8 @@ def test_bad_requests_name_the_field(agent, requester):
         (b'{"message": "%b"}' % (b"x" * 100_001), "message"),
         (b'{"message": "Hi", "session": "%b"}' % (b"x" * 201), "session"),
         (b'{"message": "Hi", "session": "a\\u0000"}', "session"),
+        (b'{"message": "Hi", "session": "a\\nb"}', "session"),
+        (b'{"message": "Hi", "session": ".."}', "session"),
         (b'{"message": "Hi", "wait": "no"}', "wait"),
         (b'{"message": "Hi", "sesion": "s1"}', "sesion"),
     ]

@@ -22,7 +22,11 @@ class Command(TrustedCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         username = User.normalize_username(options["user"])
         check_name(User, "username", username)
-        user = User.objects.filter(username=username).first() or User.objects.create_user(username)
+        user = User.objects.filter(username=username).first()
+        if user is None:
+            if alike := User.objects.filter(username__iexact=username).first():
+                raise CommandError(f"There is already a user “{alike}”. Use that spelling.")
+            user = User.objects.create_user(username)
         if not user.is_active:
             raise CommandError(f"{username} is deactivated, so a token would not work.")
         for name in options["group"]:
