@@ -8,4 +8,5 @@ class SessionsConfig(AppConfig):
     verbose_name = _("Runs")
 
     def ready(self) -> None:
+        from sessions import replay  # noqa: F401  (adds its section to the Publish tab)
         from sessions.approvals import notices  # noqa: F401  (connects a signal)

@@ -1,44 +1,32 @@
-"""The Approvals tab: each tool's setting for calls that no rule matches."""
+"""The Approvals tab: rules, caps, and each tool's setting for calls that no rule matches."""
 
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.contrib.auth.models import Group
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
 
 from agents.admin.pages import agent_page, render_agent_page
-from agents.models import Agent, ToolBinding
+from agents.admin.rules.listing import rule_rows
+from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
+from agents.models import Agent, CatalogueRule, ToolBinding
 from config.accounts.caller import Caller
-from config.core.console.forms import VersionedForm
 from config.core.console.paging import PagedFormSet
 from mcp_servers.admin.tools import effect_badge
 
-_CHOICES = ("mode", "approvers", "escalate_to")
-_NUMBERS = ("quorum", "expires_in_minutes", "escalate_after_minutes")
 
-
-class BindingForm(VersionedForm):
-    class Meta:
+class BindingForm(SignOffForm):
+    class Meta(SignOffForm.Meta):
         model = ToolBinding
-        fields = (*_CHOICES, *_NUMBERS)
-        widgets = {
-            **dict.fromkeys(_CHOICES, UnfoldAdminSelectWidget),
-            **dict.fromkeys(_NUMBERS, UnfoldAdminIntegerFieldWidget),
-        }
+        fields = SIGN_OFF_FIELDS
 
     def __init__(self, *args: Any, editable: bool, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        fields: dict[str, Any] = self.fields
-        for name, empty in (("approvers", _("The person who asked")), ("escalate_to", _("Nobody"))):
-            fields[name].queryset = Group.objects.order_by("name")
-            fields[name].empty_label = empty
-        for field in fields.values():
+        for field in self.fields.values():
             field.disabled = not editable
 
     @property
@@ -75,5 +63,13 @@ def approvals(request: HttpRequest, agent: Agent) -> HttpResponse:
                 formset.save()
                 messages.success(request, _("Saved. It takes effect when the draft is published."))
                 return redirect(request.get_full_path())
-    context = {"title": _("Approvals"), "formset": formset, "editable": editable}
+    floors = CatalogueRule.objects.filter(tool__in=agent.tool_bindings.values("tool"))
+    context = {
+        "title": _("Approvals"),
+        "formset": formset,
+        "editable": editable,
+        "rules": rule_rows(agent.approval_rules.all()),
+        "catalogue_rules": rule_rows(floors),
+        "caps": agent.caps.select_related("tool__server"),
+    }
     return render_agent_page(request, agent, "agents/approvals.html", context)

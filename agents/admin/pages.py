@@ -55,14 +55,15 @@ def agent_page(
     return register
 
 
-def header_context(request: HttpRequest, agent: Agent) -> dict[str, Any]:
-    """What `agents/header.html` shows."""
+def header_context(request: HttpRequest, agent: Agent, current: str = "") -> dict[str, Any]:
+    """What `agents/header.html` shows. A page with an address elsewhere names its `current` tab."""
+    here = page_of(agent, current) if current else request.path
     tabs = [(tab.title, page_of(agent, tab.name)) for tab in sorted(_tabs, key=lambda t: t.order)]
     return {
         "agent": agent,
         "state": state_badges(agent),
         "chat_path": chat_path(agent, Caller.of(request.user)),
-        "agent_tabs": [(title, path, request.path.startswith(path)) for title, path in tabs],
+        "agent_tabs": [(title, path, here.startswith(path)) for title, path in tabs],
     }
 
 

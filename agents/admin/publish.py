@@ -8,9 +8,10 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
-from agents.admin.review import snapshot_context
+from agents.admin.review import sections_for, snapshot_context
 from agents.checks import publishing_problems
 from agents.drafts import snapshot_draft
+from agents.loosening import loosenings
 from agents.models import Agent
 from agents.publishing import DraftChanged, publish_agent
 from config.accounts.caller import Caller
@@ -61,4 +62,8 @@ def publish(request: HttpRequest, agent: Agent) -> HttpResponse:
         "is_live": draft.digest == live_digest,
         "can_publish": caller.has_role(PUBLISHERS),
     }
+    if draft.digest != live_digest:
+        live = agent.current_version.snapshot if agent.current_version else None
+        context["loosenings"] = loosenings(live, draft)
+        context["sections"] = sections_for(request, agent, draft)
     return render_agent_page(request, agent, "agents/publish.html", context)

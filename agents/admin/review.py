@@ -1,30 +1,51 @@
-"""A snapshot in words, for `agents/snapshot.html`."""
+"""A snapshot in words, for `agents/snapshot.html`, and what else the Publish tab shows of it."""
 
+from collections.abc import Callable
 from typing import Any
 
-from agents.models import CatalogueRule
-from agents.rules.sign_off import Demand, Mode
-from agents.snapshot import Snapshot, ToolPin
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from agents.compiled import compile_snapshot
+from agents.gate import without_rules
+from agents.live import live_tool
+from agents.models import Agent
+from agents.snapshot import Snapshot
+from config.core.installation import read_live_stamp
 from mcp_servers.admin.tools import effect_badge
-from mcp_servers.models import Effect, Tool
+
+SectionContext = Callable[[HttpRequest, Agent, Snapshot], dict[str, Any] | None]
+
+_sections: list[tuple[str, SectionContext]] = []
+
+
+def review_section(template: str) -> Callable[[SectionContext], SectionContext]:
+    """Register a function of (request, agent, draft) that gives the template's context, or None."""
+
+    def register(context: SectionContext) -> SectionContext:
+        _sections.append((template, context))
+        return context
+
+    return register
+
+
+def sections_for(request: HttpRequest, agent: Agent, draft: Snapshot) -> list[str]:
+    return [
+        render_to_string(template, context, request)
+        for template, context_for in _sections
+        if (context := context_for(request, agent, draft)) is not None
+    ]
 
 
 def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
     """Effects and catalogue rules are live, so they are shown as they are now."""
-    on_its_servers = Tool.objects.filter(server__name__in={pin.server for pin in snapshot.tools})
-    catalogue = {tool.key: tool for tool in on_its_servers.select_related("server")}
-    tools = [(pin, catalogue[pin.key]) for pin in snapshot.tools]
-    floors = CatalogueRule.objects.filter(tool__in=[tool for _pin, tool in tools])
+    stamp, pinned = read_live_stamp(), compile_snapshot(snapshot).tools
+    tools = [(pin, live_tool(stamp, pin.key)) for pin in snapshot.tools]
     return {
         "snapshot": snapshot,
         "tool_rows": [
-            (pin, effect_badge(tool), _demand(pin, tool).phrase()) for pin, tool in tools
+            (pin, effect_badge(tool), without_rules(pinned[pin.key], tool).demand.phrase())
+            for pin, tool in tools
         ],
-        "catalogue_rules": floors.select_related("tool__server", "approvers", "escalate_to"),
+        "catalogue_rules": [rule for _pin, tool in tools for rule in tool.catalogue_rules],
     }
-
-
-def _demand(pin: ToolPin, tool: Tool) -> Demand:
-    if pin.approval:
-        return pin.approval.demand
-    return Demand(Mode.NONE if tool.effect == Effect.READ else Mode.BEFORE)

@@ -15,6 +15,7 @@ from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
 from config.core.errors import Unavailable
+from mcp_servers.admin.sections import sections_for
 from mcp_servers.admin.tools import ToolInline
 from mcp_servers.discovery import discover_tools
 from mcp_servers.models import Effect, McpServer
@@ -69,6 +70,11 @@ class ServerAdmin(VersionedAdmin):
         if isinstance(inline, ToolInline):
             kwargs["page_number"] = request.GET.get("page")
         return kwargs
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        if server := context["original"]:
+            context["sections"] = sections_for(request, list(server.tools.only("server")))
+        return super().render_change_form(request, context, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)

@@ -1,6 +1,6 @@
 """Tools come from their server. An integrator says what each one does."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from django.contrib import admin
 from django.http import HttpRequest
@@ -13,12 +13,18 @@ from config.core.console.base import VersionedAdmin
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import Tone, badge
 from config.core.console.paging import PagedFormSet
+from mcp_servers.admin.sections import sections_for
 from mcp_servers.models import Effect, Tool
 
 
-def effect_badge(tool: Tool) -> str:
+class HasEffect(Protocol):
+    @property
+    def effect(self) -> str: ...
+
+
+def effect_badge(tool: HasEffect) -> str:
     tones: dict[str, Tone] = {Effect.READ: "good", Effect.WRITE: "warn"}
-    return badge(tool.get_effect_display(), tones.get(tool.effect, "plain"))
+    return badge(Effect(tool.effect).label, tones.get(tool.effect, "plain"))
 
 
 class ToolForm(VersionedForm):
@@ -57,6 +63,7 @@ class ToolInline(TabularInline):
 @admin.register(Tool)
 class ToolAdmin(VersionedAdmin):
     form = ToolForm
+    change_form_template = "mcp_servers/tool.html"
     list_display = ("name", "server", "effect_label", "enabled", "listed")
     list_filter = ("server", "effect")
     list_select_related = ("server",)
@@ -73,6 +80,10 @@ class ToolAdmin(VersionedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        context["sections"] = sections_for(request, [context["original"]])
+        return super().render_change_form(request, context, **kwargs)
 
     @admin.display(description=_("effect"), ordering="effect")
     def effect_label(self, tool: Tool) -> str:

@@ -1,0 +1,1 @@
+"""Rules, caps and the simulator, as forms for people who do not write JSON."""
