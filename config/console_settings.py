@@ -23,6 +23,7 @@ _NAVIGATION = [
         "items": [
             {"title": _("Home"), "icon": "home", "link": reverse_lazy("admin:index")},
             _table(_("Agents"), "smart_toy", "agents.agent"),
+            _table(_("Stop switches"), "front_hand", "agents.stopswitch"),
             {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
         ],
     },
@@ -32,6 +33,7 @@ _NAVIGATION = [
             _table(_("Models"), "neurology", "agents.languagemodel"),
             _table(_("MCP servers"), "dns", "mcp_servers.mcpserver"),
             _table(_("Tools"), "build", "mcp_servers.tool"),
+            _table(_("Catalogue rules"), "gavel", "agents.cataloguerule"),
             {"title": _("API reference"), "icon": "code", "link": reverse_lazy("api-docs")},
         ],
     },
@@ -44,7 +46,14 @@ _NAVIGATION = [
             _table(_("Failed sign-ins"), "lock", "axes.accessattempt"),
         ],
     },
-    {"title": _("Check"), "items": [_table(_("Audit log"), "receipt_long", "core.auditentry")]},
+    {
+        "title": _("Check"),
+        "items": [
+            _table(_("Register"), "fact_check", "agent_sessions.write"),
+            _table(_("Audit log"), "receipt_long", "core.auditentry"),
+            _table(_("Notices"), "outgoing_mail", "core.notice"),
+        ],
+    },
 ]
 
 _INK_BLUE = {
@@ -69,7 +78,10 @@ UNFOLD: dict[str, Any] = {
     "SITE_URL": None,
     "BORDER_RADIUS": "5px",
     "COLORS": {"primary": _INK_BLUE},
-    "STYLES": [lambda request: static("console/console.css")],
+    "STYLES": [
+        lambda request: static("console/console.css"),
+        lambda request: static("console/oversight.css"),
+    ],
     "SCRIPTS": [lambda request: static("console/console.js")],
     "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},
     "SIDEBAR": {"navigation": _NAVIGATION},

@@ -6,5 +6,8 @@ from agents.admin import (  # noqa: F401
     home,
     language_models,
     publish,
+    switches,
     versions,
+    webhooks,
 )
+from agents.admin.rules import editing, simulator  # noqa: F401

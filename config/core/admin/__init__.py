@@ -1,1 +1,1 @@
-from config.core.admin import audit_log  # noqa: F401
+from config.core.admin import audit_log, notices  # noqa: F401

@@ -1,8 +1,14 @@
-from django.contrib import admin
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from config.core import exact_json
+from config.core.audit import BrokenChain, verify_chain
 from config.core.console.base import ReadOnlyAdmin
 from config.core.models import AuditEntry
 
@@ -15,6 +21,20 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     search_fields = ("actor", "action")
     search_help_text = _("Search by person or action")
     fields = ("number", "at", "actor", "action", "subject", "details", "hash")
+    list_before_template = "admin/console/verify_audit.html"
+
+    def get_urls(self) -> list[Any]:
+        return [self.page_url("verify/", "verify", require_POST(self.verify)), *super().get_urls()]
+
+    def verify(self, request: HttpRequest) -> HttpResponse:
+        try:
+            head = verify_chain()
+        except BrokenChain as error:
+            messages.error(request, _("The audit chain is broken. %s") % error)
+        else:
+            whole = _("The audit chain is whole: %(length)d entries. Last hash: %(hash)s")
+            messages.success(request, whole % {"length": head.length, "hash": head.last_hash})
+        return redirect("admin:core_auditentry_changelist")
 
     @admin.display(description=_("subject"))
     def subject(self, entry: AuditEntry) -> str:

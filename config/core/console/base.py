@@ -56,15 +56,23 @@ class ConsoleAdmin(ModelAdmin):
         """A page below a row's address, for whoever may see it: `view(request, row, ...)`."""
 
         def with_row(request: HttpRequest, pk: int, **parts: Any) -> HttpResponse:
-            if not self.has_view_permission(request):
-                raise PermissionDenied
             try:
                 return view(request, get_object_or_404(self.get_queryset(request), pk=pk), **parts)
             except Forbidden as refusal:
                 raise PermissionDenied(refusal.message) from None
 
+        return self.page_url(f"<int:pk>/{route}/", name, with_row)
+
+    def page_url(self, route: str, name: str, view: Callable[..., Any]) -> URLPattern:
+        """A page below the list's address, for whoever may see the list."""
+
+        def checked(request: HttpRequest, **parts: Any) -> Any:
+            if not self.has_view_permission(request):
+                raise PermissionDenied
+            return view(request, **parts)
+
         name = f"{self.opts.app_label}_{self.opts.model_name}_{name}"
-        return path(f"<int:pk>/{route}/", self.admin_site.admin_view(with_row), name=name)
+        return path(route, self.admin_site.admin_view(checked), name=name)
 
     def row_action(self, name: str, view: Callable[..., HttpResponse]) -> URLPattern:
         return self.row_url(name.replace("_", "-"), name, require_POST(view))

@@ -21,6 +21,7 @@ class MultilineField(forms.CharField):
 
 class SecretInput(UnfoldAdminPasswordWidget):
     is_stored = False
+    is_optional = True
     is_cleared = False
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> Any:
@@ -40,7 +41,10 @@ class VersionedForm(LockedForm):
         super().__init__(*args, **kwargs)
         for name, widget in self._secret_inputs().items():
             widget.is_stored = bool(self.initial.pop(name, ""))
-            widget.is_cleared = f"{self.add_prefix(name)}-clear" in self.data
+            widget.is_optional = not self.fields[name].required
+            widget.is_cleared = widget.is_optional and f"{self.add_prefix(name)}-clear" in self.data
+            if widget.is_stored:
+                self.fields[name].required = False
 
     def destination(self, values: Mapping[str, Any]) -> object:
         """Where the row's secrets are sent. A stored secret never follows a change of it."""

@@ -17,22 +17,27 @@ class Panel:
     context: PanelContext
 
 
-_panels: list[Panel] = []
+class Panels:
+    def __init__(self) -> None:
+        self._panels: list[Panel] = []
+
+    def register(self, template: str, *, order: int) -> Callable[[PanelContext], PanelContext]:
+        """Register a function that gives the template's context, or None to leave the panel out."""
+
+        def add(context: PanelContext) -> PanelContext:
+            self._panels.append(Panel(template, order, context))
+            return context
+
+        return add
+
+    def render(self, request: HttpRequest) -> list[str]:
+        return [
+            render_to_string(panel.template, context, request)
+            for panel in sorted(self._panels, key=lambda panel: panel.order)
+            if (context := panel.context(request)) is not None
+        ]
 
 
-def home_panel(template: str, *, order: int) -> Callable[[PanelContext], PanelContext]:
-    """Register a function that gives the template's context, or None to leave the panel out."""
-
-    def register(context: PanelContext) -> PanelContext:
-        _panels.append(Panel(template, order, context))
-        return context
-
-    return register
-
-
-def panels_for(request: HttpRequest) -> list[str]:
-    return [
-        render_to_string(panel.template, context, request)
-        for panel in sorted(_panels, key=lambda panel: panel.order)
-        if (context := panel.context(request)) is not None
-    ]
+_home = Panels()
+home_panel = _home.register
+panels_for = _home.render

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.sites import UnfoldAdminSite
 
 from config.core.console import ENTER_CONSOLE
+from config.core.console.banners import banners
 from config.core.console.home import panels_for
 
 SIGN_IN_PATH = "/accounts/login/"
@@ -23,6 +24,10 @@ class ConsoleSite(UnfoldAdminSite):
 
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(ENTER_CONSOLE)
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        # A function, which the template calls: some pages ask for this context more than once.
+        return {**super().each_context(request), "banners": lambda: banners.render(request)}
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> TemplateResponse:
         return super().index(request, {"panels": panels_for(request)})

@@ -1,0 +1,1 @@
+from sessions.admin import register  # noqa: F401
