@@ -1,4 +1,5 @@
 from agents.models.agent import Agent, ToolBinding
+from agents.models.code_source import CodeSource
 from agents.models.language_model import LanguageModel
 from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
@@ -12,6 +13,7 @@ __all__ = [
     "ApprovalRule",
     "Cap",
     "CatalogueRule",
+    "CodeSource",
     "LanguageModel",
     "PinnedTool",
     "ReviewRequest",
