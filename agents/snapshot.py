@@ -49,5 +49,11 @@ class Snapshot(Frozen):
     caps: tuple[CapSpec, ...] = ()
 
     @property
+    def group_names(self) -> set[str]:
+        """The groups that its rules and settings ask to sign."""
+        sign_offs = filter(None, (*(pin.approval for pin in self.tools), *self.approval_rules))
+        return {name for each in sign_offs for name in (each.approvers, each.escalate_to) if name}
+
+    @property
     def digest(self) -> str:
         return hashlib.sha256(exact_json.canonical(self.model_dump())).hexdigest()
