@@ -3,7 +3,7 @@ from decimal import Decimal
 from django.utils.translation import gettext as _
 from pydantic import Field, field_validator
 
-from agents.rules.fields import as_number, exact_sum, values_at
+from agents.rules.fields import EACH, as_number, exact_sum, values_at
 from config.core.shapes import ExactNumber, Frozen
 
 
@@ -30,7 +30,8 @@ class CapSpec(Frozen):
         return exact_sum([number.copy_abs() for number in numbers if number is not None])
 
     def sentence(self) -> str:
-        parts = {"tool": self.tool, "field": self.field, "limit": format(self.per_day, ",f")}
+        field = self.field.replace(EACH, "")
+        parts = {"tool": self.tool, "field": field, "limit": format(self.per_day, ",f")}
         if self.field:
             return _("The %(field)s of %(tool)s may add up to %(limit)s a day.") % parts
         return _("%(tool)s may be called %(limit)s times a day.") % parts

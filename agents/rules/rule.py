@@ -2,7 +2,8 @@ from django.utils.translation import gettext as _
 from pydantic import Field
 
 from agents.rules.conditions import Condition, Match
-from agents.rules.sign_off import SignOff
+from agents.rules.sign_off import Demand, SignOff
+from agents.rules.waits import wait_in_words
 
 
 class Rule(SignOff):
@@ -24,8 +25,14 @@ class Rule(SignOff):
             text = _("When %(tool)s is called and %(conditions)s, %(demand)s.") % parts
         else:
             text = _("Whenever %(tool)s is called, %(demand)s.") % parts
-        for signers in self.demand.signers:
-            if signers.escalate_to:
-                wait = {"minutes": signers.escalate_after_minutes, "group": signers.escalate_to}
-                text += " " + _("After %(minutes)d minutes, %(group)s may sign too.") % wait
-        return text
+        return text + escalation_in_words(self.demand)
+
+
+def escalation_in_words(demand: Demand) -> str:
+    """Sentences to append to one about the demand."""
+    sentence = " " + _("After %(wait)s, %(group)s may sign too.")
+    return "".join(
+        sentence % {"wait": wait_in_words(each.escalate_after_minutes), "group": each.escalate_to}
+        for each in demand.signers
+        if each.escalate_to
+    )

@@ -143,11 +143,11 @@ def test_a_rule_reads_as_a_sentence():
         approvers="treasury",
         quorum=2,
         escalate_to="controllers",
-        escalate_after_minutes=90,
+        escalate_after_minutes=2160,
     )
 
     assert stated.sentence() == (
         "When ledger.pay is called and the sum of lines.amount is more than 10,000.50 and currency "
-        "is none of “EUR”, “USD”, first get approval from 2 of treasury. After 90 minutes, "
+        "is none of “EUR”, “USD”, first get approval from 2 of treasury. After 36 hours, "
         "controllers may sign too."
     )

@@ -13,9 +13,9 @@ from simple_history.template_utils import HistoricalRecordContextHelper
 from agents.admin.pages import header_context
 from agents.admin.rules.forms import CapForm, CatalogueRuleForm, RuleForm
 from agents.admin.rules.listing import rule_rows
-from agents.admin.rules.sign_off import wait_in_words
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from agents.rules.conditions import Condition
+from agents.rules.waits import wait_in_words
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin, page_of
 from mcp_servers.admin.sections import catalogue_section

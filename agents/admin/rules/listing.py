@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.admin.rules.sign_off import wait_in_words
 from agents.checks import rule_problems
 from agents.rules.sign_off import Mode
+from agents.rules.waits import wait_in_words
 from config.core.console.base import page_of
 from config.core.console.markup import Tone, badge
 

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
 
 from agents.rules.sign_off import DEFAULT_EXPIRY_MINUTES
+from agents.rules.waits import DAY, HOUR, wait_in_words
 from config.core.console.forms import VersionedForm
 
 SIGN_OFF_FIELDS = (
@@ -20,21 +20,12 @@ SIGN_OFF_FIELDS = (
     "escalate_after_minutes",
 )
 
-_HOUR, _DAY = 60, 24 * 60
 _USUAL_WAITS = (
     15,
     30,
-    *(hours * _HOUR for hours in (1, 2, 3, 4, 6, 8, 12, 36)),
-    *(days * _DAY for days in (1, 2, 3, 4, 5, 7, 10, 14, 21, 30, 45, 60, 90)),
+    *(hours * HOUR for hours in (1, 2, 3, 4, 6, 8, 12, 36)),
+    *(days * DAY for days in (1, 2, 3, 4, 5, 7, 10, 14, 21, 30, 45, 60, 90)),
 )
-
-
-def wait_in_words(minutes: int) -> str:
-    if minutes % _DAY == 0:
-        return ngettext("%d day", "%d days", minutes // _DAY) % (minutes // _DAY)
-    if minutes % _HOUR == 0:
-        return ngettext("%d hour", "%d hours", minutes // _HOUR) % (minutes // _HOUR)
-    return ngettext("%d minute", "%d minutes", minutes) % minutes
 
 
 def _waits(stored: int | None) -> list[tuple[Any, Any]]:

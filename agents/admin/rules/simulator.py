@@ -15,10 +15,10 @@ from agents.admin.rules.forms import AmountField
 from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.sample import Sample
 from agents.admin.rules.schema import path_label
-from agents.admin.rules.sign_off import wait_in_words
 from agents.drafts import snapshot_draft
 from agents.gate import Decision, History
 from agents.models import Agent
+from agents.rules.waits import wait_in_words
 from agents.simulation import BEFORE_THE_GATE, Simulation
 from agents.snapshot import Snapshot
 
