@@ -7,4 +7,4 @@ class AgentsConfig(AppConfig):
     verbose_name = _("Agents")
 
     def ready(self) -> None:
-        from agents import reviews  # noqa: F401  (registers with the catalogue of tools)
+        from agents import reviews, tool_changes  # noqa: F401  (they register with the catalogue of tools)

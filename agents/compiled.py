@@ -13,6 +13,7 @@ from jsonschema.protocols import Validator
 
 from agents.arguments import argument_validator
 from agents.models import AgentVersion
+from agents.provider_schemas import provider_schema
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
@@ -28,6 +29,8 @@ class CompiledTool:
     key: str
     offered_as: str
     definition_hash: str
+    definition: dict[str, Any]
+    """As the model gets it."""
     validator: Validator
     approval: SignOff | None
     rules: tuple[Rule, ...]
@@ -64,6 +67,7 @@ def compile_snapshot(snapshot: Snapshot) -> CompiledAgent:
             key=pin.key,
             offered_as=names[pin.key],
             definition_hash=definition_hash(pin.description, pin.input_schema),
+            definition=_definition(pin, names[pin.key]),
             validator=argument_validator(pin.input_schema),
             approval=pin.approval,
             rules=tuple(rule for rule in snapshot.approval_rules if rule.tool == pin.key),
@@ -71,7 +75,7 @@ def compile_snapshot(snapshot: Snapshot) -> CompiledAgent:
         )
         for pin in snapshot.tools
     ]
-    definitions = [_definition(pin, names[pin.key]) for pin in snapshot.tools]
+    definitions = [tool.definition for tool in tools]
     return CompiledAgent(
         snapshot=snapshot,
         system_prompt="\n\n".join(filter(None, [snapshot.prompt, snapshot.standing_notes])),
@@ -99,7 +103,6 @@ def safe_name(name: str, identity: str) -> str:
 
 
 def _definition(pin: ToolPin, name: str) -> dict[str, Any]:
-    # Some providers refuse an object schema that has no `properties`.
-    parameters = {"type": "object", "properties": {}, **pin.input_schema}
+    parameters = provider_schema(pin.input_schema)
     function = {"name": name, "description": pin.description, "parameters": parameters}
     return {"type": "function", "function": function}

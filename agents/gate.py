@@ -104,7 +104,7 @@ def _denials(
     if not tool.available:
         yield _("%s is offline or disabled.") % tool.key
     if tool.definition_hash != pinned.definition_hash:
-        yield _("The server has changed %s since this version was published.") % tool.key
+        yield _("The server has changed %s, and this version cannot use it as it is now.") % tool.key
     if not agent.admits(caller):
         yield _("%s has no access to this agent.") % caller.username
     if history.equal_write_unknown:

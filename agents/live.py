@@ -5,8 +5,9 @@ A run reads the stamp when it starts and again at the gate, so it never acts on 
 """
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -16,9 +17,11 @@ from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
 from agents.models.agent import is_editor
 from agents.rules.rule import Rule
 from config.accounts.caller import Caller
+from config.core import exact_json
+from config.core.breakers import CLOSED, BreakerState, live_breakers
 from config.core.errors import NotFound
 from mcp_servers.calls import Endpoint
-from mcp_servers.models import Effect, Tool, definition_hash
+from mcp_servers.models import Effect, McpServer, Tool, definition_hash
 
 Scope = StopSwitch.Scope
 
@@ -53,6 +56,16 @@ class LiveTool:
     available: bool = True
     stop_reason: str | None = None
     catalogue_rules: tuple[Rule, ...] = ()
+    description: str = ""
+    input_schema: dict[str, Any] = field(default_factory=dict)
+    accepted_hash: str = ""
+    """Of the two fields above. `definition_hash` is of what the server gives now."""
+    mirrors_arguments: bool = False
+    breaker: BreakerState = CLOSED
+
+    @property
+    def is_offered(self) -> bool:
+        return self.available and not self.breaker.is_open
 
     @property
     def is_write(self) -> bool:
@@ -107,26 +120,45 @@ def usable_agent(stamp: uuid.UUID, slug: str, caller: Caller) -> LiveAgent:
 
 @lru_cache(maxsize=4096)
 def live_tool(stamp: uuid.UUID, key: str) -> LiveTool:
-    server_name, _dot, name = key.partition(".")
-    tool = Tool.objects.select_related("server").get(server__name=server_name, name=name)
-    rules = CatalogueRule.objects.filter(tool=tool)
-    switches = [(Scope.TOOL, key), (Scope.SERVER, server_name)]
+    server, _dot, name = key.partition(".")
+    if tool := _tools_of(stamp, server).get(name):
+        return _live_tool(tool, stamp)
+    # Only a version keeps its tools from being deleted, and a rehearsed draft is none.
+    return LiveTool(key, name, Endpoint(server, ""), Effect.UNCLASSIFIED, "", available=False)
+
+
+@lru_cache(maxsize=256)
+def _tools_of(stamp: uuid.UUID, server_name: str) -> dict[str, Tool]:
+    server = McpServer.objects.filter(name=server_name).first()
+    return {tool.name: tool for tool in server.tools.all()} if server else {}
+
+
+@lru_cache(maxsize=4)
+def _catalogue_rules(stamp: uuid.UUID) -> tuple[Rule, ...]:
+    rows = CatalogueRule.objects.select_related("tool__server", "approvers", "escalate_to")
+    return tuple(row.as_rule() for row in rows)
+
+
+def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
+    switches = [(Scope.TOOL, tool.key), (Scope.SERVER, tool.server.name)]
     if tool.effect != Effect.READ:
         switches.append((Scope.ALL_WRITES, ""))
-    stopped = _stop_reasons(stamp)
+    stopped, endpoint = _stop_reasons(stamp), Endpoint.of(tool.server)
     return LiveTool(
-        key=key,
-        name=name,
-        endpoint=Endpoint(server_name, tool.server.url, tool.server.token, tool.server.transport),
+        key=tool.key,
+        name=tool.name,
+        endpoint=endpoint,
         effect=Effect(tool.effect),
-        definition_hash=definition_hash(tool.description, tool.input_schema),
+        definition_hash=tool.offered_hash,
         timeout_seconds=tool.timeout_seconds,
         available=tool.enabled and tool.listed and tool.server.online,
         stop_reason=next((stopped[switch] for switch in switches if switch in stopped), None),
-        catalogue_rules=tuple(
-            row.as_rule()
-            for row in rules.select_related("tool__server", "approvers", "escalate_to")
-        ),
+        catalogue_rules=tuple(rule for rule in _catalogue_rules(stamp) if rule.tool == tool.key),
+        description=tool.description,
+        input_schema=tool.input_schema,
+        accepted_hash=definition_hash(tool.description, tool.input_schema),
+        mirrors_arguments=b'"x-mcp-header"' in exact_json.encode(tool.input_schema),
+        breaker=live_breakers(stamp).get(endpoint.breaker_subject, CLOSED),
     )
 
 

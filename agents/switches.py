@@ -13,6 +13,8 @@ from mcp_servers.models import McpServer, Tool
 
 Scope = StopSwitch.Scope
 
+MAX_REASON_LENGTH = 300
+
 
 def may_stop(scope: str, target: str, actor: Caller) -> bool:
     """Stopping is safe, so more people may stop an agent than may start it again."""
@@ -34,6 +36,8 @@ def set_stop_switch(scope: str, target: str, *, reason: str, actor: Caller) -> S
         raise Invalid(_("There is nothing of this kind named “%s”.") % target, field="target")
     if not reason.strip():
         raise Invalid(_("Say why, for the people whose calls will be denied."), field="reason")
+    if len(reason) > MAX_REASON_LENGTH or "\0" in reason:
+        raise Invalid(_("Use plain text of at most %d characters.") % MAX_REASON_LENGTH, field="reason")
     audit.lock_chain()
     switch, created = StopSwitch.objects.get_or_create(
         scope=scope, target=target, defaults={"reason": reason.strip(), "set_by": actor.username}

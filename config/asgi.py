@@ -15,12 +15,14 @@ from config.serving import lifecycle  # noqa: E402
 from config.serving.limits import with_body_limit  # noqa: E402
 from sessions.approvals.inbox.urls import stream_routes as inbox_routes  # noqa: E402
 from sessions.chat.urls import stream_routes as chat_routes  # noqa: E402
+from sessions.playground.stream import stream_routes as playground_routes  # noqa: E402
 from sessions.protocols.urls import stream_routes as protocol_routes  # noqa: E402
 
 routes: list[Any] = [
     *protocol_routes,
     *chat_routes,
     *inbox_routes,
+    *playground_routes,
     HealthConsumer.at("healthz"),
     re_path("", with_body_limit(django_application)),
 ]

@@ -23,6 +23,12 @@ _NAVIGATION = [
         "items": [
             {"title": _("Home"), "icon": "home", "link": reverse_lazy("admin:index")},
             _table(_("Agents"), "smart_toy", "agents.agent"),
+            {
+                "title": _("Import an agent"),
+                "icon": "upload_file",
+                "link": reverse_lazy("admin:agents_agent_import"),
+                "permission": lambda request: request.user.has_perm("agents.add_agent"),
+            },
             _table(_("Stop switches"), "front_hand", "agents.stopswitch"),
             {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
         ],

@@ -1,6 +1,7 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
 import ipaddress
+import json
 import os
 from datetime import timedelta
 from pathlib import Path
@@ -53,6 +54,9 @@ ALLOWED_NETWORKS = [
     ipaddress.ip_network(network, strict=False)
     for network in env_list("COUNTERSIGN_ALLOWED_NETWORKS")
 ]
+
+# {"NAME": {"command": ["program", "argument"], "env": ["VARIABLE"]}}
+STDIO_COMMANDS = json.loads(env("COUNTERSIGN_STDIO_COMMANDS") or "{}")
 
 # E-mail. With no host, none is sent.
 
@@ -180,6 +184,11 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Another process continues a run once its lease has gone this long without renewal.
 RUN_LEASE_SECONDS = float(env("COUNTERSIGN_LEASE_SECONDS", "15"))
 
+# Agents in code
+
+EXTENSIONS = env_list("COUNTERSIGN_EXTENSIONS")
+STRICT = env("COUNTERSIGN_STRICT") == "1"
+
 # People
 
 AUTH_USER_MODEL = "accounts.User"
@@ -253,6 +262,8 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env("COUNTERSIGN_LOG_LEVEL", "WARNING")},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
+        # Its tracebacks can quote a request. What went wrong is reported with each call.
+        "mcp": {"level": "CRITICAL"},
         # It warns of every 4xx.
         "django.request": {"level": "ERROR"},
     },

@@ -5,3 +5,6 @@ from django.utils.translation import gettext_lazy as _
 class McpServersConfig(AppConfig):
     name = "mcp_servers"
     verbose_name = _("Tools")
+
+    def ready(self) -> None:
+        from mcp_servers import toolkits  # noqa: F401  (guards the rows that code declares)

@@ -1,18 +1,55 @@
 """What goes to a tool server and what comes back. It imports no SDK, which is slow to load."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
 from config.accounts.caller import Caller
+from mcp_servers.commands import command_line, read_variables
+from mcp_servers.models import Authentication, McpServer, Transport
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """How to reach a server. Connections are kept by it, so any change makes a new one."""
+
     name: str
     url: str
     token: str = field(default="", repr=False)
-    transport: str = "http"
+    transport: str = Transport.HTTP
+    authentication: str = Authentication.SECRET
+    token_header: str = ""
+    command: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    max_concurrent_calls: int = 32
+
+    @classmethod
+    def of(cls, server: McpServer) -> "Endpoint":
+        return cls(
+            name=server.name,
+            url=server.url,
+            token=server.token,
+            transport=server.transport,
+            authentication=server.authentication,
+            token_header=server.token_header,
+            command=command_line(server.command),
+            variables=tuple(read_variables(server.command, server.variables).items()),
+            max_concurrent_calls=server.max_concurrent_calls,
+        )
+
+    @property
+    def address(self) -> str:
+        """Where its calls go."""
+        return " ".join(self.command)[-500:] if self.transport == Transport.STDIO else self.url
+
+    @property
+    def breaker_subject(self) -> str:
+        return f"server:{self.name}"
+
+
+OnProgress = Callable[[float, float | None, str | None], None]
+"""Called with how far a tool has come, of how much, and its message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +65,8 @@ class ToolRequest:
     idempotency_key: str
     send_by: float
     """Seconds since the epoch. After this, the request no longer leaves."""
+    header_schema: dict[str, Any] | None = None
+    """The tool's schema, if it asks for some arguments to be repeated in headers."""
 
 
 class Outcome(Enum):
@@ -43,6 +82,8 @@ class Outcome(Enum):
 class ToolReply:
     outcome: Outcome
     text: str
+    server_is_down: bool = False
+    """The fault is the whole server's, not this call's or this user's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,3 +96,7 @@ class ToolDefinition:
 
 class ServerUnreachable(Exception):
     """Its message says why, in a few words."""
+
+    def __init__(self, why: str, *, is_down: bool = True) -> None:
+        super().__init__(why)
+        self.is_down = is_down

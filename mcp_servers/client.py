@@ -2,22 +2,30 @@
 
 import asyncio
 import logging
+import time
+from functools import lru_cache
+from typing import Any
 
 from mcp import types
 from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
+from config.accounts.caller import Caller
 from config.core import exact_json
 from mcp_servers.calls import (
     Endpoint,
+    OnProgress,
     Outcome,
     ServerUnreachable,
     ToolDefinition,
     ToolReply,
     ToolRequest,
 )
-from mcp_servers.connections import Connection, connection_for, explain_failure
-from mcp_servers.results import result_text
-from mcp_servers.transport import Exchange, current_exchange
+from mcp_servers.connections import Connection, connection_for, failure_of
+from mcp_servers.credentials import Credentials, credentials_for
+from mcp_servers.models import Transport
+from mcp_servers.results import declined_note, questions_of, result_text
+from mcp_servers.transport import Exchange
 
 logger = logging.getLogger(__name__)
 
@@ -26,96 +34,143 @@ MAX_TOOLS = 2000
 
 # Answers that are given before any tool is run. Other errors can come from a tool that has acted.
 _TURNED_AWAY_STATUSES = {400, 401, 403, 404, 405, 406, 413, 415, 429, 431}
-_MALFORMED_CALL_CODES = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS}
+_MALFORMED_CALL_CODES = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH}
 
 
-async def call_tool(request: ToolRequest) -> ToolReply:
+@lru_cache(maxsize=1024)
+def _slots(server: str, limit: int) -> asyncio.Semaphore:
+    return asyncio.Semaphore(limit)
+
+
+async def call_tool(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
     """Send a write once, and a read at most twice. The caller sets the time limit."""
-    reply = await _send(request)
-    if not request.only_once and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
-        reply = await _send(request)
-    return reply
-
-
-async def _send(request: ToolRequest) -> ToolReply:
+    slots = _slots(request.endpoint.name, request.endpoint.max_concurrent_calls)
     try:
-        connection = await _ready_connection(request)
+        # Giving up a little early shows that nothing was sent, which a time-out could not.
+        async with asyncio.timeout((request.send_by - time.time()) * 0.9):
+            await slots.acquire()
+    except TimeoutError:
+        return ToolReply(Outcome.NOT_SENT, "it is busy with as many calls as it may take at once")
+    try:
+        reply = await _send(request, on_progress)
+        if not request.only_once and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
+            reply = await _send(request, on_progress)
+        return reply
+    finally:
+        slots.release()
+
+
+async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
+    try:
+        credentials = await credentials_for(request.endpoint, request.caller, request.identity)
+        connection = await _ready_connection(request, credentials)
         client = await connection.client()
-    except ServerUnreachable as error:
-        return ToolReply(Outcome.NOT_SENT, str(error))
-    headers = {"Idempotency-Key": request.idempotency_key, "X-Caller-Identity": request.identity}
-    exchange = Exchange(headers, request.arguments, request.only_once, request.send_by)
-    current_exchange.set(exchange)
+    except ServerUnreachable as failure:
+        return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down)
+    if time.time() >= request.send_by:
+        return ToolReply(Outcome.NOT_SENT, "it did not answer in time", server_is_down=True)
+    exchange = Exchange(
+        credentials, _call_headers(request), request.arguments, request.only_once, request.send_by
+    )
+
+    async def report(progress: float, total: float | None, message: str | None) -> None:
+        on_progress(progress, total, message)
+
     try:
-        with connection.in_use():
-            # The session, not the client: the client resends after some errors.
-            result = await client.session.call_tool(
-                request.tool, request.arguments, allow_input_required=True
-            )
+        with connection.in_use(exchange):
+            async with exchange.failing_fast(applies=request.endpoint.transport == Transport.SSE):
+                # The session, not the client: the client resends after some errors. The arguments
+                # go in further down, where their numbers stay exact.
+                result = await client.session.call_tool(
+                    request.tool,
+                    {},
+                    progress_callback=report,
+                    meta=_meta(request),
+                    allow_input_required=True,
+                )
     except Exception as error:
         reply = _reply_to_error(exchange, error)
         if reply.outcome is not Outcome.REFUSED:
             connection.retire()
         return reply
     if isinstance(result, types.InputRequiredResult):
-        return ToolReply(Outcome.REFUSED, "The tool asked for more input, which cannot be given.")
-    outcome = Outcome.REFUSED if result.is_error else Outcome.SUCCEEDED
-    return ToolReply(outcome, result_text(result, exchange.body))
+        return ToolReply(Outcome.REFUSED, declined_note(questions_of(result)))
+    text = result_text(result, exchange.body, exchange.declined)
+    return ToolReply(Outcome.REFUSED if result.is_error else Outcome.SUCCEEDED, text)
 
 
-async def _ready_connection(request: ToolRequest) -> Connection:
-    connection = await connection_for(request.endpoint, request.caller.username, request.identity)
-    if request.only_once and not await connection.still_has_session(request.identity):
-        connection = await connection_for(
-            request.endpoint, request.caller.username, request.identity
-        )
+def _call_headers(request: ToolRequest) -> dict[str, str]:
+    headers = {"Idempotency-Key": request.idempotency_key}
+    if request.header_schema:
+        headers |= mcp_param_headers(x_mcp_header_map(request.header_schema), request.arguments)
+    return headers
+
+
+def _meta(request: ToolRequest) -> Any:
+    """stdio has no headers."""
+    if request.endpoint.transport != Transport.STDIO:
+        return None
+    return {
+        "countersign/callerIdentity": request.identity,
+        "countersign/idempotencyKey": request.idempotency_key,
+    }
+
+
+async def _ready_connection(request: ToolRequest, credentials: Credentials) -> Connection:
+    connection = await connection_for(request.endpoint, credentials)
+    if request.only_once and not await connection.still_has_session(credentials):
+        connection = await connection_for(request.endpoint, credentials)
     return connection
 
 
 def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
-    server_error = (exchange.status or 0) >= 500
-    is_malformed = isinstance(error, MCPError) and error.code in _MALFORMED_CALL_CODES
-    if is_malformed and exchange.status in (200, 400):
+    failure, status = failure_of(exchange, error), exchange.status or 200
+    is_from_server = type(error) is MCPError and not exchange.error and status < 500
+    if is_from_server and getattr(error, "code", 0) in _MALFORMED_CALL_CODES and status != 404:
         return ToolReply(Outcome.REFUSED, str(error))
-    if not exchange.call_left or exchange.status in _TURNED_AWAY_STATUSES:
-        return ToolReply(Outcome.NOT_SENT, explain_failure(exchange, error))
-    if type(error) is MCPError and not exchange.error and not server_error:
+    if not exchange.call_left or status in _TURNED_AWAY_STATUSES:
+        return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down)
+    if is_from_server and getattr(error, "code", 0) != types.CONNECTION_CLOSED:
         # An error of the server's own: a write may have got half-way.
         return ToolReply(Outcome.NO_ANSWER if exchange.only_once else Outcome.REFUSED, str(error))
-    return ToolReply(Outcome.NO_ANSWER, explain_failure(exchange, error))
+    return ToolReply(Outcome.NO_ANSWER, str(failure), failure.is_down)
 
 
-async def list_tools(endpoint: Endpoint, headers: dict[str, str]) -> list[ToolDefinition]:
+async def list_tools(endpoint: Endpoint, caller: Caller, identity: str) -> list[ToolDefinition]:
     """Every page of the server's tools. Raises ServerUnreachable."""
-    connection = Connection(endpoint, headers)
-    exchange = Exchange(headers)
-    current_exchange.set(exchange)
-    tools: dict[str, ToolDefinition] = {}
+    exchange = Exchange(await credentials_for(endpoint, caller, identity))
+    connection = Connection(endpoint, exchange.credentials)
     try:
         client = await connection.client()
-        async with asyncio.timeout(LISTING_TIMEOUT_SECONDS):
-            cursor: str | None = None
-            seen: set[str | None] = set()
-            while cursor not in seen:
-                seen.add(cursor)
-                page = await client.list_tools(cursor=cursor)
-                tools |= {tool.name: _definition(tool) for tool in page.tools}
-                if len(tools) > MAX_TOOLS:
-                    raise ServerUnreachable(f"it lists more than {MAX_TOOLS} tools")
-                cursor = page.next_cursor or None
-    except ServerUnreachable:
-        raise
+        with connection.in_use(exchange):
+            async with asyncio.timeout(LISTING_TIMEOUT_SECONDS):
+                return await _read_pages(client, endpoint)
     except Exception as error:
-        raise ServerUnreachable(explain_failure(exchange, error)) from error
+        raise failure_of(exchange, error) from None
     finally:
         connection.retire()
         await connection.task
+
+
+async def _read_pages(client: Any, endpoint: Endpoint) -> list[ToolDefinition]:
+    tools: dict[str, ToolDefinition] = {}
+    cursor: str | None = None
+    seen: set[str | None] = set()
+    while cursor not in seen:
+        seen.add(cursor)
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: _definition(tool) for tool in page.tools}
+        if len(tools) > MAX_TOOLS:
+            raise ServerUnreachable(f"it lists more than {MAX_TOOLS} tools")
+        cursor = page.next_cursor or None
     if cursor is not None:
         logger.warning("MCP server %s repeats a page of its tool list", endpoint.name)
     return list(tools.values())
 
 
 def _definition(tool: types.Tool) -> ToolDefinition:
+    if len(tool.name) > 200 or not tool.name.isprintable():
+        raise ServerUnreachable("a tool's name is too long or holds a control character")
     return ToolDefinition(
         name=tool.name,
         description=tool.description or "",

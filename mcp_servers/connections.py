@@ -5,21 +5,17 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import Implementation
+from mcp import Client, types
 
 from config.core.broadcast import spawn
 from config.core.outbound import explain
 from mcp_servers.calls import Endpoint, ServerUnreachable
-from mcp_servers.transport import (
-    MAX_RESPONSE_BYTES,
-    Exchange,
-    HttpClient,
-    ResponseTooLarge,
-    current_exchange,
-)
+from mcp_servers.credentials import Credentials
+from mcp_servers.models import Transport
+from mcp_servers.opening import open_transport
+from mcp_servers.transport import MAX_RESPONSE_BYTES, Exchange, ResponseTooLarge, current_exchange
 
 logger = logging.getLogger(__name__)
 
@@ -28,65 +24,78 @@ IDLE_SECONDS = 240
 FIRST_PROTOCOL_WITHOUT_SESSIONS = "2026-07-28"
 
 
-def explain_failure(exchange: Exchange, error: BaseException) -> str:
+def failure_of(exchange: Exchange, error: BaseException) -> ServerUnreachable:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    status = exchange.status or 0
+    if isinstance(error, ServerUnreachable):
+        return error
     if isinstance(exchange.error, ResponseTooLarge):
-        return f"its answer is larger than {MAX_RESPONSE_BYTES // 2**20} MB"
-    if exchange.error or isinstance(error, TimeoutError):
-        return explain(exchange.error or error)
-    if exchange.status in (401, 403):
-        return f"it refused our credentials (HTTP {exchange.status})"
-    if exchange.status and exchange.status >= 300:
-        return f"it answered HTTP {exchange.status}"
-    return "it gave no valid MCP answer"
+        why = f"its answer is larger than {MAX_RESPONSE_BYTES // 2**20} MB"
+        return ServerUnreachable(why, is_down=False)
+    if exchange.error or (isinstance(error, TimeoutError) and status < 400):
+        return ServerUnreachable(explain(exchange.error or error))
+    if status in (401, 403):
+        return ServerUnreachable(f"it refused our credentials (HTTP {status})", is_down=False)
+    if status >= 300:
+        return ServerUnreachable(f"it answered HTTP {status}", is_down=status >= 500 or status == 404)
+    if isinstance(error, OSError):
+        return ServerUnreachable("its program could not be started")
+    if getattr(error, "code", None) == types.CONNECTION_CLOSED:
+        return ServerUnreachable("the connection was lost")
+    return ServerUnreachable("it gave no valid MCP answer")
 
 
 class Connection:
     """A task owns the client, because the SDK must be left by the task that entered it."""
 
-    def __init__(self, endpoint: Endpoint, headers: dict[str, str]) -> None:
+    def __init__(self, endpoint: Endpoint, credentials: Credentials) -> None:
+        self._endpoint = endpoint
         self._client: Client | None = None
-        self._failure = "the connection was lost"
+        self._failure = ServerUnreachable("the connection was lost")
         self._settled = asyncio.Event()
         self._retired = asyncio.Event()
         self._unused = asyncio.Event()
         self._unused.set()
-        self._users = 0
+        self._exchanges: list[Exchange] = []
         self._last_used = time.monotonic()
-        self.task = spawn(self._hold(endpoint, Exchange(headers)))
+        self.task = spawn(self._hold(Exchange(credentials)))
 
     @property
     def usable(self) -> bool:
         return not self._retired.is_set()
 
+    @property
+    def has_session(self) -> bool:
+        is_modern = self._client and self._client.protocol_version >= FIRST_PROTOCOL_WITHOUT_SESSIONS
+        return not is_modern or self._endpoint.transport != Transport.HTTP
+
     async def client(self) -> Client:
         await self._settled.wait()
         if self._client is None:
-            raise ServerUnreachable(self._failure)
+            raise ServerUnreachable(str(self._failure), is_down=self._failure.is_down)
         return self._client
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
-        self._users += 1
+    def in_use(self, exchange: Exchange) -> Iterator[None]:
+        current_exchange.set(exchange)
+        self._exchanges.append(exchange)
         self._unused.clear()
         try:
             yield
         finally:
-            self._users -= 1
+            self._exchanges.remove(exchange)
             self._last_used = time.monotonic()
-            if not self._users:
+            if not self._exchanges:
                 self._unused.set()
 
-    @property
-    def has_session(self) -> bool:
-        return not self._client or self._client.protocol_version < FIRST_PROTOCOL_WITHOUT_SESSIONS
-
-    async def still_has_session(self, identity: str) -> bool:
+    async def still_has_session(self, credentials: Credentials) -> bool:
         """Ask before a write, which cannot be tried again, whether a restart ended the session."""
         if self.has_session:
-            current_exchange.set(Exchange({"X-Caller-Identity": identity}))
             try:
-                with self.in_use():
-                    await (await self.client()).session.send_ping()
+                with self.in_use(exchange := Exchange(credentials)):
+                    async with exchange.failing_fast(HANDSHAKE_TIMEOUT_SECONDS):
+                        await _say_anything(await self.client())
             except Exception:
                 self.retire()
         return self.usable
@@ -95,63 +104,69 @@ class Connection:
         """Take no new call, and close once those under way have ended."""
         self._retired.set()
 
-    async def _hold(self, endpoint: Endpoint, handshake: Exchange) -> None:
+    async def _hold(self, handshake: Exchange) -> None:
         current_exchange.set(handshake)
+        client = Client(
+            open_transport(self._endpoint),
+            client_info=types.Implementation(name="countersign", version="1"),
+            # Servers on the old SSE transport leave a request before the handshake unanswered.
+            mode="legacy" if self._endpoint.transport == Transport.SSE else "auto",
+            elicitation_callback=self._decline,
+            cache=None,
+            validate_tool_results=False,
+        )
         try:
-            async with (
-                asyncio.timeout(HANDSHAKE_TIMEOUT_SECONDS) as limit,
-                HttpClient(endpoint.token) as http,
-                _new_client(endpoint.url, http) as self._client,
-            ):
+            limit = asyncio.timeout(HANDSHAKE_TIMEOUT_SECONDS)
+            handshake.limit = limit if self._endpoint.transport == Transport.SSE else None
+            async with limit, client as self._client:
+                handshake.limit = None
                 limit.reschedule(None)
                 self._settled.set()
                 await self._until_retired()
                 await self._unused.wait()
         except Exception as error:
-            self._failure = explain_failure(handshake, error)
-            logger.info("MCP server %s: %s", endpoint.name, self._failure)
+            self._failure = failure_of(handshake, error)
+            logger.info("MCP server %s: %s", self._endpoint.name, self._failure)
         finally:
             self._client = None
             self._retired.set()
             self._settled.set()
+
+    async def _decline(self, context: Any, params: Any) -> types.ElicitResult:
+        # Only a connection with a session gets here, and all its calls are one person's.
+        for exchange in self._exchanges if self.has_session else ():
+            exchange.declined.append(params.message)
+        return types.ElicitResult(action="decline")
 
     async def _until_retired(self) -> None:
         while self.usable:
             try:
                 await asyncio.wait_for(self._retired.wait(), IDLE_SECONDS)
             except TimeoutError:
-                if not self._users and time.monotonic() - self._last_used >= IDLE_SECONDS:
+                if not self._exchanges and time.monotonic() - self._last_used >= IDLE_SECONDS:
                     self.retire()
 
 
-def _new_client(url: str, http: HttpClient) -> Client:
-    transport = streamable_http_client(
-        url,
-        http_client=http,
-        max_sse_event_size=MAX_RESPONSE_BYTES,
-        keep_open_on_network_error=True,
-    )
-    return Client(
-        transport,
-        client_info=Implementation(name="countersign", version="1"),
-        cache=None,
-        validate_tool_results=False,
-    )
+async def _say_anything(client: Client) -> None:
+    if client.protocol_version < FIRST_PROTOCOL_WITHOUT_SESSIONS:
+        await client.session.send_ping()
+    else:
+        await client.session.send_discover(client.protocol_version)
 
 
 _shared: dict[Endpoint, Connection] = {}
 _personal: dict[tuple[Endpoint, str], Connection] = {}
 
 
-async def connection_for(endpoint: Endpoint, user: str, identity: str) -> Connection:
+async def connection_for(endpoint: Endpoint, credentials: Credentials) -> Connection:
     """A connection that is ready. Raises ServerUnreachable."""
     if (shared := _shared.get(endpoint)) and shared.usable:
         return shared
     # Until the handshake shows that the server keeps no sessions, the connection is one user's.
-    key = (endpoint, user)
+    key = (endpoint, credentials.user)
     connection = _personal.get(key)
     if connection is None or not connection.usable:
-        connection = _personal[key] = Connection(endpoint, {"X-Caller-Identity": identity})
+        connection = _personal[key] = Connection(endpoint, credentials)
         connection.task.add_done_callback(lambda _: _forget(key, connection))
     await connection.client()
     if not connection.has_session:
@@ -171,4 +186,4 @@ async def close_connections() -> None:
     for connection in connections:
         connection.retire()
     if connections:
-        await asyncio.wait([connection.task for connection in connections], timeout=2)
+        await asyncio.wait([connection.task for connection in connections], timeout=5)

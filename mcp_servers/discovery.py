@@ -1,22 +1,24 @@
 """Reading a server's tools into the catalogue."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
-from config.core.errors import Unavailable
+from config.core.breakers import count_success
+from config.core.errors import Invalid, Unavailable
+from config.core.exact_json import canonical
 from config.core.fields import without_nul
 from config.core.identity import live_signer
 from config.core.installation import read_live_stamp
-from config.core.outbound import close_http_sessions
+from config.core.outbound import run_apart
 from mcp_servers.calls import Endpoint, ServerUnreachable, ToolDefinition
-from mcp_servers.models import McpServer, Tool
+from mcp_servers.models import McpServer, Tool, Transport, definition_hash
 
 
 @dataclass
@@ -28,15 +30,23 @@ class Discovery:
     removed: list[str] = field(default_factory=list)
 
 
+tools_changed = Signal()
+"""Sent with `server` and `found`, inside the transaction, unless it is the first reading."""
+
+
 def discover_tools(server: McpServer, *, actor: Caller) -> Discovery:
     """Ask the server, then update the catalogue. Call it outside a transaction: it waits."""
+    actor.require_role(INTEGRATORS)
+    if server.transport == Transport.PYTHON:
+        raise Invalid(_("The tools of “%s” come from code, at start-up.") % server)
+    endpoint = Endpoint.of(server)
     try:
-        definitions = fetch_definitions(
-            Endpoint(server.name, server.url, server.token), actor=actor
-        )
+        definitions = fetch_definitions(endpoint, actor=actor)
     except Unavailable as error:
-        McpServer.objects.filter(pk=server.pk).update(discovery_error=error.message)
+        row = McpServer.objects.filter(pk=server.pk)
+        row.update(discovery_error=error.message, checked_at=timezone.now())
         raise
+    count_success(endpoint.breaker_subject)
     return store_definitions(server, definitions)
 
 
@@ -45,20 +55,8 @@ def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefiniti
 
     actor.require_role(INTEGRATORS)
     identity = live_signer(read_live_stamp()).sign({"sub": actor.username, "aud": endpoint.name})
-
-    async def fetch() -> list[ToolDefinition]:
-        try:
-            definitions = await list_tools(endpoint, {"X-Caller-Identity": identity})
-        finally:
-            await close_http_sessions()
-        if any(len(tool.name) > 200 or not tool.name.isprintable() for tool in definitions):
-            raise ServerUnreachable("a tool's name is too long or holds a control character")
-        return definitions
-
     try:
-        # A thread of its own, so that it makes no difference whether this one has a loop.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, fetch()).result()
+        return run_apart(list_tools(endpoint, actor, identity))
     except ServerUnreachable as error:
         message = _("The tools of the MCP server “%(name)s” could not be read: %(why)s.")
         raise Unavailable(message % {"name": endpoint.name, "why": error}) from None
@@ -67,25 +65,40 @@ def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefiniti
 @transaction.atomic
 def store_definitions(server: McpServer, definitions: list[ToolDefinition]) -> Discovery:
     """A new tool has no effect set, so it counts as a write until an integrator says otherwise."""
-    row = McpServer.objects.filter(pk=server.pk)
-    row.update(discovered_at=timezone.now(), discovery_error="")
+    row, now = McpServer.objects.filter(pk=server.pk), timezone.now()
+    was_read_before = row.exclude(discovered_at=None).exists()
+    row.update(discovered_at=now, checked_at=now, discovery_error="")
     found = Discovery()
     known = {tool.name: tool for tool in server.tools.select_for_update(no_key=True).order_by("pk")}
     for definition in definitions:
         tool = known.pop(definition.name, None) or Tool(server=server, name=definition.name)
-        values = {
-            "description": without_nul(definition.description),
-            "input_schema": definition.input_schema,
-            "read_only_hint": definition.read_only_hint,
-            "listed": True,
-        }
-        if any(getattr(tool, name) != value for name, value in values.items()):
-            (found.changed if tool.pk else found.added).append(tool.name)
+        values = {**_definition_values(tool, definition), "listed": True}
+        values["read_only_hint"] = definition.read_only_hint
+        if any(canonical(getattr(tool, name)) != canonical(new) for name, new in values.items()):
+            was_offered_as = tool.offered_hash if tool.pk and tool.listed else None
             vars(tool).update(values)
             tool.save()
+            if was_offered_as is None and not tool.changed_definition:
+                found.added.append(tool.name)
+            elif was_offered_as != tool.offered_hash:
+                found.changed.append(tool.name)
     for tool in known.values():
         if tool.listed:
             found.removed.append(tool.name)
             tool.listed = False
             tool.save()
+    if was_read_before and found != Discovery() and server.transport != Transport.PYTHON:
+        tools_changed.send(McpServer, server=server, found=found)
     return found
+
+
+def _definition_values(tool: Tool, definition: ToolDefinition) -> dict[str, object]:
+    offered: dict[str, Any] = {
+        "description": without_nul(definition.description),
+        "input_schema": definition.input_schema,
+    }
+    if tool.pk and definition_hash(**offered) == definition_hash(tool.description, tool.input_schema):
+        return {"changed_definition": None}
+    if tool.pk and tool.server.transport != Transport.PYTHON:
+        return {"changed_definition": offered}
+    return offered

@@ -1,19 +1,29 @@
 import hashlib
 from collections.abc import Iterable
 
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from config.core import exact_json
 from config.core.fields import ExactJSONField, OutsideTextField, SecretField
-from config.core.validators import validate_header_value, validate_http_address
+from config.core.validators import validate_header_name, validate_header_value, validate_http_address
 from config.core.versioned import VersionedModel, history
+from mcp_servers.commands import validate_command
 
 
 class Transport(models.TextChoices):
     HTTP = "http", _("Streamable HTTP")
+    SSE = "sse", _("SSE (the older HTTP transport)")
+    STDIO = "stdio", _("A program on this host (stdio)")
     PYTHON = "python", _("Python code")
+
+
+class Authentication(models.TextChoices):
+    NONE = "none", _("None")
+    SECRET = "secret", _("A stored secret, if one is entered")
+    IDENTITY = "identity", _("The caller's signed identity, as a bearer token")
 
 
 class McpServer(VersionedModel):
@@ -29,23 +39,47 @@ class McpServer(VersionedModel):
     url = models.CharField(
         _("address"),
         max_length=500,
+        blank=True,
         validators=[validate_http_address],
-        help_text=_("Its Streamable HTTP address, such as https://ledger.example/mcp."),
+        help_text=_("Such as https://ledger.example/mcp."),
+    )
+    command = models.CharField(
+        _("command"), max_length=100, blank=True, help_text=_("One that the settings list.")
+    )
+    variables = SecretField(
+        _("environment variables"), blank=True, help_text=_("NAME=value, separated by spaces.")
+    )
+    authentication = models.CharField(
+        _("authentication"), max_length=20, choices=Authentication, default=Authentication.SECRET
     )
     token = SecretField(
-        _("bearer token"),
+        _("secret"),
         blank=True,
         validators=[validate_header_value],
         help_text=_("Only if the server asks for one."),
+    )
+    token_header = models.CharField(
+        _("its header"),
+        max_length=100,
+        blank=True,
+        validators=[validate_header_name],
+        help_text=_("Such as X-API-Key. Left empty, the secret is sent as a bearer token."),
+    )
+    max_concurrent_calls = models.PositiveIntegerField(
+        _("calls at once"),
+        default=32,
+        validators=[MinValueValidator(1), MaxValueValidator(10_000)],
+        help_text=_("For each web process. Further calls wait for their turn."),
     )
     online = models.BooleanField(
         _("online"), default=True, help_text=_("Calls to an offline server are denied.")
     )
     discovered_at = models.DateTimeField(_("tools last read"), null=True, editable=False)
     discovery_error = OutsideTextField(blank=True, editable=False)
+    checked_at = models.DateTimeField(_("last checked"), null=True, editable=False)
 
-    kept_elsewhere = ("discovered_at", "discovery_error")
-    history = history(without=("token", *kept_elsewhere))
+    kept_elsewhere = ("discovered_at", "discovery_error", "checked_at")
+    history = history(without=("token", "variables", *kept_elsewhere))
 
     class Meta:
         db_table = "ac_mcp_server"
@@ -55,6 +89,16 @@ class McpServer(VersionedModel):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean(self) -> None:
+        super().clean()
+        if self.transport == Transport.STDIO:
+            validate_command(self.command, self.variables)
+        elif self.transport != Transport.PYTHON and not self.url:
+            raise ValidationError({"url": _("Enter the server's address.")})
+
+    def destination(self) -> object:
+        return (self.command,) if self.transport == Transport.STDIO else self.url
 
 
 class Effect(models.TextChoices):
@@ -78,6 +122,8 @@ class Tool(VersionedModel):
     name = models.CharField(_("name"), max_length=200, editable=False)
     description = OutsideTextField(_("description"), blank=True, editable=False)
     input_schema = ExactJSONField(editable=False)
+    changed_definition = ExactJSONField(null=True, editable=False)
+    """The description and schema that the server now gives, until a person accepts them."""
     read_only_hint = models.BooleanField(default=False, editable=False)
     """The server's own claim. It suggests an effect and decides nothing."""
     listed = models.BooleanField(_("offered by the server"), default=True, editable=False)
@@ -113,6 +159,12 @@ class Tool(VersionedModel):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def offered_hash(self) -> str:
+        """Of the definition that the server gives now, accepted or not."""
+        accepted = {"description": self.description, "input_schema": self.input_schema}
+        return definition_hash(**(self.changed_definition or accepted))
 
     @property
     def key(self) -> str:

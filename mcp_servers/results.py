@@ -1,6 +1,8 @@
 """A tool's result as text for the model. No part of it vanishes unmentioned."""
 
 import base64
+import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -9,14 +11,53 @@ from mcp import types
 from config.core import exact_json
 
 _TEXT_TYPES = ("text/", "application/json", "application/xml")
+_PERHAPS_ROUNDED = re.compile(r"(?=[0-9]*\.)[0-9.]{17}|[0-9]e\+?[0-9]")
 
 
-def result_text(result: types.CallToolResult, raw_body: list[bytes]) -> str:
+def result_text(result: types.CallToolResult, raw_body: list[bytes], declined: list[str]) -> str:
     parts = [_part_text(part) for part in result.content]
-    has_text = any(isinstance(part, types.TextContent) for part in result.content)
-    if result.structured_content is not None and not has_text:
-        parts.append(exact_json.dumps(_exact_structure(raw_body) or result.structured_content))
+    structure = result.structured_content
+    if structure is not None and not _is_repeated_in(parts, structure):
+        parts.append(_structure_text(structure, raw_body))
+    if declined:
+        parts.append(f"[{declined_note(declined)}]")
     return "\n".join(parts)
+
+
+def questions_of(result: types.InputRequiredResult) -> list[str]:
+    requests = (result.input_requests or {}).values()
+    return [text for request in requests if (text := getattr(request.params, "message", ""))]
+
+
+def declined_note(questions: list[str]) -> str:
+    asked = "".join(f" “{question[:500]}”" for question in questions[:5])
+    return (
+        f"The server asked for input from the user{asked and ':'}{asked}. That was declined: "
+        "a tool gets only the arguments of its call."
+    )
+
+
+def _is_repeated_in(parts: list[str], structure: Any) -> bool:
+    """Most servers send a structure as text too. The Python SDK wraps plain values in `result`."""
+    values = [_as_json(part) for part in parts]
+    forms = (*values, *({"result": each} for each in (*values, *parts, values, parts)))
+    return structure in forms
+
+
+def _as_json(text: str) -> Any:
+    try:
+        return json.loads(text)  # With floats, as the SDK has read the structure.
+    except (ValueError, RecursionError):
+        return text
+
+
+def _structure_text(structure: Any, raw_body: list[bytes]) -> str:
+    if (exact := _exact_structure(raw_body)) is not None:
+        return exact_json.dumps(exact)
+    text = exact_json.dumps(structure)
+    if _PERHAPS_ROUNDED.search(text):
+        return f"{text}\n[Fractional numbers of more than 15 digits may have been rounded.]"
+    return text
 
 
 def _part_text(part: Any) -> str:
@@ -39,7 +80,7 @@ def _resource_text(resource: types.TextResourceContents | types.BlobResourceCont
 
 
 def _exact_structure(raw_body: list[bytes]) -> Any:
-    """The SDK reads numbers as floats, so they are read again from the bytes that came."""
+    """The SDK reads numbers as floats, so they are read again from a Streamable HTTP answer."""
     body = b"".join(raw_body)
     events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
     for message in reversed(events or [body]):

@@ -5,9 +5,11 @@ a lost answer alike. Each call therefore leaves an Exchange in its context, whic
 and fills in.
 """
 
+import asyncio
 import math
 import time
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -18,6 +20,7 @@ import httpx2
 
 from config.core import exact_json
 from config.core.outbound import CONNECT_TIMEOUT_SECONDS, NeverConnected, http_session, proxy_for
+from mcp_servers.credentials import Credentials
 
 MAX_RESPONSE_BYTES = 16 * 1024 * 1024
 
@@ -26,8 +29,9 @@ class ResponseTooLarge(Exception):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class Exchange:
+    credentials: Credentials
     headers: dict[str, str] = field(default_factory=dict)
     arguments: dict[str, Any] | None = None
     only_once: bool = False
@@ -38,16 +42,39 @@ class Exchange:
     status: int | None = None
     error: BaseException | None = None
     body: list[bytes] = field(default_factory=list)
+    declined: list[str] = field(default_factory=list)
+    """Questions that the server had for the user."""
+    limit: asyncio.Timeout | None = None
+    """A time limit to bring forward if the request fails."""
+
+    @asynccontextmanager
+    async def failing_fast(
+        self, seconds: float | None = None, *, applies: bool = True
+    ) -> AsyncIterator[None]:
+        """On the SSE transport, the SDK leaves a request waiting for ever if its POST fails."""
+        if not applies:
+            yield
+            return
+        try:
+            async with asyncio.timeout(seconds) as self.limit:
+                yield
+        except TimeoutError:
+            raise ConnectionError from None
+        finally:
+            self.limit = None
+
+    def give_up(self) -> None:
+        if self.limit and not self.limit.expired():
+            self.limit.reschedule(0)
 
 
 current_exchange: ContextVar[Exchange] = ContextVar("current_exchange")
 
 
 class HttpClient(httpx2.AsyncClient):
-    def __init__(self, token: str) -> None:
+    def __init__(self) -> None:
         super().__init__(
             transport=_Transport(),
-            headers={"Authorization": f"Bearer {token}"} if token else {},
             # One client serves many users, and a cookie of one must not go out for another.
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             trust_env=False,
@@ -63,6 +90,8 @@ class HttpClient(httpx2.AsyncClient):
         if message is not None:
             options["content"] = exact_json.encode(message)
         request = super().build_request(method, url, **options)
+        if message is not None:
+            request.headers["Content-Type"] = "application/json"
         request.extensions["is_call"] = is_call
         return request
 
@@ -71,11 +100,12 @@ class _Transport(httpx2.AsyncBaseTransport):
     """aiohttp, which costs a fraction of the default transport's CPU and never resends a POST."""
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        exchange = current_exchange.get(None) or Exchange()
+        exchange = current_exchange.get()
         is_call = request.extensions.get("is_call", False)
-        headers = {**request.headers, **exchange.headers}
+        headers = {**request.headers, **exchange.credentials.headers, **exchange.headers}
         if not is_call and exchange.arguments is not None:
-            exchange = Exchange()  # A cancellation or a reconnect says nothing about the call.
+            # A cancellation or a reconnect says nothing about the call.
+            exchange = Exchange(exchange.credentials)
         # The server may be closing a kept connection at this very moment, which would look like a
         # lost answer. A write gets a new one.
         session = http_session(reuse_connections=not exchange.only_once)
@@ -98,8 +128,11 @@ class _Transport(httpx2.AsyncBaseTransport):
             exchange.error = error
             if isinstance(error, NeverConnected):
                 exchange.call_left = False
+            exchange.give_up()
             raise httpx2.NetworkError(type(error).__name__) from error
         exchange.status = response.status
+        if response.status >= 400:
+            exchange.give_up()
         kept = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
         stream = _Body(response, exchange if request.method == "POST" else None)
         return httpx2.Response(response.status, headers=kept, stream=stream)

@@ -10,3 +10,4 @@ class SessionsConfig(AppConfig):
     def ready(self) -> None:
         from sessions import replay  # noqa: F401  (adds its section to the Publish tab)
         from sessions.approvals import notices  # noqa: F401  (connects a signal)
+        from sessions.approvals.inbox import changes  # noqa: F401  (so does this)

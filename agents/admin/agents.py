@@ -7,6 +7,8 @@ from django.http import HttpRequest
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
+from agents.admin.bundles import import_page
+from agents.admin.beside_draft import side_panels
 from agents.admin.draft_form import DraftForm
 from agents.admin.pages import PAGES, header_context
 from agents.admin.state import state_badges
@@ -35,6 +37,7 @@ class AgentAdmin(VersionedAdmin):
 
     def get_urls(self) -> list[Any]:
         pages = [self.row_url(page.route, page.name, page.view) for page in PAGES]
+        pages.append(self.page_url("import/", "import", import_page))
         return [*pages, *super().get_urls()]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -65,6 +68,7 @@ class AgentAdmin(VersionedAdmin):
         if original := context["original"]:
             # Read again: a form that was refused has left its values on the instance.
             context.update(header_context(request, Agent.objects.get(pk=original.pk)))
+            context["side_panels"] = side_panels(request, context["agent"])
         context["has_models"] = LanguageModel.objects.exists()
         return super().render_change_form(request, context, **kwargs)
 

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from typing import Any
 
 from django.contrib import admin
@@ -9,19 +8,11 @@ from django.utils.translation import gettext_lazy as _
 from agents.llm.endpoint import ModelEndpoint
 from agents.models import Agent, LanguageModel
 from config.core.console.base import VersionedAdmin
-from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
-
-
-class LanguageModelForm(VersionedForm):
-    def destination(self, values: Mapping[str, Any]) -> object:
-        # With no address, the provider decides where the key goes.
-        return values.get("api_base") or values.get("model", "").partition("/")[0]
 
 
 @admin.register(LanguageModel)
 class LanguageModelAdmin(VersionedAdmin):
-    form = LanguageModelForm
     add_label = _("Add a model")
     final_fields = ("name",)
     list_display = ("name", "model", "api_base", "key")

@@ -1,6 +1,5 @@
 """The Webhooks tab, for the agent's editors."""
 
-from collections.abc import Mapping
 from functools import wraps
 from typing import Any
 
@@ -26,9 +25,6 @@ class WebhookForm(VersionedForm):
         model = Webhook
         fields = ("url", "secret", "enabled")
         widgets = {"url": SecretInput, "secret": SecretInput, "enabled": UnfoldBooleanSwitchWidget}
-
-    def destination(self, values: Mapping[str, Any]) -> object:
-        return values.get("url") or None  # The stored address is not among the initial values.
 
 
 def for_editors(view: View) -> View:

@@ -11,14 +11,20 @@ from django.utils.translation import gettext as _
 from agents.bundles.changes import Changes, describe
 from agents.bundles.places import Place
 from agents.bundles.reading import BundledServer
-from agents.bundles.shapes import ModelEntry, ToolEntry, check_as_column
-from agents.llm.endpoint import ModelEndpoint
+from agents.bundles.shapes import (
+    CONNECTION_KEYS,
+    LOCAL_TRANSPORTS,
+    ModelEntry,
+    ToolEntry,
+    check_as_column,
+)
 from agents.models import LanguageModel
 from config.accounts.roles import INTEGRATORS
 from config.core.errors import Unavailable
 from mcp_servers.calls import Endpoint, ToolDefinition
 from mcp_servers.discovery import fetch_definitions, store_definitions
-from mcp_servers.models import McpServer, Tool
+from mcp_servers.effects import save_tool
+from mcp_servers.models import McpServer, Tool, Transport
 
 Offer = list[ToolDefinition] | Unavailable | None
 """A server's answer when asked for its tools. None if it was not asked."""
@@ -28,51 +34,70 @@ WantedTools = list[tuple[Tool, ToolEntry, Place]]
 
 def import_model(entry: ModelEntry, place: Place, changes: Changes) -> LanguageModel:
     row = LanguageModel.objects.filter(name=entry.name).first() or LanguageModel(name=entry.name)
-    stated = {
-        key: (getattr(entry, key), place / key) for key in ("model", "api_base", "api_key_env")
-    }
+    keys = ("model", "api_base", "api_key_env", "input_price", "output_price")
+    stated = {key: (getattr(entry, key), place / key) for key in keys}
+    stated["timeout_seconds"] = (entry.timeout, place / "timeout")
     values = _live_values(row, stated, changes, is_new=not row.pk)
     if not row.pk:
         changes.require_integrator(place)
         if not entry.model:
             changes.refuse(place / "model", _needed_to_add(row))
-    elif _destination(row, values) != _destination(row, {}):
+    elif row.is_moved_by(values):
         # A key goes to a new address only if the bundle names it beside that address.
-        keys = {"api_key": "", "api_key_env": entry.api_key_env or ""}
         if row.api_key or (row.api_key_env and not entry.api_key_env):
             changes.notices.append(place.says(_secret_removed()))
-        values |= keys
+        values |= {"api_key": "", "api_key_env": entry.api_key_env or ""}
     elif values.get("api_key_env"):
         values["api_key"] = ""  # It would be used instead of the variable.
+    if not row.pk:
+        changes.notices.append(place.says(_where_it_goes(entry)))
     changes.save(row, values)
     return row
 
 
-def _destination(row: LanguageModel, values: Mapping[str, Any]) -> tuple[str, str]:
-    changed = copy(row)
-    vars(changed).update(values)
-    endpoint = ModelEndpoint.of(changed)
-    return endpoint.provider, endpoint.api_base
+def _where_it_goes(entry: ModelEntry) -> str:
+    text = _("Conversations will go to %s.") % (entry.api_base or entry.model)
+    if entry.api_key_env:
+        text += " " + _("So will the value of %s.") % entry.api_key_env
+    return text
 
 
 def ask_for_tools(server: BundledServer, changes: Changes) -> Offer:
     """Call it outside a transaction: it waits."""
     entry = server.entry
     row = McpServer.objects.filter(name=entry.name).first() or McpServer(name=entry.name)
-    url, token = _address_and_token(server, row, changes)
-    may_go_there = not row.pk or changes.update_live or (url, token) == (row.url, row.token)
-    if not (url and may_go_there and changes.actor.has_role(INTEGRATORS)):
+    if _is_local(server, row) or not changes.actor.has_role(INTEGRATORS):
+        return None
+    wanted = copy(row)
+    vars(wanted).update(entry.model_dump(include=CONNECTION_KEYS, exclude_none=True, mode="json"))
+    wanted.url, wanted.token = _address_and_token(server, row, changes)
+    is_known = Endpoint.of(wanted) == Endpoint.of(row)
+    if not wanted.url or (row.pk and not is_known and not changes.update_live):
+        return None
+    if not is_known and not changes.may_connect:
+        changes.refuse(server.url_place, _would_connect(wanted.url, entry.token_env))
         return None
     try:
-        return fetch_definitions(Endpoint(entry.name, url, token), actor=changes.actor)
+        return fetch_definitions(Endpoint.of(wanted), actor=changes.actor)
     except Unavailable as error:
         return error
+
+
+def _is_local(server: BundledServer, row: McpServer) -> bool:
+    return server.entry.transport in LOCAL_TRANSPORTS or row.transport in LOCAL_TRANSPORTS
+
+
+def _would_connect(url: str, variable: str | None) -> str:
+    text = _("Reading its tools contacts %s.") % url
+    if variable:
+        text += " " + _("That sends it the value of %s.") % variable
+    return text + " " + _("If you trust it, choose “Contact new addresses” (connect).")
 
 
 def _address_and_token(server: BundledServer, row: McpServer, changes: Changes) -> tuple[str, str]:
     """The stored token stays with the stored address."""
     url = server.entry.url or row.url
-    stored = row.token if url == row.url else ""
+    stored = "" if row.is_moved_by({"url": url}) else row.token
     variable, place = server.entry.token_env, server.place / "token_env"
     if not variable:
         return url, stored
@@ -94,24 +119,16 @@ def import_server(server: BundledServer, offer: Offer, changes: Changes) -> Want
     """The tools to bind. None if they are not known, for a reason that has been reported."""
     entry = server.entry
     row = McpServer.objects.filter(name=entry.name).first() or McpServer(name=entry.name)
-    url, token = _address_and_token(server, row, changes)
-    moves = _live_values(row, {"url": (entry.url, server.url_place)}, changes, is_new=not row.pk)
-    if not row.pk:
-        changes.require_integrator(server.place)
-        if not url:
-            changes.refuse(server.url_place, _needed_to_add(row))
-    elif token and token != row.token and not changes.update_live:
-        difference = _("The variable holds another token than the stored one.")
-        changes.refuse_live_change(server.place / "token_env", difference)
-    elif moves and row.token and not token:
-        changes.notices.append(server.url_place.says(_secret_removed()))
-    changes.save(row, {"url": url, "token": token})
+    if not _is_local(server, row):
+        _import_connection(server, row, changes)
+    elif not _check_local(server, row, changes):
+        return None
 
     added = _store_offer(row, offer, changes) if isinstance(offer, list) else []
     tools = {tool.name: tool for tool in row.tools.all()}
     offered = [name for name, tool in tools.items() if tool.listed]
     wanted = dict.fromkeys(offered, ToolEntry()) if entry.tools is None else entry.tools
-    if not isinstance(offer, list):
+    if not isinstance(offer, list) and not _is_local(server, row):
         never_read = entry.tools is None and not row.discovered_at
         if never_read or not set(wanted) <= set(offered):
             if offer or not changes.problems:
@@ -131,6 +148,43 @@ def import_server(server: BundledServer, offer: Offer, changes: Changes) -> Want
             message = _("The server offers no such tool. It offers: %s.")
             changes.refuse(place, message % (", ".join(offered[:20]) or "-"))
     return found
+
+
+def _import_connection(server: BundledServer, row: McpServer, changes: Changes) -> None:
+    entry = server.entry
+    url, token = _address_and_token(server, row, changes)
+    written = entry.model_dump(include={"description", *CONNECTION_KEYS}, mode="json")
+    stated = {key: (value, server.place / key) for key, value in written.items()}
+    stated["url"] = (entry.url, server.url_place)
+    values = _live_values(row, stated, changes, is_new=not row.pk)
+    if not row.pk:
+        changes.require_integrator(server.place)
+        if not url:
+            changes.refuse(server.url_place, _needed_to_add(row))
+        changes.notices.append(server.url_place.says(_("Its calls will go to %s.") % url))
+    elif token and token != row.token and not changes.update_live:
+        difference = _("The variable holds another token than the stored one.")
+        changes.refuse_live_change(server.place / "token_env", difference)
+    elif row.token and not token:
+        changes.notices.append(server.url_place.says(_secret_removed()))
+    changes.save(row, values | {"token": token})
+
+
+def _check_local(server: BundledServer, row: McpServer, changes: Changes) -> bool:
+    """A bundle never adds or starts code on this host. It takes the tools from the catalogue."""
+    entry, place = server.entry, server.place / "transport"
+    if not row.pk:
+        if entry.transport == Transport.PYTHON:
+            message = _("No installed package registers tools under the name “%s”.")
+        else:
+            message = _("A bundle cannot add a program. Add the server “%s” in the console first.")
+        changes.refuse(place, message % entry.name)
+        return False
+    keys = entry.model_dump(exclude={"name", "tools", "transport"}, exclude_none=True)
+    if keys or entry.transport not in (None, row.transport):
+        message = _("Its transport here is “%s”. State only its name and its tools.")
+        changes.refuse(place, message % row.transport)
+    return True
 
 
 def _store_offer(server: McpServer, offer: list[ToolDefinition], changes: Changes) -> list[str]:
@@ -153,7 +207,18 @@ def _import_tool(
         "timeout_seconds": (entry.timeout, place / "timeout"),
         "case_key": (entry.case_key, place / "case_key"),
     }
-    changes.save(tool, _live_values(tool, stated, changes, is_new=is_new))
+    values = _live_values(tool, stated, changes, is_new=is_new)
+    if not values or not changes.actor.has_role(INTEGRATORS):
+        return
+    before = copy(tool)
+    vars(tool).update(values)
+    if save_tool(tool, actor=changes.actor):
+        del values["effect"]
+        changes.made.append(_("Asked for a review of marking %s as only reading") % tool)
+        held = _("It stays as it is until a second person has reviewed the change.")
+        changes.notices.append((place / "effect").says(held))
+    if values:
+        changes.report_change(before, tool, list(values))
 
 
 def _live_values(
@@ -164,9 +229,16 @@ def _live_values(
     for column, (value, place) in stated.items():
         if value is not None and value != getattr(row, column):
             values[column] = value
-            if not is_new:
-                changes.require_integrator(place)
+            if is_new:
+                continue
+            if changes.actor.has_role(INTEGRATORS):
                 changes.require_update_live(place, getattr(row, column), value)
+            else:
+                message = _(
+                    "It is “%(now)s” here, and changing it needs the role integrators. "
+                    "Remove the key to keep it."
+                )
+                changes.refuse(place, message % {"now": getattr(row, column)})
     return values
 
 

@@ -1,6 +1,7 @@
 """What one import may do, has done and has found in its way."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,9 @@ from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core import exact_json
 from config.core.edits import record_edit
+from config.core.fields import SecretField
+
+MAX_SHOWN_LENGTH = 500
 
 
 @dataclass
@@ -22,6 +26,8 @@ class Changes:
 
     actor: Caller
     update_live: bool
+    may_connect: bool = True
+    """Whether it may contact an address, or send a token, that the catalogue does not hold."""
     made: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -35,14 +41,19 @@ class Changes:
         changed = [name for name in values if is_new or _differs(getattr(row, name), values[name])]
         if not is_new and not changed:
             return
+        before = copy(row)
         for name in changed:
             setattr(row, name, values[name])
         row.save()
         if is_new:
             self.made.append(_("Added %s") % describe(row))
         else:
-            parts = {"row": describe(row), "fields": ", ".join(changed)}
-            self.made.append(_("Changed %(row)s: %(fields)s") % parts)
+            self.report_change(before, row, changed)
+
+    def report_change(self, before: models.Model, row: models.Model, names: list[str]) -> None:
+        differences = (_difference(before, row, name) for name in names)
+        parts = {"row": describe(before), "fields": "; ".join(differences)}
+        self.made.append(_("Changed %(row)s: %(fields)s") % parts)
 
     def delete(self, row: models.Model) -> None:
         self.made.append(_("Removed %s") % describe(row))
@@ -58,7 +69,11 @@ class Changes:
             self.refuse_live_change(place, message % {"now": now, "wanted": wanted})
 
     def refuse_live_change(self, place: Place, difference: str) -> None:
-        self.refuse(place, f"{difference} {_('Changing a live value needs --update-live.')}")
+        if self.actor.is_command:
+            advice = _("Changing a live value needs --update-live.")
+        else:
+            advice = _("Choose “Change live values” (update_live), or remove the key.")
+        self.refuse(place, f"{difference} {advice}")
 
     def group(self, name: str | None, place: Place) -> Group | None:
         if name is None:
@@ -79,6 +94,23 @@ class Changes:
 
 def describe(row: models.Model) -> str:
     return f"{row._meta.verbose_name} “{row}”"
+
+
+def _difference(before: models.Model, row: models.Model, name: str) -> str:
+    column: Any = row._meta.get_field(name)
+    if name == "conditions":
+        return _("it now reads “%s”") % row
+    old, new = (getattr(each, name) for each in (before, row))
+    if isinstance(column, SecretField) or max(len(str(old)), len(str(new))) > MAX_SHOWN_LENGTH:
+        return str(column.verbose_name)
+    parts = {"field": column.verbose_name, "old": _in_words(old), "new": _in_words(new)}
+    return _("%(field)s from %(old)s to %(new)s") % parts
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return _("yes") if value else _("no")
+    return _("nothing") if value in (None, "") else f"“{value}”"
 
 
 def _differs(stored: object, wanted: object) -> bool:

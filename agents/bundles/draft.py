@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from agents.bundles.catalogue import WantedTools
 from agents.bundles.changes import Changes, describe
 from agents.bundles.reading import Bundle
-from agents.bundles.shapes import EVERYONE, Audience
+from agents.bundles.shapes import EVERYONE, PLAIN_DRAFT_KEYS, Audience
 from agents.drafts import tidy
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
 from agents.rules.sign_off import Mode, SignOff
@@ -26,7 +26,7 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
         "starter_prompts": "\n".join(settings.starter_prompts),
     }
     values = {
-        **settings.model_dump(include={"name", "description", "max_steps", "timeout_seconds"}),
+        **settings.model_dump(include=PLAIN_DRAFT_KEYS),
         **{name: text for name, text in texts.items() if text != tidy(getattr(agent, name))},
         "model": model,
         "temperature": _float(settings.model.temperature),
@@ -34,7 +34,8 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
         "max_tokens": settings.model.max_tokens,
     }
     place, is_new = bundle.place / "audience", not agent.pk
-    now = _audience_of(agent)
+    values |= _owner_group(agent, bundle, changes)
+    now = audience_of(agent)
     if audience is None or audience == now:
         changes.save(agent, values)
         return
@@ -47,11 +48,21 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
     changes.made.append(_("Set the audience of %(agent)s: %(audience)s") % parts)
 
 
+def _owner_group(agent: Agent, bundle: Bundle, changes: Changes) -> dict[str, Any]:
+    wanted, place = bundle.settings.owner_group, bundle.place / "owner_group"
+    now = agent.owner_group.name if agent.owner_group else ""
+    if wanted in (None, now):
+        return {}
+    if agent.pk:
+        changes.require_update_live(place, now, wanted)
+    return {"owner_group": changes.group(wanted, place)}
+
+
 def _float(number: Decimal | None) -> float | None:
     return None if number is None else float(number)
 
 
-def _audience_of(agent: Agent) -> Audience:
+def audience_of(agent: Agent) -> Audience:
     if agent.open_to_everyone:
         return frozenset([EVERYONE])
     names = agent.audience_groups.values_list("name", flat=True) if agent.pk else ()
@@ -106,16 +117,21 @@ def _reconcile(
 ) -> None:
     """Rules and caps have no names. Equal ones stay, and the rest are paired up by their tool."""
     spare = {row: exact_json.canonical(shape.model_dump()) for shape, row in rows}
-    unmet = []
-    for shape, values in wanted:
+    stored, wanted = dict(spare), list(wanted)
+    chosen: list[Any] = []
+    for shape, _values in wanted:
         content = exact_json.canonical(shape.model_dump())
-        if equal := next((row for row in spare if spare[row] == content), None):
-            del spare[equal]
-        else:
-            unmet.append(values)
-    for values in unmet:
-        if edited := next((row for row in spare if row.tool_id == values["tool"].pk), None):
-            del spare[edited]
-        changes.save(edited or new_row(), values)
+        chosen.append(next((row for row in spare if spare[row] == content), None))
+        spare.pop(chosen[-1], None)
+    for index, (_shape, values) in enumerate(wanted):
+        if chosen[index] is None:
+            chosen[index] = next((row for row in spare if row.tool_id == values["tool"].pk), None)
+            spare.pop(chosen[index], None)
+    # A draft lists them oldest first, so the rows that stay are filled in the bundle's order.
+    kept = (row for row in stored if row in chosen)
+    for shape, values in wanted:
+        row = next(kept, None)
+        if stored.get(row) != exact_json.canonical(shape.model_dump()):
+            changes.save(row or new_row(), values)
     for row in spare:
         changes.delete(row)

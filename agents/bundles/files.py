@@ -1,10 +1,12 @@
 """The files of a bundle, from a folder or a zip archive. Nothing is unpacked to disk."""
 
+import io
 import os
 import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
@@ -40,32 +42,57 @@ def read_files(source: Path) -> Files:
 def read_archive(archive: IO[bytes]) -> Files:
     try:
         if archive.seek(0, os.SEEK_END) > MAX_BUNDLE_MB * MB:
-            raise _too_large()
+            raise bundle_too_large()
         with zipfile.ZipFile(archive) as opened:
             return _collect(_archive_entries(opened))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError):
         raise Invalid(_("A bundle is a folder or an undamaged zip archive.")) from None
 
 
+def write_archive(files: Files) -> bytes:
+    """Equal files give equal bytes: the entries carry no time."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writing:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            writing.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def as_bytes(text: str) -> bytes:
+    """Reading drops one byte-order mark, so text that starts with one gets a second."""
+    return text.encode("utf-8-sig" if text.startswith("\ufeff") else "utf-8")
+
+
 def as_text(name: str, data: bytes) -> str:
     if len(data) > MAX_TEXT_MB * MB:
         raise TooLarge(Place(name).says(_("It is larger than %d MB.") % MAX_TEXT_MB))
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
-    if match is None or "\0" in str(match):
+    text = _decoded(data)
+    if text is None or "\0" in text:
         raise Invalid(Place(name).says(_("This is not text. Save it as UTF-8.")))
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _is_litter(name: str) -> bool:
+def _decoded(data: bytes) -> str | None:
+    # Valid UTF-8 is not put to a guess, which takes unusual text for another encoding.
+    if b"\0" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    match = from_bytes(data, cp_isolation=["utf_16", "gb18030", "cp1252"]).best()
+    return None if match is None else str(match)
+
+
+def is_litter(name: str) -> bool:
     return name.startswith(".") or name in _LITTER
 
 
 def _folder_entries(root: Path) -> Iterator[_Entry]:
     for folder, subfolders, names in os.walk(root, onerror=_raise):
-        subfolders[:] = sorted(name for name in subfolders if not _is_litter(name))
+        subfolders[:] = sorted(name for name in subfolders if not is_litter(name))
         for path in (Path(folder, name) for name in (*subfolders, *sorted(names))):
             name = path.relative_to(root).as_posix()
-            if _is_litter(path.name) or (path.is_dir() and not path.is_symlink()):
+            if is_litter(path.name) or (path.is_dir() and not path.is_symlink()):
                 continue
             if not (path.is_file() and path.resolve().is_relative_to(root)):
                 raise _outside(name)
@@ -85,7 +112,7 @@ def _archive_entries(archive: zipfile.ZipFile) -> Iterator[_Entry]:
         path = PureWindowsPath(entry.filename)  # It takes either kind of slash.
         if path.anchor or ".." in path.parts:
             raise _outside(entry.filename)
-        if entry.filename.endswith(("/", "\\")) or any(map(_is_litter, path.parts)):
+        if entry.filename.endswith(("/", "\\")) or any(map(is_litter, path.parts)):
             continue
         # Python unpacks the other methods without a bound on memory.
         is_plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -108,7 +135,7 @@ def _collect(entries: Iterable[_Entry]) -> Files:
             files[name] = file.read(room + 1)
         room -= len(files[name])
         if room < 0:
-            raise _too_large()
+            raise bundle_too_large()
     return _unwrapped(files)
 
 
@@ -122,5 +149,5 @@ def _outside(name: str) -> Invalid:
     return Invalid(Place(name).says(_("This is not a file inside the bundle.")))
 
 
-def _too_large() -> TooLarge:
+def bundle_too_large() -> TooLarge:
     return TooLarge(_("A bundle holds at most %d MB.") % MAX_BUNDLE_MB)

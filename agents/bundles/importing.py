@@ -1,5 +1,6 @@
 """Importing a bundle: all of it, or nothing."""
 
+import hashlib
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -9,54 +10,125 @@ from agents.bundles import catalogue, draft
 from agents.bundles.changes import Changes
 from agents.bundles.reading import Bundle
 from agents.checks import quorum_problems, rule_problems
-from agents.models import Agent, AgentVersion, ApprovalRule, Cap, LanguageModel, ToolBinding
-from agents.publishing import publish_agent
+from agents.drafts import snapshot_draft
+from agents.loosening import loosenings
+from agents.models import (
+    Agent,
+    AgentVersion,
+    ApprovalRule,
+    Cap,
+    LanguageModel,
+    ReviewRequest,
+    ToolBinding,
+)
+from agents.reviews import publish_or_request, request_publish
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
-from config.accounts.roles import OPERATORS
-from config.core import audit
+from config.accounts.roles import OPERATORS, PUBLISHERS
+from config.core import audit, exact_json
 from config.core.edits import acting_as
-from config.core.errors import Forbidden, Problems
+from config.core.errors import Conflict, Forbidden, Problems
 from mcp_servers.models import McpServer, Tool
+
+
+class PreviewOutdated(Conflict):
+    code = "preview_outdated"
 
 
 @dataclass(frozen=True)
 class Imported:
+    """After a dry run, its rows do not exist."""
+
     agent: Agent
+    before: Snapshot | None
+    """The draft as it was. None if the agent is new."""
+    after: Snapshot
     version: AgentVersion | None
+    review: ReviewRequest | None
     changes: list[str]
     notices: list[str]
+    loosenings: list[str]
+    """How the new draft lets more through than the live version."""
+    digest: str
+    """Of the bundle, and of all that importing it does here."""
 
 
 def import_bundle(
-    bundle: Bundle, *, actor: Caller, publish: bool = False, update_live: bool = False
+    bundle: Bundle,
+    *,
+    actor: Caller,
+    publish: bool = False,
+    update_live: bool = False,
+    connect: bool = False,
+    dry_run: bool = False,
+    previewed: str | None = None,
+    offers: list[catalogue.Offer] | None = None,
 ) -> Imported:
     """Make the draft equal to the bundle, with the actor's own rights, or raise Problems.
 
-    Call it outside a transaction: it first waits for the bundle's servers.
+    A dry run does the same and is rolled back. It is how one looks at a stranger's bundle, so it
+    contacts a new address only with `connect`. Given a dry run's digest as `previewed`, the import
+    does exactly what that showed, or nothing.
+
+    Call it outside a transaction: it first waits for the bundle's servers, unless their answers
+    are given as `offers`.
     """
     actor.require_role(OPERATORS)
-    changes = Changes(actor, update_live, notices=list(bundle.notices))
-    offers = [catalogue.ask_for_tools(server, changes) for server in bundle.servers]
+    may_connect = connect or not (dry_run or previewed is not None)
+    changes = Changes(actor, update_live, may_connect, notices=list(bundle.notices))
+    _editable_agent(bundle, actor)
+    offers = offers or [catalogue.ask_for_tools(server, changes) for server in bundle.servers]
     with transaction.atomic(), acting_as(actor.username):
-        agent = _write(bundle, offers, changes, publish=publish)
-        if changes.problems:
-            raise Problems(list(dict.fromkeys(changes.problems)))
-        if changes.made:
-            details = {"changes": changes.made}
-            audit.record("agent.imported", agent, actor=actor.username, details=details)
-        note = _("Imported from a bundle")
-        version = publish_agent(agent.pk, actor=actor, note=note) if publish else None
-    return Imported(agent, version, changes.made, changes.notices)
+        _lock_rows(bundle)
+        imported = _import(bundle, offers, changes, publish=publish)
+        if previewed not in (None, imported.digest):
+            raise PreviewOutdated(
+                _("This would no longer do what the preview showed. Preview it again.")
+            )
+        transaction.set_rollback(dry_run)
+    return imported
+
+
+def _editable_agent(bundle: Bundle, actor: Caller) -> Agent:
+    slug = bundle.settings.slug
+    agent = Agent.objects.filter(slug=slug).first() or Agent(slug=slug, owner_id=actor.id)
+    if not agent.can_be_edited_by(actor):
+        raise Forbidden(_("Only its owners can edit the agent “%s”.") % slug)
+    return agent
+
+
+def _import(
+    bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
+) -> Imported:
+    agent = _editable_agent(bundle, changes.actor)
+    before = snapshot_draft(agent) if agent.pk else None
+    _write(agent, bundle, offers, changes, publish=publish)
+    if changes.problems:
+        raise Problems(list(dict.fromkeys(changes.problems)))
+    if changes.made:
+        details = {"changes": changes.made}
+        audit.record("agent.imported", agent, actor=changes.actor.username, details=details)
+    after = snapshot_draft(agent)
+    looser = loosenings(agent.current_version.snapshot if agent.current_version else None, after)
+    released = _release(agent, changes.actor) if publish else None
+    version = released if isinstance(released, AgentVersion) else None
+    review = released if isinstance(released, ReviewRequest) else None
+    drafts = [before and before.digest, after.digest, agent.current_version_id]
+    facts = [bundle.digest, drafts, changes.made, looser, bool(version), bool(review)]
+    digest = hashlib.sha256(exact_json.encode(facts)).hexdigest()
+    return Imported(
+        agent, before, after, version, review, changes.made, changes.notices, looser, digest
+    )
+
+
+def _release(agent: Agent, actor: Caller) -> AgentVersion | ReviewRequest:
+    release = publish_or_request if actor.has_role(PUBLISHERS) else request_publish
+    return release(agent.pk, actor=actor, note=_("Imported from a bundle"))
 
 
 def _write(
-    bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
-) -> Agent:
-    _lock_rows(bundle)
-    slug = bundle.settings.slug
-    agent = Agent.objects.filter(slug=slug).first() or Agent(slug=slug, owner_id=changes.actor.id)
-    if not agent.can_be_edited_by(changes.actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % slug)
+    agent: Agent, bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
+) -> None:
     model = catalogue.import_model(bundle.settings.model, bundle.place / "model", changes)
     wanted: catalogue.WantedTools = []
     unread = set()
@@ -70,10 +142,11 @@ def _write(
     draft.import_bindings(agent, wanted, changes)
     draft.import_rules(agent, bundle, tools, changes)
     draft.import_caps(agent, bundle, tools, changes)
+    for section, content in bundle.sections:
+        section.apply(agent, content, bundle.place / section.key, changes)
     _check_tool_names(bundle, tools, unread, changes)
     if publish:
         _place_publishing_problems(bundle, wanted, tools, changes)
-    return agent
 
 
 def _lock_rows(bundle: Bundle) -> None:

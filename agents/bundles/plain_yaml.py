@@ -1,4 +1,4 @@
-"""YAML read as people mean it, with the line of every key.
+"""YAML read as people mean it, with the line of every key, and written to be read so.
 
 Only plain digits are a number and only true and false are booleans, so `00420`, `NO` and
 `2026-03-01` stay the text that they are. No number passes through a float.
@@ -6,6 +6,7 @@ Only plain digits are a number and only true and false are booleans, so `00420`,
 
 import json
 import re
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -74,6 +75,32 @@ def read_json(name: str, text: str, problems: list[str]) -> tuple[Any, Place]:
         raise _too_large(name) from None
     # Tabs aside, JSON is YAML, whose parser knows lines and notices a repeated key.
     return read_yaml(name, text.replace("\t", " "), problems)
+
+
+def write_yaml(value: object) -> str:
+    return yaml.dump(value, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def text(self, value: str) -> yaml.Node:
+        text = "".join((value, ""))  # A plain str, also of a choice.
+        looks_otherwise = _NUMBER.fullmatch(text) or text.lower() in _WORDS
+        # Only double quotes have escapes, which keep line ends and invisible marks as they are.
+        style = '"' if looks_otherwise or not text.isprintable() else None
+        return self.represent_scalar(self.DEFAULT_SCALAR_TAG, text, style)
+
+    def number(self, value: Decimal) -> yaml.Node:
+        digits = format(value, "f")
+        kind = "float" if "." in digits else "int"
+        return self.represent_scalar(f"tag:yaml.org,2002:{kind}", digits)
+
+
+_Dumper.add_representer(str, _Dumper.text)
+_Dumper.add_multi_representer(str, _Dumper.text)
+_Dumper.add_multi_representer(Decimal, _Dumper.number)
 
 
 class _Reader:

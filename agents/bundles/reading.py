@@ -1,5 +1,6 @@
 """From a bundle's files to a checked Bundle. It touches neither database nor network."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,11 +14,14 @@ from django.utils.translation import gettext as _
 from agents.bundles.files import Files, as_text
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_json, read_yaml
+from agents.bundles.sections import SECTIONS, Part, Section
 from agents.bundles.shapes import AgentFile, ServerEntry, ToolsFile, check_as_column
 from agents.models import Agent
+from config.core import exact_json
 from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
+OWN_FILES = (SETTINGS, PROMPT, NOTES, TOOLS)
 UNUSED_FOLDERS = ("knowledge/", "skills/", "subagents/", "evals/")
 MAX_PROBLEMS = 200
 
@@ -40,7 +44,10 @@ class Bundle:
     standing_notes: str
     servers: tuple[BundledServer, ...]
     """Those of agent.yaml and tools.json together."""
+    sections: tuple[tuple[Section, Any], ...]
+    """Each registered section, with what it read."""
     notices: tuple[str, ...]
+    digest: str
 
 
 def read_bundle(files: Files) -> Bundle:
@@ -49,7 +56,7 @@ def read_bundle(files: Files) -> Bundle:
     prompt = standing_notes = ""
     settings = listed = None
     with _noting(problems):
-        settings = _shaped(files, SETTINGS, read_yaml, AgentFile)
+        settings = _shaped(files, SETTINGS, read_yaml, _with_sections())
     with _noting(problems):
         prompt = _prose(files, PROMPT, "prompt")
     with _noting(problems):
@@ -57,9 +64,27 @@ def read_bundle(files: Files) -> Bundle:
     with _noting(problems):
         listed = _shaped(files, TOOLS, read_json, ToolsFile) if TOOLS in files else None
     servers = _servers(*settings, listed, problems) if settings else ()
+    sections = tuple(_sections(files, *settings, problems)) if settings else ()
     if problems or not settings:
         raise Problems(problems)
-    return Bundle(*settings, prompt, standing_notes, servers, tuple(_notices(files, *settings)))
+    notices = tuple(_notices(files, *settings))
+    digest = hashlib.sha256(exact_json.canonical(files)).hexdigest()
+    return Bundle(*settings, prompt, standing_notes, servers, sections, notices, digest)
+
+
+def _with_sections() -> type[AgentFile]:
+    keys: dict[str, Any] = {each.key: (each.shape | None, None) for each in SECTIONS if each.key}
+    return pydantic.create_model("AgentFile", __base__=AgentFile, **keys) if keys else AgentFile
+
+
+def _sections(
+    files: Files, settings: AgentFile, top: Place, problems: list[str]
+) -> Iterator[tuple[Section, Any]]:
+    for section in SECTIONS:
+        its_files = {name: data for name, data in files.items() if section.holds(name)}
+        part = Part(getattr(settings, section.key, None), its_files)
+        with _noting(problems):
+            yield section, section.read(part, top / section.key)
 
 
 @contextmanager
@@ -111,6 +136,7 @@ def _in_plain_words(fault: Any) -> str:
         "missing": _("This key is needed."),
         "string_type": _("Write text here. Put a number in quotes."),
         "int_type": _("Write a whole number in plain digits, such as 30."),
+        "bool_type": _("Write true or false."),
         "decimal_parsing": _("Write a number in plain digits, such as 10000.50."),
         "tuple_type": _("Write a list here, such as [first, second]."),
         "model_type": keys,
@@ -140,11 +166,12 @@ def _servers(
 
 def _notices(files: Files, settings: AgentFile, top: Place) -> Iterator[str]:
     unused = _("This release accepts it, but does not act on it.")
-    for key, section in (("compaction", settings.compaction), ("memory", settings.memory)):
-        if section and section.enabled:
+    for key in sorted({"compaction", "memory"} - {section.key for section in SECTIONS}):
+        if (stated := getattr(settings, key)) and stated.enabled:
             yield (top / key).says(unused)
-    for part in sorted({"".join(name.partition("/")[:2]) for name in files}):
+    unclaimed = (name for name in files if not any(each.holds(name) for each in SECTIONS))
+    for part in sorted({"".join(name.partition("/")[:2]) for name in unclaimed}):
         if part in UNUSED_FOLDERS:
             yield Place(part).says(unused)
-        elif part not in (SETTINGS, PROMPT, NOTES, TOOLS):
+        elif part not in OWN_FILES:
             yield Place(part).says(_("This is no part of a bundle, so it is left out."))

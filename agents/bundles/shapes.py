@@ -6,17 +6,22 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext as _
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
 from agents.models import Agent, LanguageModel
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
 from config.core.shapes import ExactNumber, Frozen
-from mcp_servers.models import Effect, McpServer, Tool
+from mcp_servers.models import Authentication, Effect, McpServer, Tool, Transport
 
 EVERYONE = "everyone"
 MAX_SERVERS = 50
+PLAIN_DRAFT_KEYS = {"name", "description", "max_steps", "timeout_seconds", "requires_review"}
+"""These have the same name and value in agent.yaml, in a snapshot and on an Agent."""
+CONNECTION_KEYS = {"transport", "authentication", "token_header", "max_concurrent_calls"}
+"""These have the same name and value in agent.yaml and on an McpServer."""
+LOCAL_TRANSPORTS = (Transport.PYTHON, Transport.STDIO)
 
 
 def check_as_column(model: type[models.Model], name: str, value: Any) -> Any:
@@ -54,15 +59,16 @@ def _audience(value: Any) -> Any:
 
 
 def _one_per_line(prompts: tuple[str, ...]) -> tuple[str, ...]:
-    prompts = tuple(filter(None, (" ".join(prompt.split()) for prompt in prompts)))
+    prompts = tuple(filter(None, (" ".join(prompt.splitlines()).strip() for prompt in prompts)))
     check_as_column(Agent, "starter_prompts", "\n".join(prompts))
     return prompts
 
 
 KeyVariable = Annotated[str, _like(LanguageModel, "api_key_env")]
 ServerName = Annotated[str, _like(McpServer, "name")]
-ServerAddress = Annotated[str, _like(McpServer, "url")]
-Audience = Annotated[frozenset[Annotated[str, _like(Group, "name")]], BeforeValidator(_audience)]
+ServerAddress = Annotated[str, Field(min_length=1), _like(McpServer, "url")]
+GroupName = Annotated[str, _like(Group, "name")]
+Audience = Annotated[frozenset[GroupName], BeforeValidator(_audience)]
 """Names of groups, or EVERYONE alone."""
 
 
@@ -71,6 +77,9 @@ class ModelEntry(Frozen):
     model: Annotated[str, _like(LanguageModel, "model")] | None = None
     api_base: Annotated[str, _like(LanguageModel, "api_base")] | None = None
     api_key_env: KeyVariable | None = None
+    timeout: Annotated[StrictInt, _like(LanguageModel, "timeout_seconds")] | None = None
+    input_price: Annotated[ExactNumber, _like(LanguageModel, "input_price")] | None = None
+    output_price: Annotated[ExactNumber, _like(LanguageModel, "output_price")] | None = None
     temperature: Annotated[ExactNumber, _like(Agent, "temperature")] | None = None
     top_p: Annotated[ExactNumber, _like(Agent, "top_p")] | None = None
     max_tokens: Annotated[StrictInt, _like(Agent, "max_tokens")] = _default("max_tokens")
@@ -85,8 +94,15 @@ class ToolEntry(Frozen):
 
 class ServerEntry(Frozen):
     name: ServerName
+    description: Annotated[str, _like(McpServer, "description")] | None = None
+    transport: Transport | None = None
     url: ServerAddress | None = None
+    authentication: Authentication | None = None
     token_env: KeyVariable | None = None
+    token_header: Annotated[str, _like(McpServer, "token_header")] | None = None
+    max_concurrent_calls: Annotated[StrictInt, _like(McpServer, "max_concurrent_calls")] | None = (
+        None
+    )
     tools: dict[str, ToolEntry] | None = None
     """None binds every tool that the server offers."""
 
@@ -113,6 +129,8 @@ class AgentFile(Frozen):
     description: Annotated[str, _like(Agent, "description")] = ""
     starter_prompts: Annotated[tuple[str, ...], AfterValidator(_one_per_line)] = ()
     audience: Audience | None = None
+    owner_group: GroupName | None = None
+    requires_review: StrictBool = _default("requires_review")
     model: ModelEntry
     max_steps: Annotated[StrictInt, _like(Agent, "max_steps")] = _default("max_steps")
     timeout_seconds: Annotated[StrictInt, _like(Agent, "timeout_seconds")] = _default(

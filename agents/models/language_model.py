@@ -77,3 +77,8 @@ class LanguageModel(VersionedModel):
 
     def __str__(self) -> str:
         return self.name
+
+    def destination(self) -> object:
+        # With no address the provider decides, and with no provider the model's name does.
+        provider, slash, _name = self.model.partition("/")
+        return self.api_base.rstrip("/"), provider if slash or not self.api_base else "openai"

@@ -35,3 +35,6 @@ class Webhook(VersionedModel):
 
     def __str__(self) -> str:
         return f"{self.agent.slug} → {urlsplit(self.url).netloc}"
+
+    def destination(self) -> object:
+        return self.url

@@ -1,7 +1,7 @@
 """Paths into a call's arguments: `amount`, `payee.country`, `lines[].amount`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from functools import lru_cache, reduce
@@ -91,13 +91,40 @@ def _variants(node: Any, root: dict[str, Any], seen: set[int]) -> Iterator[dict[
         return
     seen.add(id(node))
     yield node
-    if isinstance(reference := node.get("$ref"), str) and reference.startswith("#"):
-        target: Any = root
-        for part in unquote(reference).split("/")[1:]:
-            key = part.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, dict) else None
-        yield from _variants(target, root, seen)
+    yield from _variants(referenced(node, root), root, seen)
     for keyword in ("allOf", "anyOf", "oneOf"):
         if isinstance(options := node.get(keyword), list):
             for option in options:
                 yield from _variants(option, root, seen)
+
+
+def referenced(node: dict[str, Any], root: dict[str, Any]) -> Any:
+    """What the node's `$ref` points to within its own schema, if anything."""
+    reference = node.get("$ref")
+    if not (isinstance(reference, str) and reference.partition("/")[0] == "#"):
+        return None
+    target: Any = root
+    for part in unquote(reference).split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        key = part.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, dict) else None
+    return target
+
+
+def changed_fields(old: dict[str, Any], new: dict[str, Any], paths: Iterable[str]) -> list[str]:
+    """Those that are defined otherwise. A description counts: it may now say "in cents"."""
+    return [path for path in sorted(paths) if _definition(old, path) != _definition(new, path)]
+
+
+def _definition(schema: dict[str, Any], path: str) -> list[dict[str, Any]]:
+    nodes = [("", schema)]
+    for depth in range(1, len(steps_of(path)) + 1):
+        nodes = [
+            child
+            for at, node in nodes[:MAX_FIELDS]
+            for variant in _variants(node, schema, set())
+            for child in _children(at, variant)
+            if steps_of(child[0]) == steps_of(path)[:depth]
+        ]
+    return [variant for _at, node in nodes for variant in _variants(node, schema, set())]

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import pydantic
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework import exceptions, pagination, renderers
+from rest_framework import exceptions, negotiation, pagination, renderers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -24,6 +26,10 @@ class Error(pydantic.BaseModel):
     code: str
     detail: str
     field: str | None = None
+    problems: list[str] | None = pydantic.Field(None, description="Everything that is wrong.")
+    differences: dict[str, Any] | None = pydantic.Field(
+        None, description="With 412: each field that has changed, and its value now."
+    )
 
 
 class ExactJSONRenderer(renderers.BaseRenderer):
@@ -35,11 +41,21 @@ class ExactJSONRenderer(renderers.BaseRenderer):
         return b"" if data is None else exact_json.encode(data)
 
 
+class WhateverIsAccepted(negotiation.DefaultContentNegotiation):
+    """For a view that answers with a file. Its refusals are JSON all the same."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
 def handle_exception(error: Exception, context: object) -> Response | None:
     if isinstance(error, Http404):
         error = errors.NotFound("Not found.")
+    body: dict[str, Any]
     if isinstance(error, errors.Refusal):
         status, body = error.status, error.as_json()
+        if isinstance(error, errors.Problems):
+            body = {**body, "detail": error.message, "problems": error.problems}
     elif isinstance(error, exceptions.APIException):
         status, body = error.status_code, {"code": error.default_code, "detail": str(error)}
     else:
@@ -65,11 +81,19 @@ def paginate(
     paginator.page_size = 100
     paginator.page_size_query_param = "limit"
     paginator.max_page_size = 1000
-    page = paginator.paginate_queryset(rows, request) or []
+    try:
+        page = paginator.paginate_queryset(rows, request) or []
+    except (ValueError, ValidationError):
+        raise errors.Invalid(_("Use the `next` link of this list."), field="cursor") from None
     return Response({"results": [present(row) for row in page], "next": paginator.get_next_link()})
 
 
-def answers(shape: type[pydantic.BaseModel], *more_refusals: int) -> dict[int, Any]:
+def json_object(request: Request) -> dict[str, Any]:
+    """The body, whatever its Content-Type says, with exact numbers."""
+    return errors.parse_body(pydantic.RootModel[dict[str, Any]], request.body).root
+
+
+def answers(shape: Any, *more_refusals: int) -> dict[int, Any]:
     """A view's responses, for the OpenAPI schema."""
     return {200: shape} | dict.fromkeys(sorted({400, 401, 404, *more_refusals}), Error)
 

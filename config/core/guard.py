@@ -3,12 +3,12 @@
 import ipaddress
 import socket
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
-from yarl import URL
 
 from config.core.validators import validate_http_address
 
@@ -41,7 +41,7 @@ def is_allowed(text: str) -> bool:
 def validate_guarded_address(url: str) -> None:
     """An early word for a form. What counts is the check at connecting, after the DNS look-up."""
     validate_http_address(url)
-    host = URL(url).host or ""
+    host = urlsplit(url).hostname or ""
     try:
         is_refused = not is_allowed("127.0.0.1" if host == "localhost" else host)
     except ValueError:

@@ -3,11 +3,16 @@
 import asyncio
 import os
 import ssl
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import Any, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
+
+Result = TypeVar("Result")
 
 CONNECT_TIMEOUT_SECONDS = 10
 
@@ -34,6 +39,19 @@ async def close_http_sessions() -> None:
     loop = asyncio.get_running_loop()
     for key in [key for key in list(_sessions) if key[0] is loop]:
         await _sessions.pop(key).close()
+
+
+def run_apart(work: Coroutine[Any, Any, Result]) -> Result:
+    """Make requests from sync code. In a thread of their own: this one may have a loop."""
+
+    async def then_close() -> Result:
+        try:
+            return await work
+        finally:
+            await close_http_sessions()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, then_close()).result()
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,7 @@
 """The base of every table that people edit."""
 
+from collections.abc import Mapping
+from copy import copy
 from typing import Any, ClassVar
 
 from django.db import models, transaction
@@ -8,6 +10,10 @@ from django.utils.translation import gettext_lazy
 from simple_history.models import HistoricalRecords
 
 from config.core.errors import Conflict
+
+SECRET_WOULD_MOVE = gettext_lazy(
+    "It would now go to another address. Enter it again, or remove it."
+)
 
 
 class StaleSave(Conflict):
@@ -39,6 +45,18 @@ class VersionedModel(models.Model):
                 chosen = options.get("update_fields") or self._saved_fields()
                 options["update_fields"] = {*chosen, "updated_at"}
             super().save(**options)
+
+    def destination(self) -> object:
+        """Where the row's secrets are sent."""
+        return None
+
+    def is_moved_by(self, values: Mapping[str, Any]) -> bool:
+        """Whether these values change its destination. A stored secret never follows them."""
+        changed = copy(self)
+        for field in self._meta.concrete_fields:
+            if field.name in values:
+                setattr(changed, field.name, values[field.name])
+        return changed.destination() != self.destination()
 
     def _take_next_revision(self) -> None:
         unchanged = type(self)._base_manager.filter(pk=self.pk, revision=self.revision)

@@ -10,7 +10,7 @@ from celery.worker import state
 
 from config.celery import app
 
-JOB_THREADS = 2
+JOB_THREADS = 8  # Most jobs wait on another system, and a slow one must not hold up the rest.
 STOP_TIMEOUT_SECONDS = 30
 
 

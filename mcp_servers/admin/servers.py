@@ -1,29 +1,45 @@
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from django.conf import settings
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import path
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminSelectWidget
 
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
 from config.core.errors import Unavailable
+from mcp_servers.admin.pasting import paste_servers
 from mcp_servers.admin.sections import sections_for
-from mcp_servers.admin.tools import ToolInline
+from mcp_servers.admin.tools import ToolInline, save_tool_from_form
 from mcp_servers.discovery import discover_tools
-from mcp_servers.models import Effect, McpServer
+from mcp_servers.models import Effect, McpServer, Transport
+
+CONNECTION_FIELDS = (
+    *("transport", "url", "command", "variables"),
+    *("authentication", "token", "token_header"),
+)
+_IS_REMOTE = "['http', 'sse'].includes(transport)"
 
 
 class ServerForm(VersionedForm):
-    def destination(self, values: Mapping[str, Any]) -> object:
-        return values.get("url")
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "transport" not in self.fields:
+            return
+        is_code = self.instance.transport == Transport.PYTHON
+        transport: Any = self.fields["transport"]
+        transport.choices = [c for c in Transport.choices if (c[0] == Transport.PYTHON) == is_code]
+        commands = [("", "-"), *((name, name) for name in settings.STDIO_COMMANDS)]
+        self.fields["command"].widget = UnfoldAdminSelectWidget(choices=commands)
 
 
 def read_tools(request: HttpRequest, server: McpServer) -> HttpResponse:
@@ -44,9 +60,20 @@ def read_tools(request: HttpRequest, server: McpServer) -> HttpResponse:
 
 @admin.register(McpServer)
 class ServerAdmin(VersionedAdmin):
-    form = ServerForm
     add_label = _("Add an MCP server")
-    fields = ("name", "url", "token", "description", "online")
+    form = ServerForm
+    fieldsets = (
+        (None, {"fields": ("name", *CONNECTION_FIELDS, "description", "online")}),
+        (_("Limits"), {"fields": ("max_concurrent_calls",), "classes": ("collapse",)}),
+    )
+    conditional_fields = {
+        "url": _IS_REMOTE,
+        "command": "transport == 'stdio'",
+        "variables": "transport == 'stdio'",
+        "authentication": _IS_REMOTE,
+        "token": f"{_IS_REMOTE} && authentication == 'secret'",
+        "token_header": f"{_IS_REMOTE} && authentication == 'secret'",
+    }
     final_fields = ("name",)
     change_form_template = "mcp_servers/server.html"
     list_display = ("name", "url", "tool_count", "state", "discovered_at")
@@ -57,10 +84,20 @@ class ServerAdmin(VersionedAdmin):
         listed = Q(tools__listed=True)
         unset = listed & Q(tools__effect=Effect.UNCLASSIFIED)
         counts = {"offered": Count("tools", filter=listed), "unset": Count("tools", filter=unset)}
+        counts["changed"] = Count("tools", filter=Q(tools__changed_definition__isnull=False))
         return super().get_queryset(request).annotate(**counts)
 
     def get_urls(self) -> list[Any]:
-        return [self.row_action("read_tools", read_tools), *super().get_urls()]
+        paste = self.admin_site.admin_view(paste_servers)
+        return [
+            path("paste/", paste, name="mcp_servers_mcpserver_paste"),
+            self.row_action("read_tools", read_tools),
+            *super().get_urls(),
+        ]
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        for tool in formset.save(commit=False):
+            save_tool_from_form(request, tool)
 
     def get_inlines(self, request: HttpRequest, obj: Any) -> list[Any]:
         return [ToolInline] if obj else []
@@ -78,7 +115,7 @@ class ServerAdmin(VersionedAdmin):
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        if {"url", "token"} & set(form.changed_data):
+        if obj.transport != Transport.PYTHON and set(CONNECTION_FIELDS) & set(form.changed_data):
             # After the commit: the server may be slow, and it is kept even if it does not answer.
             transaction.on_commit(partial(read_tools, request, obj))
 
@@ -92,4 +129,6 @@ class ServerAdmin(VersionedAdmin):
             return badge(_("Offline"))
         if server.discovery_error:
             return badge(_("Could not be read"), "bad")
+        if server.changed:
+            return badge(_("Changes to review"), "bad")
         return badge(_("Effects to set"), "warn") if server.unset else badge(_("Ready"), "good")

@@ -2,18 +2,23 @@
 
 from typing import Any, Protocol
 
-from django.contrib import admin
-from django.http import HttpRequest
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import TabularInline
 
+from config.accounts.caller import Caller
 from config.core import exact_json
-from config.core.console.base import VersionedAdmin
+from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import Tone, badge
 from config.core.console.paging import PagedFormSet
+from config.core.errors import Conflict, Problems
 from mcp_servers.admin.sections import sections_for
+from mcp_servers.definitions import accept_definition, objections_to
+from mcp_servers.effects import save_tool
 from mcp_servers.models import Effect, Tool
 
 
@@ -25,6 +30,37 @@ class HasEffect(Protocol):
 def effect_badge(tool: HasEffect) -> str:
     tones: dict[str, Tone] = {Effect.READ: "good", Effect.WRITE: "warn"}
     return badge(Effect(tool.effect).label, tones.get(tool.effect, "plain"))
+
+
+def save_tool_from_form(request: HttpRequest, tool: Tool) -> None:
+    if save_tool(tool, actor=Caller.of(request.user)):
+        message = _("%s stays a write until a second person has approved the review request.")
+        messages.warning(request, message % tool.key)
+
+
+def accept_change(request: HttpRequest, tool: Tool) -> HttpResponse:
+    reviewed = request.POST.get("reviewed", "")
+    try:
+        accept_definition(tool.pk, actor=Caller.of(request.user), reviewed_hash=reviewed)
+    except (Conflict, Problems) as refusal:
+        messages.error(request, refusal.message)
+    else:
+        messages.success(request, _("The change was accepted."))
+    return redirect(page_of(tool))
+
+
+def _change_of(tool: Tool) -> dict[str, Any]:
+    new = tool.changed_definition or {}
+    schemas = [
+        exact_json.dumps(schema, indent=2) for schema in (tool.input_schema, new["input_schema"])
+    ]
+    pairs = {_("Description"): [tool.description, new["description"]], _("Arguments"): schemas}
+    return {
+        "differences": [
+            (title, word_diff(*pair)) for title, pair in pairs.items() if len(set(pair)) > 1
+        ],
+        "objections": objections_to(tool),
+    }
 
 
 class ToolForm(VersionedForm):
@@ -78,11 +114,20 @@ class ToolAdmin(VersionedAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
+    def get_urls(self) -> list[Any]:
+        return [self.row_action("accept", accept_change), *super().get_urls()]
+
+    def save_model(self, request: HttpRequest, obj: Tool, form: Any, change: bool) -> None:
+        if form.has_changed():
+            save_tool_from_form(request, obj)
+
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         context["sections"] = sections_for(request, [context["original"]])
+        if context["original"].changed_definition:
+            context["definition_change"] = _change_of(context["original"])
         return super().render_change_form(request, context, **kwargs)
 
     @admin.display(description=_("effect"), ordering="effect")

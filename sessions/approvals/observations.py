@@ -1,10 +1,9 @@
 """What the model is told about a call that has ended."""
 
+from sessions.engine.long_results import page_of_result
 from sessions.models import ToolCall
 
 State = ToolCall.State
-
-MAX_RESULT_LENGTH = 100_000
 
 _OPENINGS = {
     State.REJECTED: "Not run: the call was rejected.",
@@ -18,12 +17,7 @@ _OPENINGS = {
 
 
 def observation(call: ToolCall) -> str:
-    result = call.released_result or ""
-    if len(result) > MAX_RESULT_LENGTH:
-        result = (
-            f"{result[:MAX_RESULT_LENGTH]}\n[Cut off: only the first {MAX_RESULT_LENGTH} of "
-            f"{len(result)} characters are shown. Do not draw totals from this part.]"
-        )
+    result = page_of_result(call.pk, call.released_result or "")
     opening = _OPENINGS.get(State(call.state), "")
     if call.is_withheld:
         opening = "The call was run, but its result is withheld."

@@ -17,6 +17,7 @@ from sessions.approvals.observations import observation
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
+from sessions.engine.long_results import PAGE_LENGTH
 from sessions.models import ApproverGroup, Block, Run, ToolCall
 
 State = ToolCall.State
@@ -102,7 +103,9 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     message_id = str(uuid.uuid4()) if call.answered else result_message_id(call.pk)
     call.answered = True
     _mark_answered(id=call.pk, answered=True)
-    data = {"call": str(call.pk), "state": call.state}
+    data: dict[str, object] = {"call": str(call.pk), "state": call.state}
+    if len(call.released_result or "") > PAGE_LENGTH:
+        data["is_long"] = True
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 

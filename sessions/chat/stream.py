@@ -13,9 +13,9 @@ from config.accounts.sign_in import request_from_headers
 from config.core import exact_json
 from config.core.consumers import StreamConsumer
 from config.core.database import in_database
-from sessions.chat.turns import answer_part_id, turns_of
+from sessions.chat.turns import Turn, answer_part_id, turns_of
 from sessions.engine.ending import own_run
-from sessions.engine.events import Event, Words
+from sessions.engine.events import Event, Progress, Words
 from sessions.engine.following import Follower
 from sessions.markdown import MarkdownStream
 from sessions.models import Run
@@ -25,7 +25,7 @@ FRAME_SECONDS = 0.05
 
 
 class TurnStream(StreamConsumer):
-    """Sends two kinds of event: `turn`, the parts that are stored, and `words`, the open answer."""
+    """Sends `turn`, the parts that are stored; `words`, the open answer; and tools' `progress`."""
 
     method = "GET"
 
@@ -40,6 +40,9 @@ class TurnStream(StreamConsumer):
             await self._follow()
         await self.send_events(b"", last=True)
 
+    def turn_for(self, viewer: Caller) -> Turn:
+        return turns_of([own_run(self.route["run_id"], viewer)], viewer)[0]
+
     async def _follow(self) -> None:
         with Follower(self.route["run_id"]) as follower, self.on_disconnect(follower.dismiss):
             async with aclosing(follower.batches(through_waits=True)) as batches:
@@ -51,10 +54,12 @@ class TurnStream(StreamConsumer):
 
     async def _frames(self, events: list[Event]) -> bytes:
         words = [event for event in events if isinstance(event, Words)]
+        reports = [event for event in events if isinstance(event, Progress)]
         frames = []
         # On a heartbeat too, so that the stream of someone who has signed out ends.
-        if not events or len(words) < len(events):
+        if not events or len(words) + len(reports) < len(events):
             frames.append(await in_database(self._read_turn))
+        frames += map(_progress, reports)
         for piece in words:
             if answer_part_id(piece.message_id) not in self._sent and not self._has_ended:
                 frames.append(await asyncio.to_thread(self._render_words, piece))
@@ -64,7 +69,7 @@ class TurnStream(StreamConsumer):
         """The order of the run's parts, and the HTML of those that are new or have changed."""
         request = request_from_headers(self.header(b"cookie"), self.header(b"accept-language"))
         viewer = Caller.of(request.user)
-        [turn] = turns_of([own_run(self.route["run_id"], viewer)], viewer)
+        turn = self.turn_for(viewer)
         language = translation.get_language_from_request(request)
         with translation.override(language), timezone.override(time_zone_of(request)):
             drawn = {
@@ -84,6 +89,12 @@ class TurnStream(StreamConsumer):
         progress = asdict(self._markdown.add(words.text))
         part_id = answer_part_id(words.message_id)
         return {"type": "words", "id": part_id, "reasoning": words.reasoning, **progress}
+
+
+def _progress(report: Progress) -> dict[str, Any]:
+    share = f"{report.done / report.total:.0%}" if report.total else ""
+    text = f"{share} {report.message}".strip()
+    return {"type": "progress", "id": f"call-{report.call_id}", "text": text}
 
 
 def _frame(event: dict[str, Any]) -> bytes:

@@ -2,9 +2,11 @@
 
 import uuid
 from dataclasses import replace
+from typing import Any
 
-from agents.compiled import CompiledAgent, VersionKey, compile_snapshot, compiled_version
+from agents.compiled import CompiledAgent, VersionKey, compile_snapshot
 from agents.live import live_model
+from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
 from agents.snapshot import Snapshot
 from sessions.engine.active import ActiveRun
 from sessions.engine.overrides import with_overrides
@@ -15,7 +17,7 @@ def activate(
     run: Run, *, agent_id: int, slug: str, version: VersionKey | None, stamp: uuid.UUID
 ) -> ActiveRun:
     """It has no blocks yet."""
-    compiled = compiled_agent(run, version)
+    compiled = compiled_agent(version, run.draft, run.overrides, stamp)
     return ActiveRun(
         id=run.pk,
         lease=run.lease,
@@ -29,13 +31,24 @@ def activate(
         rehearsal=run.rehearsal,
         deadline_at=run.deadline_at,
         blocks=[],
+        draft=run.draft,
+        overrides=run.overrides,
     )
 
 
-def compiled_agent(run: Run, version: VersionKey | None) -> CompiledAgent:
-    if version is None:
-        return compile_snapshot(Snapshot.model_validate(run.draft))
-    compiled = compiled_version(version)
-    if not run.overrides:
-        return compiled
-    return replace(compiled, snapshot=with_overrides(compiled.snapshot, run.overrides))
+def refresh(run: ActiveRun, stamp: uuid.UUID) -> None:
+    """Take in what has changed since the run last looked."""
+    run.agent = compiled_agent(run.version, run.draft, run.overrides, stamp)
+    run.model = live_model(stamp, run.agent.snapshot.model.name)
+
+
+def compiled_agent(
+    version: VersionKey | None, draft: Any, overrides: Any, stamp: uuid.UUID
+) -> CompiledAgent:
+    if version:
+        compiled = live_version(stamp, version)
+    else:
+        compiled = with_accepted_definitions(compile_snapshot(Snapshot.model_validate(draft)), stamp)
+    if overrides:
+        compiled = replace(compiled, snapshot=with_overrides(compiled.snapshot, overrides))
+    return less_unavailable_tools(compiled, stamp)

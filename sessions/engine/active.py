@@ -1,8 +1,9 @@
 """A run as the process that works on it holds it."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from agents.compiled import CompiledAgent, VersionKey
 from agents.llm.endpoint import ModelEndpoint
@@ -25,7 +26,11 @@ class ActiveRun:
     deadline_at: datetime
     blocks: list[StoredBlock]
     """The whole session's."""
+    draft: Any = None
+    overrides: Any = None
     steps_taken: int = 0
+    failed_on: set[str] = field(default_factory=set)
+    """Breakers that have counted this run already."""
 
 
 class LeaseLost(Exception):

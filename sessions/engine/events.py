@@ -40,6 +40,16 @@ class AnswerDropped:
 
 
 @dataclass(slots=True)
+class Progress:
+    """How far a tool has come. It is not stored, so only those who follow at the time get it."""
+
+    call_id: str
+    done: float
+    total: float | None
+    message: str
+
+
+@dataclass(slots=True)
 class RunState:
     status: str
     error: str = ""
@@ -51,4 +61,4 @@ class RunState:
         return self.status not in Run.ACTIVE
 
 
-Event = Words | BlockAdded | AnswerDropped | RunState
+Event = Words | BlockAdded | AnswerDropped | Progress | RunState

@@ -14,7 +14,7 @@ from enum import Enum
 from config.core import broadcast
 from sessions.engine import leases
 from sessions.engine.active import ActiveRun
-from sessions.engine.events import BlockAdded, RunState, StoredBlock, Words
+from sessions.engine.events import BlockAdded, Progress, RunState, StoredBlock, Words
 from sessions.models import Run
 
 FOLLOW = "run.follow"
@@ -31,7 +31,7 @@ class Nudge(Enum):
     DISMISSED = "this process is stopping"
 
 
-Item = Words | BlockAdded | RunState | Nudge
+Item = Words | BlockAdded | Progress | RunState | Nudge
 
 
 class Inbox:
@@ -126,6 +126,10 @@ def add_blocks(run: ActiveRun, blocks: list[StoredBlock]) -> None:
         _publish(run.id, BlockAdded(block))
 
 
+def progress(run_id: uuid.UUID, report: Progress) -> None:
+    _publish(run_id, report)
+
+
 def completed(run_id: uuid.UUID) -> None:
     _publish(run_id, RunState(Run.Status.COMPLETED))
 
@@ -190,6 +194,8 @@ def _on_words(message: broadcast.Message) -> None:
             _publish(run_id, Words(*words))
         if message["changed"]:
             changed(run_id)
+        for report in message["progress"]:
+            _publish(run_id, Progress(*report))
 
 
 @broadcast.on(FOLLOW)
@@ -212,8 +218,10 @@ async def _relay(run_id: uuid.UUID, relay: _Relay) -> None:
             items, relay.inbox.items = relay.inbox.items, []
             words = [astuple(item) for item in items if isinstance(item, Words)]
             has_changed = any(isinstance(item, BlockAdded | RunState) for item in items)
-            if words or has_changed:
-                broadcast.send_to_others(WORDS, run=str(run_id), words=words, changed=has_changed)
+            reports = [astuple(item) for item in items if isinstance(item, Progress)]
+            if words or has_changed or reports:
+                batch = {"words": words, "changed": has_changed, "progress": reports}
+                broadcast.send_to_others(WORDS, run=str(run_id), **batch)
             if run_id not in _hosted or time.monotonic() > relay.wanted_until:
                 return
             await asyncio.sleep(RELAY_SECONDS)

@@ -7,7 +7,7 @@ from typing import Self
 
 from config.core.database import DatabaseDown, in_database
 from sessions.engine import feed
-from sessions.engine.events import AnswerDropped, BlockAdded, Event, RunState, StoredBlock, Words
+from sessions.engine.events import AnswerDropped, BlockAdded, Event, Progress, RunState, StoredBlock, Words
 from sessions.engine.feed import Nudge
 from sessions.models import Block, Run, ToolCall
 
@@ -80,7 +80,7 @@ class Follower:
             self._add_words(item)
         elif isinstance(item, BlockAdded):
             self._add_block(item.block)
-        elif isinstance(item, RunState):
+        elif isinstance(item, Progress | RunState):
             self._events.append(item)
         elif item is Nudge.CHANGED:
             await self._read_database()

@@ -10,9 +10,9 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.compiled import compiled_version
 from agents.gate import NO_HISTORY, Decision, History, combine, decide
 from agents.live import LiveTool, live_agent, live_tool
+from agents.offering import live_version
 from agents.rules.caps import CapSpec
 from agents.rules.fields import exact_sum
 from agents.rules.sign_off import Demand, Mode
@@ -44,7 +44,7 @@ def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) 
     assert agent
     pins = [run.agent.tools[call.tool]]
     if agent.version and agent.version != run.version and not run.rehearsal:
-        current = compiled_version(agent.version).tools.get(call.tool)
+        current = live_version(stamp, agent.version).tools.get(call.tool)
         if current is None:
             reason = _("The agent's current version no longer has %s.") % call.tool
             return Gated(Decision(Demand(Mode.DENY), 1, reason), tool)

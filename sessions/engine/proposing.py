@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from agents.arguments import BadArguments, check_arguments, parse_arguments
 from agents.compiled import PROVIDER_SAFE_NAME, safe_name
-from agents.live import live_model
 from agents.llm.assembly import ProposedCall
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller, present_caller
@@ -16,9 +16,11 @@ from config.core import exact_json
 from config.core.fields import without_nul
 from sessions.approvals import transitions
 from sessions.engine import leases
+from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
 from sessions.engine.events import StoredBlock
 from sessions.engine.gating import fingerprint, pass_gate
+from sessions.engine.long_results import READ_ON, read_on
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Step, made_up_provider_id, provider_ids_in, record_step
 from sessions.models import ToolCall
@@ -39,7 +41,7 @@ class Turn:
 def record_turn(run: ActiveRun, step: Step) -> Turn:
     leases.hold(run)
     caller, stamp = present_caller(run.user_id)
-    run.model = live_model(stamp, run.model.name)
+    refresh(run, stamp)
     proposals = step.answer.calls
     parsed = [_parse(run, step, index, proposal) for index, proposal in enumerate(proposals)]
     used_ids = provider_ids_in(run.blocks)
@@ -49,10 +51,10 @@ def record_turn(run: ActiveRun, step: Step) -> Turn:
     ]
     turn = Turn([record_step(run, step, entries)])
     for call in parsed:
-        if call.state != State.FAILED:
+        if not call.state:
             _gate(run, call, caller, stamp, turn)
         transitions.create(call, actor=caller.username)
-        if call.state in (State.FAILED, State.DENIED, State.SIMULATED):
+        if call.has_ended:
             turn.blocks.append(transitions.answer(call, run.session_id))
     return turn
 
@@ -71,9 +73,13 @@ def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) ->
     )
     try:
         call.arguments = parse_arguments(proposal.arguments)
-        if tool is None:
+        if tool:
+            check_arguments(tool.validator, call.arguments)
+        elif proposal.name == READ_ON:
+            call.explanation = read_on(run.session_id, call.arguments)
+            call.state, call.mode = State.SUCCEEDED, Mode.NONE
+        else:
             raise BadArguments(f"There is no tool named “{call.tool}”.")
-        check_arguments(tool.validator, call.arguments)
     except BadArguments as error:
         call.state, call.explanation = State.FAILED, str(error)
     return call
@@ -102,10 +108,14 @@ def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn
     call.fingerprint = fingerprint(call.tool, call.arguments)
     gated = pass_gate(run, call, caller, stamp)
     call.adopt(gated.decision)
-    call.is_write, call.server_url = gated.tool.is_write, gated.tool.endpoint.url
+    call.is_write, call.server_url = gated.tool.is_write, gated.tool.endpoint.address
+    call.definition_hash = gated.tool.definition_hash
     is_free_read = not call.is_write and call.mode == Mode.NONE and not gated.is_capped
     if call.mode == Mode.DENY:
         call.state, call.explanation = State.DENIED, call.reason
+    elif gated.tool.breaker.is_open:
+        why = _("The call was not sent: the server keeps failing (%s).") % gated.tool.breaker.error
+        call.state, call.explanation = State.FAILED, why
     elif run.rehearsal and (call.is_write or call.mode != Mode.NONE):
         call.state = State.SIMULATED
     elif run.rehearsal or is_free_read:

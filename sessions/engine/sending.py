@@ -18,6 +18,7 @@ from mcp_servers.calls import Outcome, ToolReply, ToolRequest
 from sessions.approvals import transitions
 from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.engine import leases
+from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
 from sessions.engine.events import StoredBlock
 from sessions.engine.gating import pass_gate
@@ -31,7 +32,7 @@ State = ToolCall.State
 class Dispatch:
     call: ToolCall
     request: ToolRequest
-    timeout_seconds: int
+    tool: LiveTool
 
 
 def dispatch(
@@ -58,8 +59,9 @@ def dispatch(
         identity=live_signer(stamp).sign(claims),
         idempotency_key=str(call.pk),
         send_by=call.send_deadline.timestamp(),
+        header_schema=tool.input_schema if tool.mirrors_arguments else None,
     )
-    return Dispatch(call, request, tool.timeout_seconds)
+    return Dispatch(call, request, tool)
 
 
 # Durable: a claim that rolled back after the request had left would allow a second one.
@@ -75,13 +77,18 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
     audit.lock_chain()
     leases.announce_change(run.id)
     caller, stamp = present_caller(run.user_id)
+    refresh(run, stamp)
     gated = pass_gate(run, call, caller, stamp)
-    if gated.tool.endpoint.url != call.server_url:
+    if gated.tool.endpoint.address != call.server_url:
         why = _("The server's address changed after this call was proposed.")
         transitions.end(call, run.session_id, State.WITHDRAWN, why)
         return None
     if gated.decision.mode == Mode.DENY:
         transitions.end(call, run.session_id, State.DENIED, gated.decision.reason)
+        return None
+    if gated.tool.definition_hash != call.definition_hash:
+        why = _("The tool's definition changed after this call was proposed.")
+        transitions.end(call, run.session_id, State.WITHDRAWN, why)
         return None
     if not call.decision.demand.covers(gated.decision.demand):
         call.adopt(combine([gated.decision, call.decision]))

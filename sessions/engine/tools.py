@@ -2,24 +2,32 @@
 
 import asyncio
 import importlib
+import time
 import uuid
 from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.live import live_model
+from agents.code.loading import installed_code
+from agents.rules.sign_off import Mode
+from config.core.breakers import count_failure, count_success
 from config.core.broadcast import spawn
 from config.core.database import DatabaseDown, in_database
 from config.core.installation import read_live_stamp
-from mcp_servers.calls import Outcome, ToolReply, ToolRequest
+from mcp_servers import python_tools
+from mcp_servers.calls import OnProgress, Outcome, ToolReply
+from mcp_servers.models import Transport
 from sessions.engine import feed, leases
+from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import session_blocks
+from sessions.engine.events import Progress
 from sessions.engine.sending import Dispatch, begin_sending, record_read, record_reply
 from sessions.models import Run, ToolCall
 
 LATE_ANSWER_SECONDS = 300
+PROGRESS_SECONDS = 0.2
 RECORDING_WAITS_SECONDS = (1, 2, 4, 8, 15, 30)
 
 deliveries: set[asyncio.Task[None]] = set()
@@ -35,41 +43,67 @@ async def load_tool_client() -> Any:
     return _client
 
 
-async def _call(request: ToolRequest) -> ToolReply:
-    return await (await load_tool_client()).call_tool(request)
+async def _call(sending: Dispatch) -> ToolReply:
+    if sending.request.endpoint.transport == Transport.PYTHON:
+        code = await asyncio.to_thread(installed_code)  # The first time, it imports the packages.
+        return await python_tools.call_tool(sending.request, code.tools)
+    return await (await load_tool_client()).call_tool(sending.request, _progress_of(sending.call))
 
 
-def _server_is_down(sending: Dispatch, reply: ToolReply) -> RunFailure:
-    parts = {"server": sending.request.endpoint.name, "tool": sending.call.tool, "why": reply.text}
+def _progress_of(call: ToolCall) -> OnProgress:
+    next_report = 0.0
+
+    def report(done: float, total: float | None, message: str | None) -> None:
+        nonlocal next_report
+        # What a tool says on its way is part of its result, which a reviewer must see first.
+        if call.mode != Mode.AFTER and (now := time.monotonic()) >= next_report:
+            next_report = now + PROGRESS_SECONDS
+            feed.progress(call.run_id, Progress(str(call.pk), done, total, (message or "")[:300]))
+
+    return report
+
+
+def _failure(sending: Dispatch, reply: ToolReply) -> RunFailure:
+    parts = {"server": sending.tool.endpoint.name, "tool": sending.call.tool, "why": reply.text}
     return RunFailure(_("The server “%(server)s” could not run %(tool)s: %(why)s.") % parts)
 
 
 def _timed_out(sending: Dispatch) -> ToolReply:
-    why = _("it timed out after %d seconds") % sending.timeout_seconds
+    why = _("it timed out after %d seconds") % sending.tool.timeout_seconds
     return ToolReply(Outcome.NO_ANSWER, why)
 
 
+async def _tell_breaker(run: ActiveRun, sending: Dispatch, reply: ToolReply) -> None:
+    subject = sending.tool.endpoint.breaker_subject
+    if reply.server_is_down and subject not in run.failed_on:
+        run.failed_on.add(subject)
+        await in_database(count_failure, subject, reply.text)
+    elif sending.tool.breaker.is_counting and reply.outcome in (Outcome.SUCCEEDED, Outcome.REFUSED):
+        await in_database(count_success, subject)
+
+
 async def run_reads(run: ActiveRun, reads: list[Dispatch]) -> None:
-    one_at_a_time = (
-        asyncio.Lock()
-    )  # Followers get the blocks in the order in which they are stored.
+    # Followers must get the blocks in the order in which they are stored.
+    one_at_a_time = asyncio.Lock()
 
     async def read(sending: Dispatch) -> RunFailure | None:
         failure = None
         try:
-            async with asyncio.timeout(sending.timeout_seconds):
-                reply = await _call(sending.request)
+            async with asyncio.timeout(sending.tool.timeout_seconds):
+                reply = await _call(sending)
             if reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
-                failure = _server_is_down(sending, reply)
+                failure = _failure(sending, reply)
         except TimeoutError:
             reply = _timed_out(sending)
         async with one_at_a_time:
             feed.add_blocks(run, [await in_database(record_read, run, sending.call, reply)])
+        await _tell_breaker(run, sending, reply)
         return failure
 
-    failures = (
-        [await read(reads[0])] if len(reads) == 1 else await asyncio.gather(*map(read, reads))
-    )
+    if len(reads) == 1:
+        failures = [await read(reads[0])]
+    else:
+        failures = await asyncio.gather(*map(read, reads))
     for failure in filter(None, failures):
         raise failure
 
@@ -100,7 +134,7 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
         return None
     if not states:
         run.blocks = session_blocks(run.session_id)
-        run.model = live_model(read_live_stamp(), run.model.name)
+        refresh(run, read_live_stamp())
     return approved
 
 
@@ -109,17 +143,18 @@ async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> None:
     sending = await in_database(begin_sending, run, call_id)
     if sending is None:
         return
-    patience = sending.timeout_seconds + LATE_ANSWER_SECONDS
-    answer = spawn(asyncio.wait_for(_call(sending.request), patience))
-    await asyncio.wait([answer], timeout=sending.timeout_seconds)
+    patience = sending.tool.timeout_seconds + LATE_ANSWER_SECONDS
+    answer = spawn(asyncio.wait_for(_call(sending), patience))
+    await asyncio.wait([answer], timeout=sending.tool.timeout_seconds)
     if not answer.done():
         await _record(sending, _timed_out(sending))
         spawn(_record_late(sending, answer))
         return
     reply = answer.result()
     await _record(sending, reply)
+    await _tell_breaker(run, sending, reply)
     if reply.outcome is Outcome.NOT_SENT:
-        raise _server_is_down(sending, reply)
+        raise _failure(sending, reply)
 
 
 async def _record_late(sending: Dispatch, answer: asyncio.Task[ToolReply]) -> None:

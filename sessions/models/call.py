@@ -59,6 +59,7 @@ class ToolCall(models.Model):
     fingerprint = models.CharField(max_length=64, blank=True)
     """The same for equal calls, from whichever agent."""
     server_url = models.CharField(max_length=500, blank=True)
+    definition_hash = models.CharField(max_length=64, blank=True)
     is_write = models.BooleanField(default=False)
     rehearsal = models.BooleanField(default=False)
 
@@ -92,6 +93,7 @@ class ToolCall(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["turn"], condition=Q(asked_at__isnull=False), name="batches"),
             models.Index(fields=["fingerprint"], condition=Q(is_write=True), name="equal_writes"),
             models.Index(fields=["agent", "tool", "sent_at"], name="calls_toward_caps"),
             models.Index(

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from config.core import exact_json
-from sessions.engine.events import AnswerDropped, BlockAdded, Event, RunState, StoredBlock, Words
+from sessions.engine.events import AnswerDropped, BlockAdded, Event, Progress, RunState, StoredBlock, Words
 from sessions.models import Block, Run, ToolCall
 
 AguiEvent = dict[str, Any]
@@ -45,7 +45,8 @@ class Position(NamedTuple):
     """Which answer it is part of: one that was dropped and its successor share a block number."""
 
 
-Placed = tuple[Position, AguiEvent]
+Placed = tuple[Position | None, AguiEvent]
+"""An event that is not stored has no position."""
 
 
 def frame(event: AguiEvent) -> bytes:
@@ -76,6 +77,8 @@ class Translator:
                 value = {"messageId": event.message_id}
                 dropped = {"type": "CUSTOM", "name": "answer_dropped", "value": value}
                 yield self._at(Stage.CALLS, 0, event.message_id), dropped
+            elif isinstance(event, Progress):
+                yield None, _progress(event)
             elif event.status != Run.Status.RUNNING:
                 yield Position(self._block, Stage.RUN, 0, event.status), self._ending(event)
 
@@ -149,6 +152,11 @@ def _call_events(block: StoredBlock) -> Iterator[AguiEvent]:
         yield {"type": "TOOL_CALL_START", **of_call, **name}
         yield {"type": "TOOL_CALL_ARGS", **of_call, "delta": call["arguments"]}
         yield {"type": "TOOL_CALL_END", **of_call}
+
+
+def _progress(report: Progress) -> AguiEvent:
+    value = {"toolCallId": report.call_id, "progress": report.done, "message": report.message}
+    return {"type": "CUSTOM", "name": "tool_progress", "value": {**value, "total": report.total}}
 
 
 def _interrupt(call: ToolCall) -> dict[str, Any]:

@@ -73,6 +73,8 @@ class RunEventsConsumer(RunConsumer):
 
     def _frame_if_new(self, placed: Placed) -> bytes:
         (position, event), seen = placed, self._seen
+        if position is None:
+            return frame(event)
         if seen and (position.block, position.tag) == (seen.block, seen.tag):
             if position <= seen and position.tag != Run.Status.WAITING:
                 return b""

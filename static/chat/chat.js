@@ -30,6 +30,8 @@ async function followLastTurn() {
   for await (const event of follow(turn.element.dataset.stream)) {
     if (event.type === "words") {
       turn.showWords(event);
+    } else if (event.type === "progress") {
+      turn.showProgress(event);
     } else if (event.type === "turn") {
       turn.showParts(event);
       showStatus(event.status);

@@ -67,6 +67,11 @@ export class Turn {
     if (tail) this.#tail(answer).append(tail);
   }
 
+  showProgress({ id, text }) {
+    const note = document.getElementById(id)?.querySelector(".progress");
+    if (note) note.textContent = text;
+  }
+
   #insert(part, previous) {
     if (previous) previous.after(part);
     else this.element.prepend(part);

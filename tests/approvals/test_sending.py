@@ -10,6 +10,8 @@ from tests.support.api import pay
 from tests.support.builders import TRUSTED, add_rule, change, group, person, publish, tool
 from tests.support.environment import eventually
 
+CHANGED = {"description": "Pays twice", "input_schema": {}}
+
 
 def let_the_deadline_pass():
     ToolCall.objects.update(send_deadline=timezone.now())
@@ -33,7 +35,7 @@ def forbid_it(agent):
         (lambda a: set_stop_switch("agent", a.slug, reason="Audit", actor=TRUSTED), "stop switch"),
         (lambda _: change(tool("ledger.pay"), enabled=False), "offline or disabled"),
         (lambda _: change(McpServer.objects.get(), online=False), "offline or disabled"),
-        (lambda _: change(tool("ledger.pay"), description="Pays twice"), "server has changed"),
+        (lambda _: change(tool("ledger.pay"), changed_definition=CHANGED), "server has changed"),
         (lambda agent: change(agent, open_to_everyone=False), "has no access"),
         (lambda _: change(person("requester"), is_active=False), "has no access"),
         (lambda _: add_rule(None, "deny"), "deny it"),

@@ -31,9 +31,9 @@ class Payment:
 class Ledger(ThreadedServer):
     """Tools: balance, list_accounts and whoami read; pay and pay_bills write."""
 
-    def __init__(self):
+    def __init__(self, transport="mcp"):
         super().__init__()
-        self.url = f"{self.base_url}/mcp"
+        self.url = f"{self.base_url}/{transport}"
         self.payments = []
         self.calls = []
         """The body of each tools/call request, as it came."""
@@ -54,7 +54,8 @@ class Ledger(ThreadedServer):
         return [(payment.payee, payment.amount) for payment in self.payments]
 
     def application(self):
-        inner = self._mcp_server().streamable_http_app()
+        server = self._mcp_server()
+        inner = server.sse_app() if self.url.endswith("/sse") else server.streamable_http_app()
 
         async def application(scope, receive, send):
             if scope["type"] != "http" or scope["method"] != "POST":

@@ -1,6 +1,5 @@
 """The form of a versioned row. Its secrets are write-only: empty keeps the stored one."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -10,6 +9,7 @@ from django.views.decorators.debug import sensitive_variables
 from unfold.widgets import UnfoldAdminPasswordWidget
 
 from config.core.console.locking import LockedForm
+from config.core.versioned import SECRET_WOULD_MOVE
 
 
 class MultilineField(forms.CharField):
@@ -46,10 +46,6 @@ class VersionedForm(LockedForm):
             if widget.is_stored:
                 self.fields[name].required = False
 
-    def destination(self, values: Mapping[str, Any]) -> object:
-        """Where the row's secrets are sent. A stored secret never follows a change of it."""
-        return None
-
     def has_changed(self) -> bool:
         cleared = (widget.is_cleared for widget in self._secret_inputs().values())
         return super().has_changed() or any(cleared)
@@ -58,7 +54,7 @@ class VersionedForm(LockedForm):
     def clean(self) -> dict[str, Any]:
         super().clean()
         values = self.cleaned_data
-        moved = self.destination({**self.initial, **values}) != self.destination(self.initial)
+        kept = []
         for name, widget in self._secret_inputs().items():
             if name in self.errors:
                 continue
@@ -66,9 +62,9 @@ class VersionedForm(LockedForm):
                 self.add_error(name, _("Enter a new one or remove the stored one, not both."))
             elif widget.is_stored and not (values[name] or widget.is_cleared):
                 values[name] = getattr(self.instance, name)
-                if moved:
-                    message = _("It would now go to another address. Enter it again, or remove it.")
-                    self.add_error(name, message)
+                kept.append(name)
+        for name in kept if self.instance.is_moved_by(values) else ():
+            self.add_error(name, SECRET_WOULD_MOVE)
         return values
 
     def _secret_inputs(self) -> dict[str, SecretInput]:

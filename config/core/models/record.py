@@ -25,7 +25,7 @@ class AuditEntry(models.Model):
     action = models.CharField(_("action"), max_length=80)
     subject_type = models.CharField(_("kind"), max_length=80)
     subject_id = models.CharField(max_length=80)
-    # The chain holds only the payload's hash, so that personal data can be erased from it.
+    # The chain holds only the payload's hash, so a payload's text is not part of the chain.
     payload = ExactJSONField(_("details"), null=True)
     payload_hash = models.CharField(max_length=64)
     hash = models.CharField(max_length=64)

@@ -7,7 +7,9 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
+from agents.code.loading import installed_code
 from agents.llm.offers import offer_models_from_environment
+from agents.startup import prepare_agents
 from config.accounts.caller import Caller
 from config.core.commands import TrustedCommand
 from config.core.models import Installation
@@ -31,6 +33,10 @@ class Command(TrustedCommand):
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--demo", action="store_true", help="a sample company, in its own home")
         parser.add_argument("--server", choices=SERVERS, default="uvicorn")
+        parser.add_argument("--strict", action="store_true", help="refuse to start on any failure")
+        parser.add_argument(
+            "--update-live", action="store_true", help="let agents in code change live values"
+        )
 
     def execute(self, *args: Any, **options: Any) -> None:
         # Serving lies outside the command's own work, so that requests are not audited as its.
@@ -57,6 +63,8 @@ class Command(TrustedCommand):
         with one_process_at_a_time():
             for model in offer_models_from_environment():
                 self._lines.append(f"Added the model “{model}”, which uses {model.api_key_env}.")
+        self._prepare_agents(actor, options["strict"] or settings.STRICT, options["update_live"])
+        with one_process_at_a_time():
             if settings.DEMO:
                 from config.serving.demo import running_demo  # It loads the MCP SDK, which is slow.
 
@@ -66,6 +74,17 @@ class Command(TrustedCommand):
         if settings.REDIS_URL:
             self._lines.append("Expiry and notices need `celery -A config.celery worker --beat`.")
         self._lines.append("Press Ctrl-C to stop.")
+
+    def _prepare_agents(self, actor: Caller, strict: bool, update_live: bool) -> None:
+        found = prepare_agents(
+            installed_code(), actor=actor, strict=strict, update_live=update_live
+        )
+        self._lines += [f"Published {version} from code." for version in found.published]
+        if found.failures:
+            listed = "".join(f"\n  - {failure}" for failure in found.failures)
+            if strict:
+                raise CommandError(f"The start-up check failed, so nothing is served:{listed}")
+            self.stderr.write(f"The start-up check failed. The sound agents are served.{listed}")
 
     def _publish_address(self, host: str, port: int) -> str:
         name = "127.0.0.1" if host in ALL_INTERFACES else f"[{host}]" if ":" in host else host

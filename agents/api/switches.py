@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Annotated
 
-from django.urls import path
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
@@ -79,9 +78,3 @@ def lift(request: Request, switch_id: int) -> Response:
         raise NotFound(_("No stop switch with this id is on."))
     lift_stop_switch(switch, actor=caller)
     return Response(_present(switch))
-
-
-urlpatterns = [
-    path("stop-switches", stop_switches),
-    path("stop-switches/<int:switch_id>/lift", lift),
-]

@@ -1,0 +1,1 @@
+"""The REST calls for building and releasing agents. Running them is in `sessions.protocols`."""

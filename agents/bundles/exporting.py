@@ -1,0 +1,110 @@
+"""An agent as the files of a bundle. Every key is chosen here by name, so no secret is."""
+
+from itertools import groupby
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agents.bundles.draft import audience_of
+from agents.bundles.files import Files, as_bytes
+from agents.bundles.plain_yaml import write_yaml
+from agents.bundles.reading import NOTES, PROMPT, SETTINGS
+from agents.bundles.sections import SECTIONS
+from agents.bundles.shapes import CONNECTION_KEYS, EVERYONE, LOCAL_TRANSPORTS, PLAIN_DRAFT_KEYS
+from agents.drafts import snapshot_draft
+from agents.models import Agent, LanguageModel
+from agents.rules.rule import Rule
+from agents.snapshot import ModelChoice, Snapshot, ToolPin
+from config.accounts.caller import Caller
+from config.accounts.roles import ROLES
+from config.core.errors import NotFound
+from mcp_servers.models import Effect, McpServer, Tool
+
+
+def export_bundle(agent: Agent, *, actor: Caller, version: int | None = None) -> Files:
+    """The draft, or a version. Live values are today's in either case."""
+    actor.require_role(*ROLES)
+    snapshot = snapshot_draft(agent) if version is None else _published(agent, version)
+    settings = _settings(agent, snapshot)
+    files = {PROMPT: as_bytes(f"{snapshot.prompt}\n")}
+    if snapshot.standing_notes:
+        files[NOTES] = as_bytes(f"{snapshot.standing_notes}\n")
+    for section in SECTIONS:
+        part = section.export(agent, snapshot)
+        files |= part.files
+        if part.settings is not None:
+            settings[section.key] = part.settings.model_dump(exclude_none=True)
+    return {SETTINGS: as_bytes(write_yaml(settings)), **files}
+
+
+def archive_name(agent: Agent, version: int | None) -> str:
+    return f"{agent.slug}-draft.zip" if version is None else f"{agent.slug}-v{version}.zip"
+
+
+def _published(agent: Agent, number: int) -> Snapshot:
+    version = agent.versions.filter(number=number).first()
+    if version is None:
+        raise NotFound(_("This agent has no version %d.") % number)
+    return version.snapshot
+
+
+def _settings(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
+    audience = audience_of(agent)
+    return _stated(
+        slug=agent.slug,
+        **snapshot.model_dump(include=PLAIN_DRAFT_KEYS),
+        starter_prompts=snapshot.starter_prompts or None,
+        audience=EVERYONE if EVERYONE in audience else sorted(audience),
+        owner_group=agent.owner_group and agent.owner_group.name,
+        model=_model(snapshot.model),
+        mcp_servers=_servers(snapshot.tools) or None,
+        approval_rules=[_rule(rule) for rule in snapshot.approval_rules] or None,
+        caps=[cap.model_dump(exclude_defaults=True) for cap in snapshot.caps] or None,
+    )
+
+
+def _model(choice: ModelChoice) -> dict[str, Any]:
+    row = LanguageModel.objects.get(name=choice.name)
+    return _stated(
+        name=row.name,
+        model=row.model,
+        api_base=row.api_base,
+        api_key_env=row.api_key_env,
+        timeout=row.timeout_seconds,
+        input_price=row.input_price,
+        output_price=row.output_price,
+        **choice.model_dump(exclude={"name"}),
+    )
+
+
+def _servers(pins: tuple[ToolPin, ...]) -> list[dict[str, Any]]:
+    rows = Tool.objects.by_key(pin.key for pin in pins)
+    return [
+        _server(server) | {"tools": {pin.name: _tool(rows[pin.key], pin) for pin in its_pins}}
+        for server, its_pins in groupby(pins, key=lambda pin: rows[pin.key].server)
+    ]
+
+
+def _server(row: McpServer) -> dict[str, Any]:
+    if row.transport in LOCAL_TRANSPORTS:
+        return {"name": row.name, "transport": row.transport}
+    connection = {key: getattr(row, key) for key in sorted(CONNECTION_KEYS)}
+    return _stated(name=row.name, description=row.description, url=row.url, **connection)
+
+
+def _tool(row: Tool, pin: ToolPin) -> dict[str, Any]:
+    return _stated(
+        effect=None if row.effect == Effect.UNCLASSIFIED else row.effect,
+        timeout=row.timeout_seconds,
+        case_key=row.case_key,
+        approval=pin.approval and pin.approval.model_dump(exclude_defaults=True),
+    )
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    values = rule.model_dump(exclude_defaults=True)
+    return _stated(tool=values.pop("tool"), when=values.pop("when", None), **values)
+
+
+def _stated(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, "")}

@@ -1,0 +1,79 @@
+"""A tool's schema in a form that providers accept. Arguments are checked against the original."""
+
+from typing import Any
+
+from agents.rules.fields import referenced
+
+MAX_NODES = 20_000
+
+_DROPPED = {"$schema", "$id", "$comment", "$defs", "definitions", "$ref", "x-mcp-header"}
+_COMBINERS = ("allOf", "anyOf", "oneOf")
+_REFUSED_AT_THE_TOP = {*_COMBINERS, "enum", "const", "not", "if", "then", "else"}
+_HOLDS_SCHEMAS = {*_COMBINERS, "items", "prefixItems", "contains", "not", "if", "then", "else"}
+_HOLDS_SCHEMAS |= {"additionalProperties", "propertyNames", "unevaluatedProperties"}
+_NAMES_SCHEMAS = {"properties", "patternProperties", "dependentSchemas"}
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def provider_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """References are written out, and the top is a plain object with properties."""
+    try:
+        plain = _Inliner(schema).write_out(schema, (id(schema),))
+    except (_TooLarge, RecursionError):
+        return {"type": "object", "properties": {}, **schema}  # Most providers can follow them.
+    top = {key: value for key, value in plain.items() if key not in _REFUSED_AT_THE_TOP}
+    top |= {"type": "object", "properties": dict(plain.get("properties") or {})}
+    for combiner in _COMBINERS:
+        for part in filter(lambda part: isinstance(part, dict), plain.get(combiner) or ()):
+            _add_part(top, part, always_applies=combiner == "allOf")
+    for name in top.get("required", ()):
+        top["properties"].setdefault(name, {})
+    return top
+
+
+def _add_part(top: dict[str, Any], part: dict[str, Any], *, always_applies: bool) -> None:
+    for name, field in (part.get("properties") or {}).items():
+        earlier = top["properties"].get(name, field)
+        both = {"allOf" if always_applies else "anyOf": [earlier, field]}
+        top["properties"][name] = field if earlier == field else both
+    if always_applies and part.get("required"):
+        top["required"] = list(dict.fromkeys([*top.get("required", ()), *part["required"]]))
+
+
+class _Inliner:
+    def __init__(self, root: dict[str, Any]) -> None:
+        self._root = root
+        self._nodes = 0
+
+    def write_out(self, node: Any, within: tuple[int, ...]) -> Any:
+        if isinstance(node, list):
+            return [self.write_out(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        self._nodes += 1
+        if self._nodes > MAX_NODES:
+            raise _TooLarge
+        plain = self._target_of(node, within)
+        for key, value in node.items():
+            if key in _NAMES_SCHEMAS and isinstance(value, dict):
+                named = {n: self.write_out({} if s is True else s, within) for n, s in value.items()}
+                plain[key] = {**plain.get(key, {}), **named}
+            elif key in _HOLDS_SCHEMAS:
+                plain[key] = self.write_out(value, within)
+            elif key not in _DROPPED:
+                plain[key] = value
+        if plain.get("type") == "array" and plain.get("items", True) is True:
+            plain["items"] = {}
+        return plain
+
+    def _target_of(self, node: dict[str, Any], within: tuple[int, ...]) -> dict[str, Any]:
+        target = referenced(node, self._root)
+        if not isinstance(target, dict):
+            return {}
+        if id(target) in within:
+            name = node["$ref"].rpartition("/")[2].strip("#") or "the arguments"
+            return {"type": target.get("type", "object"), "description": f"Shaped like {name}."}
+        return self.write_out(target, (*within, id(target)))

@@ -1,0 +1,30 @@
+"""What the model was sent in one step of a rehearsal, built again by the engine's own functions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agents.compiled import VersionKey
+from config.core import exact_json
+from config.core.installation import read_live_stamp
+from sessions.engine.activating import compiled_agent
+from sessions.engine.blocks import session_blocks
+from sessions.engine.context import Message, build_messages
+from sessions.engine.long_results import with_reader
+from sessions.models import Run
+
+
+@dataclass(frozen=True, slots=True)
+class SentRequest:
+    messages: list[Message]
+    tools: list[dict[str, Any]]
+    """The run's own, less any that cannot be used now."""
+
+
+def request_after(run: Run, last_block_id: int) -> SentRequest:
+    version = VersionKey(run.version.pk, run.version.digest) if run.version else None
+    agent = compiled_agent(version, run.draft, run.overrides, read_live_stamp())
+    blocks = [block for block in session_blocks(run.session_id) if block.id <= last_block_id]
+    tools = with_reader(agent.tool_definitions, blocks)
+    return SentRequest(
+        build_messages(agent.system_prompt, blocks), exact_json.loads(bytes(tools or b"[]"))
+    )

@@ -1,0 +1,102 @@
+"""A rehearsal as the playground shows it: the chat's answers, with what lay behind each."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from django.db.models import prefetch_related_objects
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.safestring import SafeString
+
+from agents.admin.rules.listing import mode_badge
+from agents.admin.rules.simulator import LAYERS
+from config.accounts.caller import Caller
+from sessions.approvals.cards import step_of
+from sessions.chat.turns import Part, Turn, answer_part_id, turns_of
+from sessions.models import Block, Run, ToolCall, TraceStep
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Each figure is None if any step lacks it: a sum with gaps would look cheaper than it was."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: Decimal | None
+
+    @classmethod
+    def of(cls, steps: Sequence[TraceStep]) -> "Usage":
+        return cls(
+            _total(step.input_tokens for step in steps),
+            _total(step.output_tokens for step in steps),
+            _total(step.cost for step in steps),
+        )
+
+    @property
+    def exact_cost(self) -> str:
+        """Every digit: a step often costs less than a hundredth."""
+        return "" if self.cost is None else f"{self.cost.normalize():f}"
+
+
+def _total(figures: Iterable[Any]) -> Any:
+    known = list(figures)
+    return None if None in known else sum(known)
+
+
+def rehearsed_turns(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
+    """The runs are the viewer's own."""
+    turns = turns_of(runs, viewer)
+    prefetch_related_objects(runs, "steps", "session")
+    return [Turn(turn.run, list(_parts(turn))) for turn in turns]
+
+
+def _parts(turn: Turn) -> Iterator[Part]:
+    run, in_chat = turn.run, {part.id: part for part in turn.parts}
+    steps = sorted(run.steps.all(), key=lambda step: step.pk)
+    asked = [step for step in steps if step.kind == TraceStep.Kind.MODEL]
+    answered = enumerate((step for step in asked if step.succeeded), start=1)
+    calls = sorted(run.calls.all(), key=lambda call: call.position)
+    last_sent = ""
+    for block in sorted(run.blocks.all(), key=lambda block: block.pk):
+        # A step that is stored while these rows are read shows with the stream's next frame.
+        if block.kind == Block.Kind.ASSISTANT and (numbered := next(answered, None)):
+            yield Part(f"step-{block.pk}", partial(_step, *numbered, last_sent), is_final=True)
+        if block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
+            yield in_chat[answer_part_id(block.message_id)]
+            for call in calls:
+                if call.turn == block.message_id:
+                    yield Part(f"call-{call.pk}", partial(_call, call))
+        elif block.kind != Block.Kind.OMISSION:
+            route = [run.session.agent_id, run.pk, block.pk]
+            last_sent = reverse("admin:agents_agent_playground_request", args=route)
+    if run.status == Run.Status.FAILED and asked and not asked[-1].succeeded:
+        number = sum(step.succeeded for step in asked) + 1
+        yield Part(f"step-{run.pk}", partial(_step, number, asked[-1], last_sent), is_final=True)
+    ending = {"run": run, "usage": Usage.of(asked) if asked else None}
+    yield Part(f"ending-{run.pk}", partial(render_to_string, "playground/ending.html", ending))
+
+
+def _step(number: int, step: TraceStep, request_path: str) -> SafeString:
+    context = {
+        "number": number,
+        "step": step,
+        "usage": Usage.of([step]),
+        "seconds": (step.ended_at - step.started_at).total_seconds(),
+        "request_path": request_path,
+    }
+    return render_to_string("playground/step.html", context)
+
+
+def _call(call: ToolCall) -> SafeString:
+    decision = call.decision
+    context = {
+        "step": step_of(call),
+        "decision": decision,
+        "mode": mode_badge(decision.mode),
+        "layer": LAYERS[decision.layer],
+        "is_simulated": call.state == ToolCall.State.SIMULATED,
+    }
+    return render_to_string("playground/call.html", context)

@@ -1,0 +1,6 @@
+slug: enquiries
+name: Enquiries
+audience: everyone
+model: {name: main}
+mcp_servers:
+  - {name: books, tools: {head_count: {}}}
