@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
+from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.bundles.exporting import archive_name, export_bundle
@@ -49,13 +50,7 @@ class ImportForm(forms.Form):
     archive = forms.FileField(
         label=_("Bundle"),
         help_text=_("A zip archive of up to %d MB.") % MAX_BUNDLE_MB,
-        widget=forms.FileInput(
-            {
-                "accept": ".zip",
-                "data-max-bytes": MAX_BUNDLE_MB * MB,
-                "class": "cs-file",
-            }
-        ),
+        widget=UnfoldAdminFileFieldWidget({"accept": ".zip", "data-max-bytes": MAX_BUNDLE_MB * MB}),
     )
     publish = forms.BooleanField(
         label=_("Publish it too"),

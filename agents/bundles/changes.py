@@ -17,7 +17,7 @@ from config.core import exact_json
 from config.core.edits import record_edit
 from config.core.fields import SecretField
 
-MAX_SHOWN_LENGTH = 500
+MAX_SHOWN_LENGTH = 4000
 
 
 @dataclass
@@ -101,7 +101,7 @@ def _difference(before: models.Model, row: models.Model, name: str) -> str:
     if name == "conditions":
         return _("it now reads “%s”") % row
     old, new = (getattr(each, name) for each in (before, row))
-    if isinstance(column, SecretField) or max(len(str(old)), len(str(new))) > MAX_SHOWN_LENGTH:
+    if isinstance(column, SecretField) or (column.max_length or 0) > MAX_SHOWN_LENGTH:
         return str(column.verbose_name)
     parts = {"field": column.verbose_name, "old": _in_words(old), "new": _in_words(new)}
     return _("%(field)s from %(old)s to %(new)s") % parts
