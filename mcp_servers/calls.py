@@ -1,13 +1,28 @@
 """What goes to a tool server and what comes back. It imports no SDK, which is slow to load."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
 from config.accounts.caller import Caller
+from config.core import exact_json
 from mcp_servers.commands import command_line, read_variables
-from mcp_servers.models import Authentication, McpServer, Transport
+from mcp_servers.models import PERSONAL_OAUTH, Authentication, McpServer, Transport
+
+
+@dataclass(frozen=True, slots=True)
+class OAuthClient:
+    issuer: str
+    client_id: str
+    scopes: tuple[str, ...]
+    secret: str = field(repr=False)
+
+    @classmethod
+    def of(cls, server: McpServer) -> "OAuthClient":
+        scopes = tuple(sorted(server.oauth_scopes.split()))
+        return cls(server.oauth_issuer, server.oauth_client_id, scopes, server.oauth_client_secret)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +38,7 @@ class Endpoint:
     command: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     max_concurrent_calls: int = 32
+    oauth: OAuthClient | None = None
 
     @classmethod
     def of(cls, server: McpServer) -> "Endpoint":
@@ -36,7 +52,23 @@ class Endpoint:
             command=command_line(server.command),
             variables=tuple(read_variables(server.command, server.variables).items()),
             max_concurrent_calls=server.max_concurrent_calls,
+            oauth=OAuthClient.of(server) if server.uses_oauth else None,
         )
+
+    @property
+    def has_token_per_user(self) -> bool:
+        return bool(self.oauth) and self.authentication in PERSONAL_OAUTH
+
+    @property
+    def needs_grant(self) -> bool:
+        return bool(self.oauth) and self.authentication == Authentication.USER_GRANT
+
+    @property
+    def oauth_setup(self) -> str:
+        """Changes with anything that a token was issued for. A new client secret keeps it."""
+        client = self.oauth and (self.oauth.issuer, self.oauth.client_id, self.oauth.scopes)
+        facts = [self.name, self.url, str(self.authentication), client]
+        return hashlib.sha256(exact_json.encode(facts)).hexdigest()
 
     @property
     def address(self) -> str:
@@ -84,6 +116,8 @@ class ToolReply:
     text: str
     server_is_down: bool = False
     """The fault is the whole server's, not this call's or this user's."""
+    must_connect: bool = False
+    """It was not sent because the user has no grant that the server takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +128,25 @@ class ToolDefinition:
     read_only_hint: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Rejection:
+    """A 401 or 403, and its WWW-Authenticate header."""
+
+    status: int
+    challenge: str
+
+
 class ServerUnreachable(Exception):
     """Its message says why, in a few words."""
 
-    def __init__(self, why: str, *, is_down: bool = True) -> None:
+    def __init__(
+        self, why: str, *, is_down: bool = True, rejection: Rejection | None = None
+    ) -> None:
         super().__init__(why)
         self.is_down = is_down
+        self.rejection = rejection
+
+
+class NotConnected(ServerUnreachable):
+    def __init__(self) -> None:
+        super().__init__("it answers only to a user who has connected an account", is_down=False)

@@ -1,6 +1,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -8,9 +9,14 @@ from django.utils.translation import gettext_lazy as _
 
 from config.core import exact_json
 from config.core.fields import ExactJSONField, OutsideTextField, SecretField
-from config.core.validators import validate_header_name, validate_header_value, validate_http_address
+from config.core.validators import (
+    validate_header_name,
+    validate_header_value,
+    validate_http_address,
+)
 from config.core.versioned import VersionedModel, history
 from mcp_servers.commands import validate_command
+from mcp_servers.oauth.checks import validate_client, validate_scopes
 
 
 class Transport(models.TextChoices):
@@ -24,6 +30,13 @@ class Authentication(models.TextChoices):
     NONE = "none", _("None")
     SECRET = "secret", _("A stored secret, if one is entered")
     IDENTITY = "identity", _("The caller's signed identity, as a bearer token")
+    CLIENT_CREDENTIALS = "client_credentials", _("OAuth: one token for all (client credentials)")
+    TOKEN_EXCHANGE = "token_exchange", _("OAuth: the caller's identity, exchanged for a token")
+    USER_GRANT = "user_grant", _("OAuth: each user connects their own account")
+
+
+PERSONAL_OAUTH = (Authentication.TOKEN_EXCHANGE, Authentication.USER_GRANT)
+OAUTH = (Authentication.CLIENT_CREDENTIALS, *PERSONAL_OAUTH)
 
 
 class McpServer(VersionedModel):
@@ -65,6 +78,33 @@ class McpServer(VersionedModel):
         validators=[validate_header_name],
         help_text=_("Such as X-API-Key. Left empty, the secret is sent as a bearer token."),
     )
+    oauth_issuer = models.CharField(
+        _("issuer"),
+        max_length=500,
+        blank=True,
+        validators=[validate_http_address],
+        help_text=_("The authorization server, such as https://login.example."),
+    )
+    oauth_client_id = models.CharField(
+        _("client ID"),
+        max_length=500,
+        blank=True,
+        validators=[validate_header_value],
+        help_text=_("As registered with the issuer."),
+    )
+    oauth_client_secret = SecretField(
+        _("client secret"),
+        blank=True,
+        validators=[validate_header_value],
+        help_text=_("It goes only to the issuer."),
+    )
+    oauth_scopes = models.CharField(
+        _("scopes"),
+        max_length=1000,
+        blank=True,
+        validators=[validate_scopes],
+        help_text=_("Separated by spaces. Leave empty for the defaults."),
+    )
     max_concurrent_calls = models.PositiveIntegerField(
         _("calls at once"),
         default=32,
@@ -79,7 +119,7 @@ class McpServer(VersionedModel):
     checked_at = models.DateTimeField(_("last checked"), null=True, editable=False)
 
     kept_elsewhere = ("discovered_at", "discovery_error", "checked_at")
-    history = history(without=("token", "variables", *kept_elsewhere))
+    history = history(without=("token", "variables", "oauth_client_secret", *kept_elsewhere))
 
     class Meta:
         db_table = "ac_mcp_server"
@@ -96,9 +136,42 @@ class McpServer(VersionedModel):
             validate_command(self.command, self.variables)
         elif self.transport != Transport.PYTHON and not self.url:
             raise ValidationError({"url": _("Enter the server's address.")})
+        if self.uses_oauth:
+            validate_client(self, may_register=self.authentication == Authentication.USER_GRANT)
+
+    @property
+    def uses_oauth(self) -> bool:
+        return self.authentication in OAUTH and self.transport in (Transport.HTTP, Transport.SSE)
 
     def destination(self) -> object:
-        return (self.command,) if self.transport == Transport.STDIO else self.url
+        address = (self.command,) if self.transport == Transport.STDIO else self.url
+        return address, self.oauth_issuer
+
+
+class OAuthRecord(models.Model):
+    """What the OAuth client keeps: a user's grant, a cached token, or a sign-in under way."""
+
+    GRANT = "tokens"
+
+    key = models.CharField(max_length=64, primary_key=True)
+    server_name = models.SlugField()
+    """No foreign key: a bundle reads a server's tools before it saves the server."""
+    setup = models.CharField(max_length=64)
+    """The hash of the address and client that it is for. It serves no other."""
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    kind = models.CharField(max_length=40)
+    value = SecretField()
+    expires_at = models.DateTimeField(null=True, db_index=True)
+
+    # Of a grant, in the clear, so that the gate and the pages need not open it.
+    is_usable = models.BooleanField(default=False)
+    usable_until = models.DateTimeField(null=True)
+    """Set if it cannot be refreshed."""
+    missing_scopes = models.TextField(blank=True)
+    """Those that the server has asked for since. The next connecting requests them."""
+
+    def __str__(self) -> str:
+        return self.server_name
 
 
 class Effect(models.TextChoices):
