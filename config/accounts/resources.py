@@ -1,5 +1,6 @@
 """A table that people edit, over REST, with the permissions that the console gives each role."""
 
+from collections import Counter
 from typing import Any, ClassVar
 
 from django.db import IntegrityError, transaction
@@ -17,12 +18,11 @@ from config.accounts.api import caller_of
 from config.accounts.caller import Caller
 from config.accounts.roles import PERMISSIONS
 from config.core.api import PAGE_PARAMETERS, answers, json_object, paginate
-from config.core.console.uses import uses_of
+from config.core.console.uses import counted, uses_of
 from config.core.edits import acting_as
 from config.core.errors import Conflict, NotFound, Problems
 from config.core.serializers import RowSerializer
 
-MAX_USES_SHOWN = 100
 _VERBS = {"GET": "view", "POST": "add", "PATCH": "change", "DELETE": "delete"}
 
 
@@ -174,9 +174,9 @@ class Resource(viewsets.GenericViewSet):
             try:
                 row.delete()
             except ProtectedError as error:
-                users = sorted(error.protected_objects, key=lambda user: user.pk)[:MAX_USES_SHOWN]
-                uses = [f"{user._meta.verbose_name}: {user}" for user in users]
-                raise _in_use(row, uses) from None
+                # Only counted: their names may be private.
+                kinds = Counter(type(user) for user in error.protected_objects)
+                raise _in_use(row, [counted(*kind) for kind in kinds.items()]) from None
         return Response(status=204)
 
     def _unchanged_row(self) -> Any:
@@ -203,6 +203,6 @@ class Resource(viewsets.GenericViewSet):
 
 
 def _in_use(row: Model, uses: list[str]) -> InUse:
-    refusal = InUse(sorted(uses)[:MAX_USES_SHOWN])
+    refusal = InUse(uses)
     refusal.message = _("“%s” is in use, so it cannot be deleted.") % row
     return refusal
