@@ -7,4 +7,5 @@ class AgentsConfig(AppConfig):
     verbose_name = _("Agents")
 
     def ready(self) -> None:
-        from agents import reviews, tool_changes  # noqa: F401  (they register with the catalogue of tools)
+        # They register with the packages below.
+        from agents import reviews, tool_changes, uses  # noqa: F401

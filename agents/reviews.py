@@ -3,14 +3,16 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import publishing
 from agents.checks import publishing_problems
 from agents.models import Agent, AgentVersion, ReviewRequest
+from agents.review_notices import tell
 from config.accounts.caller import Caller
+from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
 from config.core import audit, exact_json
 from config.core.edits import acting_as
@@ -97,19 +99,30 @@ def _open(
         requested_by_id=actor.id,
     )
     audit.record("review.requested", request, actor=actor.username, details={"note": note})
+    tell(reviewers(kind, actor.id), request)
     return request
 
 
+def _reviewing_roles(kind: str) -> tuple[str, ...]:
+    return (PUBLISHERS, INTEGRATORS) if kind == Kind.MARK_AS_READ else (PUBLISHERS,)
+
+
+def reviewers(kind: str, requester_id: int | None) -> QuerySet[User]:
+    """Whom a request goes to. Administrators can decide any, but are the last resort."""
+    others = User.objects.filter(is_active=True).exclude(pk=requester_id or 0)
+    in_role = others.filter(groups__name__in=_reviewing_roles(kind)).distinct()
+    return in_role if in_role.exists() else others.filter(is_superuser=True)
+
+
 def may_review(request: ReviewRequest, person: Caller) -> bool:
-    roles = (PUBLISHERS, INTEGRATORS) if request.kind == Kind.MARK_AS_READ else (PUBLISHERS,)
-    return person.has_role(*roles) and person.id != request.requested_by_id
+    return person.has_role(*_reviewing_roles(request.kind)) and person.id != request.requested_by_id
 
 
 @transaction.atomic
 def approve_request(request_id: int, *, actor: Caller, compared_with: int | None) -> ReviewRequest:
     """`compared_with` is the number of the live version that the reviewer saw, if any."""
     request = _lock_pending(request_id)
-    _require_reviewer(request, actor)
+    require_reviewer(request, actor)
     if request.agent:
         _make_live(request, request.agent, actor, compared_with)
     elif request.tool:
@@ -142,7 +155,7 @@ def _mark_as_read(request: ReviewRequest, tool: Tool, actor: Caller) -> None:
 @transaction.atomic
 def reject_request(request_id: int, *, actor: Caller, reason: str) -> ReviewRequest:
     request = _lock_pending(request_id)
-    _require_reviewer(request, actor)
+    require_reviewer(request, actor)
     if not reason.strip():
         raise Invalid(_("Say why you reject it."), field="reason")
     request.reason = reason.strip()
@@ -159,7 +172,7 @@ def withdraw_request(request_id: int, *, actor: Caller) -> ReviewRequest:
     return request
 
 
-def _require_reviewer(request: ReviewRequest, actor: Caller) -> None:
+def require_reviewer(request: ReviewRequest, actor: Caller) -> None:
     if actor.id == request.requested_by_id:
         raise Forbidden(_("A second person must review this: you asked for it."))
     if not may_review(request, actor):
@@ -182,3 +195,5 @@ def _close(request: ReviewRequest, state: str, actor: Caller) -> None:
     request.save()
     details = {"requested_by": request.requested_by.username, "reason": request.reason}
     audit.record(f"review.{state}", request, actor=actor.username, details=details)
+    if actor.id != request.requested_by_id:
+        tell([request.requested_by], request)

@@ -29,6 +29,7 @@ _NAVIGATION = [
                 "link": reverse_lazy("admin:agents_agent_import"),
                 "permission": lambda request: request.user.has_perm("agents.add_agent"),
             },
+            _table(_("Review requests"), "rate_review", "agents.reviewrequest"),
             _table(_("Stop switches"), "front_hand", "agents.stopswitch"),
             {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
         ],
@@ -87,6 +88,7 @@ UNFOLD: dict[str, Any] = {
     "STYLES": [
         lambda request: static("console/console.css"),
         lambda request: static("console/oversight.css"),
+        lambda request: static("console/changes.css"),
     ],
     "SCRIPTS": [lambda request: static("console/console.js")],
     "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},

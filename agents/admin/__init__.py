@@ -6,6 +6,7 @@ from agents.admin import (  # noqa: F401
     home,
     language_models,
     publish,
+    review_requests,
     switches,
     versions,
     webhooks,

@@ -3,14 +3,16 @@
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.bundles import import_page
 from agents.admin.beside_draft import side_panels
+from agents.admin.bundles import import_page
 from agents.admin.draft_form import DraftForm
-from agents.admin.pages import PAGES, header_context
+from agents.admin.history import entries_about_parts
+from agents.admin.pages import PAGES, header_context, render_agent_page
 from agents.admin.state import state_badges
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
@@ -29,7 +31,6 @@ class AgentAdmin(VersionedAdmin):
     final_fields = ("slug",)
     prepopulated_fields = {"slug": ("name",)}
     change_form_template = "agents/draft.html"
-    object_history_template = "agents/history.html"
     list_display = ("name", "state", "model", "owner", "updated_at")
     list_select_related = ("current_version", "model", "owner")
     list_per_page = 25
@@ -46,6 +47,7 @@ class AgentAdmin(VersionedAdmin):
         return (
             (None, {"fields": ("name", "slug", "description", "prompt", "model", tools)}),
             (_("Who can use it"), {"fields": audience, "description": _AT_ONCE}),
+            (_("Publishing"), {"fields": ("requires_review",)}),
             (
                 _("Notes and suggested questions"),
                 {"fields": ("standing_notes", "starter_prompts"), **_TUCKED_AWAY},
@@ -72,9 +74,12 @@ class AgentAdmin(VersionedAdmin):
         context["has_models"] = LanguageModel.objects.exists()
         return super().render_change_form(request, context, **kwargs)
 
-    def render_history_view(self, request: HttpRequest, template: str, context: Any) -> Any:
-        context.update(header_context(request, context["object"]))
-        return super().render_history_view(request, template, context)
+    def history_entries(self, request: HttpRequest, row: Agent) -> Q:
+        parts = entries_about_parts(row, Caller.of(request.user))
+        return super().history_entries(request, row) | parts
+
+    def render_history(self, request: HttpRequest, row: Agent, context: Any) -> HttpResponse:
+        return render_agent_page(request, row, "agents/history.html", context)
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         if not change and not (obj.owner_id or obj.owner_group_id):

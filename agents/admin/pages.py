@@ -18,7 +18,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.state import chat_path, state_badges
-from agents.models import Agent
+from agents.models import Agent, ReviewRequest
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
 
@@ -59,10 +59,12 @@ def header_context(request: HttpRequest, agent: Agent, current: str = "") -> dic
     """What `agents/header.html` shows. A page with an address elsewhere names its `current` tab."""
     here = page_of(agent, current) if current else request.path
     tabs = [(tab.title, page_of(agent, tab.name)) for tab in sorted(_tabs, key=lambda t: t.order)]
+    waiting = agent.review_requests.filter(state=ReviewRequest.State.PENDING)
     return {
         "agent": agent,
         "state": state_badges(agent),
         "chat_path": chat_path(agent, Caller.of(request.user)),
+        "pending_review": waiting.select_related("requested_by").defer("content").first(),
         "agent_tabs": [(title, path, here.startswith(path)) for title, path in tabs],
     }
 

@@ -6,12 +6,14 @@ from typing import Any
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
+from agents.admin.comparing import diff_context
 from agents.compiled import compile_snapshot
 from agents.gate import without_rules
 from agents.live import live_tool
 from agents.models import Agent
 from agents.snapshot import Snapshot
 from config.core.installation import read_live_stamp
+from config.core.invisible import spell_out_invisible
 from mcp_servers.admin.tools import effect_badge
 
 SectionContext = Callable[[HttpRequest, Agent, Snapshot], dict[str, Any] | None]
@@ -29,12 +31,17 @@ def review_section(template: str) -> Callable[[SectionContext], SectionContext]:
     return register
 
 
-def sections_for(request: HttpRequest, agent: Agent, draft: Snapshot) -> list[str]:
-    return [
-        render_to_string(template, context, request)
+def going_live_context(
+    request: HttpRequest, agent: Agent, snapshot: Snapshot, name: object
+) -> dict[str, Any]:
+    """What `agents/going_live.html` shows: how the snapshot, called `name`, differs from live."""
+    live = agent.current_version.snapshot if agent.current_version else None
+    sections = [
+        render_to_string(template, {**context, "candidate": name}, request)
         for template, context_for in _sections
-        if (context := context_for(request, agent, draft)) is not None
+        if (context := context_for(request, agent, snapshot)) is not None
     ]
+    return {**diff_context(live, snapshot), "sections": sections}
 
 
 def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
@@ -43,6 +50,8 @@ def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
     tools = [(pin, live_tool(stamp, pin.key)) for pin in snapshot.tools]
     return {
         "snapshot": snapshot,
+        "prompt": spell_out_invisible(snapshot.prompt),
+        "standing_notes": spell_out_invisible(snapshot.standing_notes),
         "tool_rows": [
             (pin, effect_badge(tool), without_rules(pinned[pin.key], tool).demand.phrase())
             for pin, tool in tools

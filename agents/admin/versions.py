@@ -1,61 +1,123 @@
-"""The Versions tab, one version's page, and rolling back."""
-
-from collections.abc import Iterator
+"""The Versions tab: one version's page, comparing two, rolling back and restoring."""
 
 from django.contrib import messages
-from django.contrib.auth.models import Group
 from django.core.paginator import Paginator
-from django.db.models import TextField
-from django.db.models.functions import Cast
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents.admin.comparing import diff_context
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.review import snapshot_context
-from agents.models import Agent, AgentVersion
-from agents.publishing import roll_back_agent
+from agents.drafts import snapshot_draft
+from agents.models import Agent, ReviewRequest
+from agents.publishing import DraftChanged, why_review_is_needed
+from agents.restoring import draft_once_restored, restore_version
+from agents.reviews import roll_back_or_request
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
-from config.core import exact_json
 from config.core.console.base import page_of
-from config.core.console.uses import finds_uses_of
+from config.core.errors import Forbidden, Problems
+
+VERSIONS_PER_PAGE = 25
+DRAFT = "draft"
 
 
 @agent_page("versions", "versions", tab=_("Versions"), order=90)
 def versions(request: HttpRequest, agent: Agent) -> HttpResponse:
+    rows = Paginator(agent.versions.defer("content"), VERSIONS_PER_PAGE)
     context = {
+        **_rights(request, agent),
+        **_choices(agent),
         "title": _("Versions"),
-        "page": Paginator(agent.versions.defer("content"), 50).get_page(request.GET.get("page")),
-        "can_publish": Caller.of(request.user).has_role(PUBLISHERS),
+        "page": rows.get_page(request.GET.get("page")),
     }
     return render_agent_page(request, agent, "agents/versions.html", context)
 
 
+@agent_page("versions/compare", "compare")
+def compare(request: HttpRequest, agent: Agent) -> HttpResponse:
+    context = _choices(agent, request.GET.get("old"), request.GET.get("new"))
+    old, new = (_snapshot_named(agent, context[side]) for side in ("old", "new"))
+    context |= {**diff_context(old, new), "title": _("Compare versions")}
+    return render_agent_page(request, agent, "agents/compare.html", context)
+
+
 @agent_page("versions/<int:number>", "version")
 def one_version(request: HttpRequest, agent: Agent, number: int) -> HttpResponse:
-    version = get_object_or_404(agent.versions, number=number)
-    context = {**snapshot_context(version.snapshot), "title": _("Version %d") % number}
-    return render_agent_page(request, agent, "agents/version.html", {**context, "version": version})
+    version, live = get_object_or_404(agent.versions, number=number), agent.current_version
+    snapshot, caller = version.snapshot, Caller.of(request.user)
+    context = {
+        **snapshot_context(snapshot),
+        **_rights(request, agent),
+        "title": _("Version %d") % number,
+        "version": version,
+    }
+    if live and live != version:
+        context |= diff_context(live.snapshot, snapshot)
+        context["why_review"] = why_review_is_needed(agent, snapshot, caller, is_rollback=True)
+    return render_agent_page(request, agent, "agents/version.html", context)
 
 
 @agent_page("versions/<int:number>/roll-back", "roll_back")
 @require_POST
 def roll_back(request: HttpRequest, agent: Agent, number: int) -> HttpResponse:
     get_object_or_404(agent.versions, number=number)
-    roll_back_agent(agent.pk, number, actor=Caller.of(request.user))
+    outcome = roll_back_or_request(agent.pk, number, actor=Caller.of(request.user))
+    if isinstance(outcome, ReviewRequest):
+        waits = _(
+            "Not rolled back yet: a second person must review it. A stop switch acts at once."
+        )
+        messages.warning(request, waits)
+        return redirect(page_of(outcome))
     messages.success(request, _("Version %d is live again. The draft is as it was.") % number)
     return redirect(page_of(agent, "versions"))
 
 
-@finds_uses_of(Group)
-def versions_that_need(group: Group) -> Iterator[str]:
-    """A version names its approver groups, and a rollback needs them to exist."""
-    as_text = AgentVersion.objects.annotate(text=Cast("content", TextField()))
-    mentioning = as_text.filter(text__contains=exact_json.dumps(group.name))
-    for version in mentioning.select_related("agent"):
-        snapshot = version.snapshot
-        sign_offs = (*(pin.approval for pin in snapshot.tools), *snapshot.approval_rules)
-        if any(each and group.name in (each.approvers, each.escalate_to) for each in sign_offs):
-            yield _("Version: %s") % version
+@agent_page("versions/<int:number>/restore", "restore")
+def restore(request: HttpRequest, agent: Agent, number: int) -> HttpResponse:
+    version, caller = get_object_or_404(agent.versions, number=number), Caller.of(request.user)
+    if not agent.can_be_edited_by(caller):
+        raise Forbidden(str(_("Only the agent's editors can restore a version into its draft.")))
+    if request.method == "POST":
+        seen = request.POST.get("draft_digest", "")
+        try:
+            restore_version(agent.pk, number, actor=caller, draft_digest=seen)
+        except (DraftChanged, Problems) as refusal:
+            messages.error(request, refusal.message)
+            return redirect(request.path)
+        done = _("The draft now holds version %d. What is live has not changed.")
+        messages.success(request, done % number)
+        return redirect(page_of(agent))
+    draft = snapshot_draft(agent)
+    context = {
+        **diff_context(draft, draft_once_restored(version)),
+        "title": _("Restore version %d into the draft") % number,
+        "version": version,
+        "draft_digest": draft.digest,
+        "saved_as": agent.versions.filter(digest=draft.digest).first(),
+    }
+    return render_agent_page(request, agent, "agents/restore.html", context)
+
+
+def _rights(request: HttpRequest, agent: Agent) -> dict[str, bool]:
+    caller = Caller.of(request.user)
+    return {"can_publish": caller.has_role(PUBLISHERS), "can_edit": agent.can_be_edited_by(caller)}
+
+
+def _choices(agent: Agent, old: str | None = None, new: str | None = None) -> dict:
+    """For the form that compares. Unless told otherwise: the live version with the draft."""
+    live = str(agent.current_version.number) if agent.current_version else DRAFT
+    choices = {DRAFT: str(_("The draft"))}
+    for number in map(str, agent.versions.values_list("number", flat=True)):
+        choices[number] = _("v%s (live)") % number if number == live else f"v{number}"
+    old, new = old or live, new or DRAFT
+    if old not in choices or new not in choices:
+        raise Http404
+    return {"choices": choices.items(), "old": old, "new": new}
+
+
+def _snapshot_named(agent: Agent, name: str) -> Snapshot:
+    return snapshot_draft(agent) if name == DRAFT else agent.versions.get(number=name).snapshot

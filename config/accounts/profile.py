@@ -25,5 +25,11 @@ def set_own_password(user: User, password: str) -> None:
 @transaction.atomic
 def change_own_details(user: User, *, first_name: str, last_name: str, time_zone: str) -> None:
     details = {"first_name": first_name, "last_name": last_name, "time_zone": time_zone}
-    User.objects.filter(pk=user.pk).update(**details)
-    audit.record("profile.changed", user, actor=user.username, details=details)
+    stored = User.objects.filter(pk=user.pk)
+    before = {
+        name: was for name, was in stored.values(*details).get().items() if was != details[name]
+    }
+    if before:
+        stored.update(**details)
+        change = {"before": before, "after": {name: details[name] for name in before}}
+        audit.record("profile.changed", user, actor=user.username, details=change)

@@ -31,7 +31,13 @@ def _allow(actions: str, *labels: str) -> set[str]:
     return {label.replace(".", f".{action}_") for label in labels for action in actions.split()}
 
 
-_SHOWN_TO_ALL = (*_DRAFTS, *_CATALOGUE, "agents.agentversion", "agents.stopswitch")
+_SHOWN_TO_ALL = (
+    *_DRAFTS,
+    *_CATALOGUE,
+    "agents.agentversion",
+    "agents.reviewrequest",
+    "agents.stopswitch",
+)
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
 _NOTICES = _allow("view retry", "core.notice")
 

@@ -8,14 +8,10 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from config.core import exact_json
+from config.core.invisible import is_invisible
 
 # Spaces that layout would swallow, and each character beyond printable ASCII.
 _SUSPECT = re.compile(r"(?P<spaces>^ +|(?<! ) +$| {2,})|[^ -~]", re.MULTILINE)
-# Fillers and variation selectors, which Unicode counts as printable but which draw nothing.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
-    "\U0001d159\U000e0100-\U000e01ef]"
-)
 
 
 def readable(value: object) -> SafeString:
@@ -45,7 +41,7 @@ def _reveal(match: re.Match[str]) -> str:
         return _mark("␣" * len(found), "SPACE")
     if found == "\n":
         return _mark("↵", "LINE FEED") + found
-    if found.isprintable() and not _BLANK.match(found):
+    if not is_invisible(found):
         return found
     return _mark(f"U+{ord(found):04X}", unicodedata.name(found, ""))
 

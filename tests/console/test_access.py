@@ -99,9 +99,7 @@ def test_nobody_edits_the_audit_log(administrator, draft):
 
 
 def test_history_is_for_reading(operator, draft):
-    first = draft.history.get()
     submit(operator.get(page_of(draft)), name="Settlements")
     assert "<del>Payments</del> → Settlements" in operator.get(page_of(draft, "history")).text
-    assert "The audit log has" not in operator.get(page_of(draft, "history")).text
-    assert operator.post(f"{page_of(draft, 'history')}{first.pk}/").status_code == 404
+    assert operator.post(page_of(draft, "history")).status_code == 404
     assert operator.get("/admin/agents/agent/nonsense/history/").status_code == 404

@@ -1,4 +1,6 @@
 from agents.models import Agent, LanguageModel
+from agents.reviews import request_publish, withdraw_request
+from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from mcp_servers.models import McpServer
 from tests.console.forms import submit
@@ -43,3 +45,39 @@ def test_names_that_versions_refer_to_are_final(administrator, draft):
         assert submit(administrator.get(page_of(row)), {field: "renamed"}).status_code == 302
         row.refresh_from_db()
         assert getattr(row, field) == before
+
+
+def test_what_only_a_pending_review_uses_is_kept_until_it_closes(administrator, operator, draft):
+    builders.person("approver1", "treasury")
+    rule, first_model = builders.add_rule(draft, "before", approvers="treasury"), draft.model
+    review = request_publish(draft.pk, actor=Caller.of(operator.user))
+    rule.delete()
+    draft.tool_bindings.all().delete()
+    builders.change(draft, model=builders.add_model("", name="second"))
+    rows = (first_model, McpServer.objects.get(), builders.group("treasury"), draft)
+
+    for row in rows:
+        assert "“Publish: Payments”, which waits for review" in delete(administrator, row).text
+
+    withdraw_request(review.pk, actor=Caller.of(operator.user))
+    assert administrator.get(page_of(review)).status_code == 200
+    assert [delete(administrator, row).status_code for row in rows] == [302] * 4
+
+
+def test_the_list_of_uses_is_short_and_names_no_conversation(administrator, operator, draft):
+    for _ in range(15):
+        builders.publish(draft)
+    draft.sessions.create(user=operator.user, key="k", title="Salary of the director")
+
+    page = delete(administrator, draft).text
+
+    assert page.count("The published version payments v") == 10
+    assert "and more of this kind" in page
+    assert "Salary" not in page
+
+
+def test_an_agent_that_was_only_rehearsed_can_be_deleted(operator, draft):
+    draft.sessions.create(user=operator.user, key="k", title="Salary", rehearsal=True)
+    assert "Salary" not in operator.get(page_of(draft, "delete")).text
+    delete(operator, draft)
+    assert not Agent.objects.exists()

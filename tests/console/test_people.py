@@ -47,7 +47,10 @@ def test_people_are_deactivated_on_the_record_and_never_deleted(administrator, o
     entry = AuditEntry.objects.get(action="user.changed")
     assert entry.payload["after"] == {"is_active": False, "is_superuser": True}
     assert read_live_stamp() != stamp
-    assert "user.changed" in administrator.get(page_of(operator.user, "history"), follow=True).text
+    assert (
+        "<del>yes</del> → no"
+        in administrator.get(page_of(operator.user, "history"), follow=True).text
+    )
     assert administrator.get(page_of(operator.user, "delete")).status_code == 403
 
 

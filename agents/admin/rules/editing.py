@@ -8,26 +8,14 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
-from simple_history.template_utils import HistoricalRecordContextHelper
 
 from agents.admin.pages import header_context
 from agents.admin.rules.forms import CapForm, CatalogueRuleForm, RuleForm
 from agents.admin.rules.listing import rule_rows
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
-from agents.rules.conditions import Condition
-from agents.rules.waits import wait_in_words
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin, page_of
 from mcp_servers.admin.sections import catalogue_section
-
-
-class HistoryInWords(HistoricalRecordContextHelper):
-    def prepare_delta_change_value(self, change: Any, value: Any) -> Any:
-        if change.field == "conditions":
-            return _(" and ").join(Condition(**each).phrase() for each in value) or _("always")
-        if change.field.endswith("_minutes") and value:
-            return wait_in_words(value)
-        return super().prepare_delta_change_value(change, value)
 
 
 class SentenceAdmin(VersionedAdmin):
@@ -66,9 +54,6 @@ class SentenceAdmin(VersionedAdmin):
         if agent := self.agent_of(request, row):
             context.update(header_context(request, agent, current="approvals"))
         return super().render_change_form(request, context, **kwargs)
-
-    def get_historical_record_context_helper(self, request: HttpRequest, record: Any) -> Any:
-        return HistoryInWords(self.model, record, max_displayed_delta_change_chars=2000)
 
     def list_of(self, row: Any) -> str:
         return f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist"

@@ -1,27 +1,27 @@
 """The base classes of the console's pages."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.utils import unquote
+from django.contrib.admin.utils import NestedObjects, unquote
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.exceptions import PermissionDenied
-from django.db import models
+from django.db import DEFAULT_DB_ALIAS, models
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
-from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from simple_history.admin import SimpleHistoryAdmin
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from config.core.console.forms import MultilineField, SecretInput, VersionedForm
+from config.core.console.history import entries_about, history_context
 from config.core.console.locking import LockedForm
-from config.core.console.uses import uses_of
+from config.core.console.uses import counted, uses_of
 from config.core.errors import Forbidden
 from config.core.fields import SecretField
 
@@ -130,32 +130,45 @@ class ConsoleAdmin(ModelAdmin):
         return redirect(request.get_full_path())
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        deleted, counts, _lacking, protected = super().get_deleted_objects(objs, request)
-        # What goes with a row is part of it, and needs no permission of its own.
-        uses = [*protected, *(use for row in objs for use in uses_of(row))]
-        return deleted, counts, set(), sorted(uses)
+        """What goes with a row is part of it. It needs no permission, and is only counted."""
+        if uses := [use for row in objs for use in uses_of(row)]:
+            return [], {}, set(), uses
+        collector = NestedObjects(using=DEFAULT_DB_ALIAS, origin=objs)
+        collector.collect(objs)
+        kept = Counter(type(row) for row in collector.protected)
+        counts = {
+            model._meta.verbose_name_plural: len(rows)
+            for model, rows in collector.model_objs.items()
+            if not model._meta.auto_created
+        }
+        return [str(row) for row in objs], counts, set(), [counted(*each) for each in kept.items()]
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        subject = {"subject_type": self.opts.label_lower, "subject_id": object_id}
-        return redirect(f"{reverse('admin:core_auditentry_changelist')}?{urlencode(subject)}")
+        """For reading only: a revert would go round the form and its lock."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        row = self.get_object(request, unquote(object_id)) if request.method != "POST" else None
+        if row is None:
+            raise Http404
+        context = {
+            **history_context(row, self.history_entries(request, row), request.GET.get("page")),
+            "title": _("History of %s") % row,
+            "opts": self.opts,
+            "original": row,
+        }
+        return self.render_history(request, row, context)
+
+    def history_entries(self, request: HttpRequest, row: Any) -> models.Q:
+        return entries_about(self.model.objects.filter(pk=row.pk), self.model)
+
+    def render_history(self, request: HttpRequest, row: Any, context: Any) -> HttpResponse:
+        return render_page(request, "admin/console/history.html", context)
 
 
-class VersionedAdmin(SimpleHistoryAdmin, ConsoleAdmin):
-    """For a VersionedModel. Its history is for reading: a revert would go round form and lock."""
+class VersionedAdmin(ConsoleAdmin):
+    """For a VersionedModel."""
 
     form = VersionedForm
-    object_history_template = "admin/console/history.html"
-
-    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        if request.method == "POST" or self.get_object(request, unquote(object_id)) is None:
-            raise Http404
-        return super().history_view(request, object_id, extra_context)
-
-    def history_view_title(self, request: HttpRequest, obj: Any) -> str:
-        return _("History of %s") % obj
-
-    def history_form_view(self, *args: Any, **kwargs: Any) -> HttpResponse:
-        raise Http404
 
 
 class ReadOnlyAdmin(ConsoleAdmin):

@@ -1,0 +1,94 @@
+import pytest
+from django.apps import apps
+from django.contrib import admin
+
+from config.core.console.base import page_of
+from config.core.edits import acting_as
+from config.core.models import AuditEntry
+from config.core.versioned import VersionedModel
+from tests.console.forms import submit
+from tests.support import builders
+
+EDITS = {
+    "Agent": ("max_steps", 20, 7),
+    "ToolBinding": ("expires_in_minutes", 4320, 7),
+    "ApprovalRule": ("reason", "", "Large"),
+    "CatalogueRule": ("reason", "", "Large"),
+    "Cap": ("field", "", "amount"),
+    "Webhook": ("enabled", True, False),
+    "LanguageModel": ("timeout_seconds", 120, 7),
+    "McpServer": ("description", "", "Books"),
+    "Tool": ("timeout_seconds", 30, 7),
+}
+
+
+@pytest.fixture
+def whole(draft):
+    """The draft, with a row in every table that belongs to it."""
+    builders.add_rule(draft, "deny")
+    builders.add_rule(None, "deny")
+    draft.caps.create(tool=builders.tool("ledger.pay"), per_day=5)
+    draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
+    return draft
+
+
+@pytest.mark.parametrize("table", [m for m in apps.get_models() if issubclass(m, VersionedModel)])
+def test_every_edit_is_audited_and_shown_with_who_before_and_after(administrator, whole, table):
+    (field, before, after), row = EDITS[table.__name__], table.objects.first()
+    with acting_as("editor1"):
+        builders.change(row, **{field: after})
+
+    entry = AuditEntry.objects.first()
+    assert (entry.actor, entry.subject_id) == ("editor1", str(row.pk))
+    assert (entry.payload["before"], entry.payload["after"]) == ({field: before}, {field: after})
+    pages = [row] if admin.site.is_registered(table) else []
+    for subject in [*pages, row.agent] if hasattr(row, "agent") else [row]:
+        newest = administrator.get(page_of(subject, "history")).text.split("editor1")[1]
+        assert "</del> → " in newest.partition("</tr>")[0]
+
+
+def test_an_agents_history_keeps_its_deleted_parts_and_no_secret(operator, publisher, whole):
+    other = builders.draft_agent(whole.model, slug="refunds")
+    builders.add_rule(other, "after")
+    builders.change(whole.webhooks.get(), secret="an0ther-s3cret-value")
+    for rows in (whole.approval_rules, whole.caps, whole.webhooks):
+        rows.all().delete()
+    submit(operator.get(page_of(whole)), tools=[], audience_groups=[builders.group("payables").pk])
+
+    page = operator.get(page_of(whole, "history")).text
+
+    for words in (
+        "Deleted approval rule: Whenever ledger.pay is called, deny it.",
+        "Deleted daily cap: ledger.pay may be called 5 times a day.",
+        "Deleted tool: payments: ledger.pay",
+        "Deleted webhook: payments → hooks.invalid",
+        "replaced (secrets are never shown)",
+        "added payables",
+    ):
+        assert words in page
+    assert "s3cret" not in page
+    assert "result reviewed" not in page
+    assert "hooks.invalid" not in publisher.get(page_of(whole, "history")).text
+
+
+def test_a_long_text_shows_the_words_that_changed(operator, draft):
+    builders.change(draft, prompt="Pay.\nBe quick.")
+    assert "<del>careful</del><ins>quick</ins>" in operator.get(page_of(draft, "history")).text
+
+
+def test_people_and_groups_have_a_history_too(administrator, operator, publisher):
+    treasury = builders.group("treasury")
+    submit(administrator.get(page_of(treasury)), members=[operator.user.pk])
+    submit(administrator.get(page_of(operator.user)), first_name="Payables", groups=[treasury.pk])
+
+    entries = AuditEntry.objects.filter(actor="administrator").order_by("number")
+    assert [e.action for e in entries] == [
+        "user_groups.added",
+        "user.changed",
+        "user_groups.removed",
+    ]
+    assert "added operator" in administrator.get(page_of(treasury, "history")).text
+    of_person = administrator.get(page_of(operator.user, "history")).text
+    assert "<del>(empty)</del> → Payables" in of_person
+    assert "removed operators" in of_person
+    assert publisher.get(page_of(operator.user, "history")).status_code == 403
