@@ -17,6 +17,7 @@ from agents.checks import publishing_problems
 from agents.diff import definition_as_text
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest
+from agents.rules.fields import schema_fields
 from config.accounts.caller import Caller
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.markup import Tone, badge
@@ -155,6 +156,8 @@ def _of_tool(review: ReviewRequest, tool: Tool) -> dict[str, Any]:
     return {
         "tool": tool,
         "effect": effect_badge(tool),
+        "description": spell_out_invisible(review.content["description"]),
+        "arguments": spell_out_invisible(", ".join(schema_fields(review.content["input_schema"]))),
         "definition": spell_out_invisible(definition_as_text(**review.content)),
         "live_agents": users.only("name")[:MAX_AGENTS_NAMED],
         "more_agents": max(users.count() - MAX_AGENTS_NAMED, 0),

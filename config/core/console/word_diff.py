@@ -107,7 +107,7 @@ def _unchanged(text: str) -> str:
     if len(text) <= 3 * CONTEXT_LENGTH:
         return spell_out_invisible(text)
     return format_html(
-        '{}<span class="cs-unchanged">{}</span>{}',
+        '{}…<span class="cs-unchanged">{}</span>…{}',
         spell_out_invisible(text[:CONTEXT_LENGTH]),
         _("%s characters are unchanged") % f"{len(text) - 2 * CONTEXT_LENGTH:,}",
         spell_out_invisible(text[-CONTEXT_LENGTH:]),
