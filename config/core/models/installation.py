@@ -1,6 +1,7 @@
 import uuid
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from config.core.fields import ExactJSONField, SecretField
 
@@ -14,17 +15,24 @@ class Installation(models.Model):
     served_at = models.URLField(blank=True)
     """Where `serve` last listened: links use it when no public address is set."""
 
+    email_tested = models.BooleanField(default=False)
+    checklist_dismissed = models.BooleanField(default=False)
+
     def __str__(self) -> str:
         return "Countersign"
 
 
 class SigningKey(models.Model):
-    """Signs callers' identities. The newest signs; all are published."""
+    """Signs callers' identities. `identity.key_terms` says which key signs when."""
 
     key_id = models.CharField(max_length=64, unique=True)
     private_key = SecretField()
     public_jwk = ExactJSONField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("signing key")
+        verbose_name_plural = _("signing keys")
 
     def __str__(self) -> str:
         return self.key_id
