@@ -1,16 +1,20 @@
 """What must hold before a snapshot goes live. Every problem is reported at once."""
 
-from collections.abc import Iterator
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agents.arguments import schema_problem
+from agents.loosening import implies
 from agents.models import LanguageModel
 from agents.rules.conditions import ORDERINGS
 from agents.rules.fields import schema_fields
+from agents.rules.quorum import places_left
 from agents.rules.rule import Rule
-from agents.rules.sign_off import SignOff
+from agents.rules.sign_off import Signers, SignOff, strictest
 from agents.snapshot import Snapshot
 from config.accounts.models import User
 from mcp_servers.models import Tool
@@ -19,7 +23,15 @@ _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
 
 
 def publishing_problems(snapshot: Snapshot) -> list[str]:
-    return list(dict.fromkeys([*blocking_problems(snapshot), *_rule_problems(snapshot)]))
+    return list(
+        dict.fromkeys(
+            [
+                *blocking_problems(snapshot),
+                *_rule_problems(snapshot),
+                *_joint_quorum_problems(snapshot),
+            ]
+        )
+    )
 
 
 def blocking_problems(snapshot: Snapshot) -> list[str]:
@@ -82,3 +94,32 @@ def quorum_problems(tool: str, sign_off: SignOff) -> Iterator[str]:
                 "%(tool)s needs a quorum of %(needed)d from the group “%(group)s”, which has "
                 "%(members)d active people. Add people to the group first."
             ) % {"tool": tool, "needed": needed, "group": group, "members": members}
+
+
+def is_out_of_reach(
+    needed: Sequence[Signers], *, without: int = 0, escalated: bool = False
+) -> bool:
+    """Whether there are too few different people, not counting the user `without`."""
+    names = {name for signers in needed for name in (signers.group, signers.escalate_to)}
+    members = User.objects.filter(is_active=True, groups__name__in=names).exclude(pk=without)
+    people: defaultdict[int, set[str]] = defaultdict(set)
+    for person, group in members.values_list("pk", "groups__name"):
+        people[person].add(group)
+    return bool(places_left(needed, people, waited_minutes=math.inf if escalated else 0))
+
+
+def _joint_quorum_problems(snapshot: Snapshot) -> Iterator[str]:
+    """Rules that surely match together need a different person for each place."""
+    for rule in snapshot.approval_rules:
+        together = [
+            other.demand
+            for other in snapshot.approval_rules
+            if other.tool == rule.tool and implies(rule.when, other.when)
+        ]
+        demand = strictest(together)
+        if len(demand.signers) > 1 and is_out_of_reach(demand.signers):
+            message = _(
+                "%(tool)s would need %(who)s, and there are not that many different people."
+            )
+            who = _(" and ").join(signers.phrase() for signers in demand.signers)
+            yield message % {"tool": rule.tool, "who": who}

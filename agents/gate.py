@@ -87,7 +87,18 @@ def combine(decisions: Sequence[Decision]) -> Decision:
         deciding = [d for d in deciding if d.layer < 4 or d.demand.signers]
     layer = next((d.layer for d in deciding if d.demand.covers(demand)), None)
     reasons = dict.fromkeys(decision.reason for decision in deciding)
-    return Decision(demand, layer or min(d.layer for d in deciding), " ".join(reasons))
+    reason = " ".join([*reasons, *_what_is_overruled(deciding, demand)])
+    return Decision(demand, layer or min(d.layer for d in deciding), reason)
+
+
+def _what_is_overruled(deciding: Sequence[Decision], demand: Demand) -> Iterator[str]:
+    """A signer must not count on a later review or on a deputy that will not come."""
+    if demand.mode == Mode.BEFORE and any(d.mode == Mode.AFTER for d in deciding):
+        yield _("As it needs approval first, the reviewers sign now: its result is not reviewed.")
+    escalating = {s.group for d in deciding for s in d.demand.signers if s.escalate_to}
+    for signers in demand.signers:
+        if signers.group in escalating and not signers.escalate_to:
+            yield _("The rules differ on who may stand in for %s, so nobody may.") % signers.group
 
 
 def _denials(
@@ -104,7 +115,9 @@ def _denials(
     if not tool.available:
         yield _("%s is offline or disabled.") % tool.key
     if tool.definition_hash != pinned.definition_hash:
-        yield _("The server has changed %s, and this version cannot use it as it is now.") % tool.key
+        yield (
+            _("The server has changed %s, and this version cannot use it as it is now.") % tool.key
+        )
     if not agent.admits(caller):
         yield _("%s has no access to this agent.") % caller.username
     if history.equal_write_unknown:

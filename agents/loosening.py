@@ -42,11 +42,11 @@ class _Policy:
 
     def at_least_where(self, when: Sequence[Condition]) -> Demand:
         """What the rules surely demand of every call that meets these conditions."""
-        matching = [rule.demand for rule in self.rules if _implies(when, rule.when)]
+        matching = [rule.demand for rule in self.rules if implies(when, rule.when)]
         return strictest([Demand(Mode.NONE), *matching])
 
     def decides_by_rule_where(self, when: Sequence[Condition]) -> bool:
-        return any(_implies(when, rule.when) for rule in self.rules)
+        return any(implies(when, rule.when) for rule in self.rules)
 
     def always_covers(self, demand: Demand) -> bool:
         return all(
@@ -89,7 +89,7 @@ def _of_tool(key: str, old: _Policy, new: _Policy) -> Iterator[str]:
             yield _("This cap is gone or higher: %s") % cap.sentence()
 
 
-def _implies(narrow: Sequence[Condition], wide: Sequence[Condition]) -> bool:
+def implies(narrow: Sequence[Condition], wide: Sequence[Condition]) -> bool:
     """Whether `wide` matches at least as surely as `narrow`, whatever the arguments."""
     return all(any(_one_implies(known, wanted) for known in narrow) for wanted in wide)
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from mcp_servers.models import Effect, Tool
+from mcp_servers.toolkits import declared_effect
 
 Hold = Callable[[Tool, Caller], bool]
 
@@ -25,7 +26,8 @@ def save_tool(tool: Tool, *, actor: Caller) -> bool:
     actor.require_role(INTEGRATORS)
     stored = Tool.objects.select_for_update(no_key=True).order_by().get(pk=tool.pk)
     becomes_read = tool.effect == Effect.READ and stored.effect != Effect.READ
-    is_held = becomes_read and any(hold(stored, actor) for hold in _holds)
+    is_ours_to_set = declared_effect(stored) is None
+    is_held = becomes_read and is_ours_to_set and any(hold(stored, actor) for hold in _holds)
     if is_held:
         tool.effect = stored.effect
     tool.save()

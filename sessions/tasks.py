@@ -1,12 +1,13 @@
 from celery import shared_task
 
-from sessions.approvals.decisions import expire_overdue_calls
+from sessions.approvals.decisions import expire_overdue_calls, sign_off_completed_calls
 from sessions.rehearsals import forget_old_rehearsals
 
 
 @shared_task
 def sweep_approvals() -> None:
     expire_overdue_calls()
+    sign_off_completed_calls()
 
 
 @shared_task

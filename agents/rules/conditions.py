@@ -85,19 +85,25 @@ class Condition(Frozen):
 
     def test(self, arguments: object) -> Match:
         values = values_at(arguments, self.field)
+        match = self._test(values)
+        if not any((as_number(value) or 0) < 0 for value in values):
+            return match
+        # -50,000 is neither what "at most 50" waves through nor what "more than 1,000" ignores.
+        # In doubt, a rule can only tighten.
+        if self.op in (Op.GT, Op.GTE):
+            sizes = [v if (n := as_number(v)) is None else n.copy_abs() for v in values]
+            match = max(match, self._test(sizes))
+        return min(match, Match.DOUBT)
+
+    def _test(self, values: list[Any]) -> Match:
         if self.over is Over.SUM:
             numbers = [number for value in values if (number := as_number(value)) is not None]
             if len(numbers) < len(values):
                 return Match.DOUBT
-            match = self._compare(exact_sum(numbers))
-        elif self.over is Over.ALL:
-            match = min(map(self._compare, values), default=Match.DOUBT)
-        else:
-            match = _any(map(self._compare, values))
-        # "At most 50" is not meant to wave through -50,000. In doubt, a rule can only tighten.
-        if match is Match.YES and any((as_number(value) or 0) < 0 for value in values):
-            return Match.DOUBT
-        return match
+            return self._compare(exact_sum(numbers))
+        if self.over is Over.ALL:
+            return min(map(self._compare, values), default=Match.DOUBT)
+        return _any(map(self._compare, values))
 
     def _compare(self, found: Any) -> Match:
         if self.op in ORDERINGS:

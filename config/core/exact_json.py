@@ -26,7 +26,7 @@ def _read_number(text: str) -> Number:
     except InvalidOperation:
         number = None
     # 1e999999999 is short to send and a gigabyte to print.
-    if number is None or len(text) > MAX_DIGITS or abs(number.adjusted()) > MAX_DIGITS:
+    if number is None or abs(number.adjusted()) > MAX_DIGITS or len(str(number)) > MAX_DIGITS:
         raise ValueError(f"a number has more than {MAX_DIGITS} digits")
     return number
 

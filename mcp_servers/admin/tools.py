@@ -15,11 +15,13 @@ from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import Tone, badge
 from config.core.console.paging import PagedFormSet
+from config.core.console.word_diff import word_diff
 from config.core.errors import Conflict, Problems
 from mcp_servers.admin.sections import sections_for
 from mcp_servers.definitions import accept_definition, objections_to
 from mcp_servers.effects import save_tool
 from mcp_servers.models import Effect, Tool
+from mcp_servers.toolkits import declared_effect
 
 
 class HasEffect(Protocol):
@@ -72,6 +74,9 @@ class ToolForm(VersionedForm):
         if self.is_suggested:
             self.initial["effect"] = Effect.READ if self.instance.read_only_hint else Effect.WRITE
             self.fields["effect"].help_text = _("Suggested by the server. Check it, then save.")
+        if "effect" in self.fields and self.instance.pk and declared_effect(self.instance):
+            self.fields["effect"].disabled = True
+            self.fields["effect"].help_text = _("Its code declares this.")
 
     def has_changed(self) -> bool:
         return self.is_suggested or super().has_changed()

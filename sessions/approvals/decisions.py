@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import pydantic
 from django.db import transaction
+from django.db.models import Count
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -62,12 +63,13 @@ def _decide(run: Run, call: ToolCall, approve: bool, reason: str, actor: Caller)
     if not earlier and not may_sign(call, actor):
         raise Forbidden(_why_not_eligible(call, actor))
     if not call.waits_for_signatures:
-        if _verdict(call) is not approve:
+        is_repeat = earlier is not None and earlier.approves == approve
+        if not is_repeat or _verdict(call) is not approve:
             raise Conflict(_("It is too late to decide: %s.") % call.standing.lower())
         return
     if earlier and earlier.approves != approve:
         raise Conflict(_("You have already approved this call."))
-    if not approve and not reason:
+    if not approve and not any(char.isalnum() for char in reason):
         raise Invalid(_("Say why you reject it."), field="reason")
     if not earlier:
         groups = sorted(actor.groups)
@@ -79,12 +81,29 @@ def _decide(run: Run, call: ToolCall, approve: bool, reason: str, actor: Caller)
         transitions.end_wait(call, run.session_id, State.REJECTED, why, actor=actor.username)
     elif still_missing(call, standing_approvers(call)):
         transitions.call_moved.send(ToolCall, call=call, was=State.PENDING)
-    elif call.review == Review.PENDING:
-        call.review = Review.ACCEPTED
-        transitions.end(call, run.session_id, call.state, "", actor=actor.username)
     else:
-        transitions.move(call, State.APPROVED, actor=actor.username)
+        _sign_off(run, call, actor.username)
     transitions.continue_if_ready(run)
+
+
+def _sign_off(run: Run, call: ToolCall, actor: str | None) -> None:
+    if call.review == Review.PENDING:
+        call.review = Review.ACCEPTED
+        transitions.end(call, run.session_id, call.state, "", actor=actor)
+    else:
+        transitions.move(call, State.APPROVED, actor=actor)
+
+
+def sign_off_completed_calls() -> None:
+    """A quorum can be met with no new signature: when a signer gets a right back."""
+    waiting = ToolCall.objects.filter(expires_at__gt=timezone.now())
+    for seen in waiting.annotate(given=Count("signatures")).filter(given__gt=0):
+        if seen.given >= sum(signers["quorum"] for signers in seen.signers):
+            with transaction.atomic():
+                run, call = _lock(seen.run_id, seen.pk)
+                if call.waits_for_signatures and not still_missing(call, standing_approvers(call)):
+                    _sign_off(run, call, None)
+                    transitions.continue_if_ready(run)
 
 
 def _verdict(call: ToolCall) -> bool | None:

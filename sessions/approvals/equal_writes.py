@@ -30,7 +30,7 @@ def equal_writes(calls: Sequence[ToolCall]) -> dict[uuid.UUID, EqualWrites]:
         fingerprint__in={call.fingerprint for call in open_writes},
         is_write=True,
         rehearsal=False,
-    )
+    ).exclude(ToolCall.NEVER_LEFT)
     by_fingerprint = defaultdict(list)
     for row in candidates.values_list("id", "fingerprint", "created_at", "sent_at", named=True):
         by_fingerprint[row.fingerprint].append(row)

@@ -3,6 +3,7 @@
 They name no argument and no result, and their link only opens the inbox.
 """
 
+import uuid
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from typing import Any
@@ -19,51 +20,52 @@ from config.core.jobs import NotYet
 from config.core.notifications.outbox import queue_email, queue_webhook
 from sessions.approvals.signatures import possible_signers
 from sessions.approvals.transitions import call_moved
+from sessions.engine.leases import lock_run
 from sessions.models import BatchNotice, ToolCall
 
 Event = BatchNotice.Event
 State = ToolCall.State
 
 REMIND_AT_THE_LATEST = timedelta(hours=24)
+REST_OF_THE_BATCH = timedelta(seconds=5)
+"""Each call has its own clock, and those of one batch run within this of each other."""
 
 
 @receiver(call_moved)
 def plan_notices(call: ToolCall, was: str | None = None, **_: Any) -> None:
-    if not call.asked_at:
-        return
-    now = timezone.now()
-    planned: list[tuple[str, str, datetime]] = []
+    if not call.asked_at or (call.waits_for_signatures and was == State.PENDING):
+        return  # The second: one more signature, and still not enough.
     if call.waits_for_signatures:
-        if was == State.PENDING:
-            return  # One more signature, and still not enough.
-        demand = call.decision.demand
-        # A review, or a call that needs more signatures after all, is a new request.
-        occasion = f"again-{now:%d%H%M}" if was == State.APPROVED else was or ""
-        wait = min(timedelta(minutes=demand.expires_in_minutes / 2), REMIND_AT_THE_LATEST)
-        planned += [(Event.REQUESTED, occasion, now)]
-        planned += [(Event.REMINDER, f"{occasion}{wait.total_seconds():.0f}", now + wait)]
-        for minutes in {s.escalate_after_minutes for s in demand.signers if s.escalate_to}:
-            # From the last call of the batch to the first is far less than this margin.
-            opens_at = call.asked_at + timedelta(minutes=minutes, seconds=10)
-            planned += [(Event.ESCALATED, str(minutes), opens_at)]
+        _plan_news(call, Event.REQUESTED)
+        wait = _time_to_reminder(call)
+        _plan_once(call, Event.REMINDER, str(wait), timezone.now() + wait)
+        for minutes in {s["escalate_after_minutes"] for s in call.signers if s["escalate_to"]}:
+            opens_at = call.asked_at + timedelta(minutes=minutes) + REST_OF_THE_BATCH
+            _plan_once(call, Event.ESCALATED, str(minutes), opens_at)
     elif call.state == State.UNKNOWN:
-        planned += [(Event.UNKNOWN, f"{now:%d%H%M}", now)]
+        _plan_news(call, Event.UNKNOWN)
     elif call.has_expired:
-        planned += [(Event.EXPIRED, str(call.expires_in_minutes), now + timedelta(seconds=5))]
+        due_at = timezone.now() + REST_OF_THE_BATCH
+        _plan_once(call, Event.EXPIRED, str(call.expires_in_minutes), due_at)
     if call.has_ended and not _has_open_approvals(call):
-        # A late answer that changes the outcome is told too.
-        planned += [
-            (Event.OUTCOME, call.state if was in (State.SUCCEEDED, State.FAILED) else "", now)
-        ]
-    BatchNotice.objects.bulk_create(
-        [
-            BatchNotice(
-                run_id=call.run_id, turn=call.turn, event=event, occasion=occasion, due_at=due
-            )
-            for event, occasion, due in planned
-        ],
-        ignore_conflicts=True,
+        _plan_news(call, Event.OUTCOME)
+
+
+def _time_to_reminder(call: ToolCall) -> timedelta:
+    return min(timedelta(minutes=call.expires_in_minutes / 2), REMIND_AT_THE_LATEST)
+
+
+def _plan_once(call: ToolCall, event: str, occasion: str, due_at: datetime) -> None:
+    notice = BatchNotice(
+        run_id=call.run_id, turn=call.turn, event=event, occasion=occasion, due_at=due_at
     )
+    BatchNotice.objects.bulk_create([notice], ignore_conflicts=True)
+
+
+def _plan_news(call: ToolCall, event: str) -> None:
+    """A notice of the batch that has not gone out yet will tell of this call too."""
+    if not BatchNotice.objects.filter(turn=call.turn, event=event, is_told=False).exists():
+        _plan_once(call, event, uuid.uuid4().hex, timezone.now())
 
 
 def _has_open_approvals(call: ToolCall) -> bool:
@@ -73,12 +75,14 @@ def _has_open_approvals(call: ToolCall) -> bool:
 
 @transaction.atomic
 def tell_people(notice: BatchNotice) -> None:
+    lock_run(notice.run_id)  # A call that moves now is either in this notice or gets a new one.
+    BatchNotice.objects.filter(pk=notice.pk).update(is_told=True)
     rows = ToolCall.objects.filter(run=notice.run_id, turn=notice.turn).order_by("position")
     batch = list(rows.select_related("requester", "agent").prefetch_related("signatures"))
     is_under_way = any(call.state in (State.APPROVED, State.SENDING) for call in batch)
     if is_under_way and notice.event in (Event.REQUESTED, Event.UNKNOWN):
         raise NotYet  # More of the batch may be about to join.
-    calls = [call for call in batch if call.asked_at and _is_about(notice.event, call)]
+    calls = [call for call in batch if call.asked_at and _is_about(notice, call)]
     if not calls or (notice.event == Event.OUTCOME and all(call.has_expired for call in calls)):
         return
     key = f"approval/{notice.pk}"
@@ -92,7 +96,10 @@ def tell_people(notice: BatchNotice) -> None:
         queue_webhook(key, webhook.url, webhook.secret, event=f"approval.{notice.event}", data=data)
 
 
-def _is_about(event: str, call: ToolCall) -> bool:
+def _is_about(notice: BatchNotice, call: ToolCall) -> bool:
+    event = notice.event
+    if event == Event.REMINDER:
+        return call.waits_for_signatures and notice.occasion == str(_time_to_reminder(call))
     if event == Event.UNKNOWN:
         return call.state == State.UNKNOWN
     if event == Event.EXPIRED:

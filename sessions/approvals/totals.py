@@ -18,6 +18,22 @@ from sessions.models import ToolCall
 
 _AMOUNT = {"amount", "amounts", "amt", "total", "subtotal", "sum", "price", "cost", "fee", "金额"}
 _QUALIFIER = {"gross", "net", "cents", "minor", "units", "value", "due", "paid"}
+_QUALIFIER |= {
+    "in",
+    "to",
+    "pay",
+    "payable",
+    "local",
+    "base",
+    "original",
+    "incl",
+    "excl",
+    "vat",
+    "tax",
+}
+_QUALIFIER |= set("usd eur gbp cny rmb jpy chf cad aud nzd hkd sgd inr krw sek nok dkk pln".split())  # noqa: SIM905
+_QUALIFIER |= {"czk", "huf", "brl", "mxn", "zar", "aed", "sar", "try", "thb", "twd", "myr", "idr"}
+_QUANTITY = {"quantity", "qty", "数量"}
 _NOT_A_SUM = {"unit", "per", "max", "min", "check"}
 _CURRENCY = {"currency", "currencies", "ccy", "curr", "cur", "币种", "货币"}
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|金额|币种|货币")
@@ -68,8 +84,11 @@ def _amounts(
     """Each amount with the currency that is named nearest to it."""
     if isinstance(value, dict):
         currency = _own_currencies(value) or currency
+        has_quantity = any(word in name.lower() for name in value for word in _QUANTITY)
         for name, item in value.items():
-            yield from _amounts(item, f"{path}.{name}" if path else name, currency)
+            # Beside a quantity, a price is that of one piece.
+            if not (has_quantity and _words(name) in (["price"], ["cost"])):
+                yield from _amounts(item, f"{path}.{name}" if path else name, currency)
     elif isinstance(value, list):
         for item in value:
             yield from _amounts(item, path + EACH, currency)

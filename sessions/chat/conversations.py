@@ -1,6 +1,7 @@
 """The agents and conversations that are one person's to see."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
@@ -40,7 +41,11 @@ class ChatAgent:
 
 
 def agents_open_to(caller: Caller, stamp: uuid.UUID) -> list[ChatAgent]:
-    agents = (ChatAgent.of(agent) for agent in published_agents(stamp) if agent.admits(caller))
+    agents = []
+    for agent in published_agents(stamp):
+        # One version that cannot be read, which start-up reports, must not hide the others.
+        with suppress(ValueError):
+            agents += [ChatAgent.of(agent)] if agent.admits(caller) else []
     return sorted(agents, key=lambda agent: agent.name.casefold())
 
 

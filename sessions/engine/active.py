@@ -1,9 +1,12 @@
 """A run as the process that works on it holds it."""
 
+import asyncio
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+
+from django.utils import timezone
 
 from agents.compiled import CompiledAgent, VersionKey
 from agents.llm.endpoint import ModelEndpoint
@@ -31,6 +34,17 @@ class ActiveRun:
     steps_taken: int = 0
     failed_on: set[str] = field(default_factory=set)
     """Breakers that have counted this run already."""
+    clock: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
+    """Entered by the runner. It ends the run at `deadline_at`."""
+
+    def start_clock(self) -> None:
+        seconds_left = (self.deadline_at - timezone.now()).total_seconds()
+        if seconds_left <= 0:
+            raise TimeoutError
+        self.clock.reschedule(asyncio.get_running_loop().time() + seconds_left)
+
+    def pause_clock(self) -> None:
+        self.clock.reschedule(None)
 
 
 class LeaseLost(Exception):

@@ -5,6 +5,7 @@ import uuid
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -34,8 +35,12 @@ class Gated:
     is_capped: bool = False
 
 
-def fingerprint(tool: str, arguments: object) -> str:
-    return hashlib.sha256(exact_json.canonical([tool, arguments])).hexdigest()
+def fingerprint(tool: LiveTool, arguments: dict[str, Any]) -> str:
+    """An argument that is null, or has its default value, is the same as one that is left out."""
+    declared = tool.input_schema.get("properties") or {}
+    defaults = {name: s.get("default") for name, s in declared.items() if isinstance(s, dict)}
+    stated = {name: v for name, v in arguments.items() if v not in (None, defaults.get(name))}
+    return hashlib.sha256(exact_json.canonical([tool.key, stated])).hexdigest()
 
 
 def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) -> Gated:
@@ -68,6 +73,7 @@ def history_of(call: ToolCall, caps: list[CapSpec], *, is_write: bool) -> Histor
         if not call.state:  # Being proposed. Of two twins, the later one carries the warning.
             recent |= Q(state__in=UNSENT)
         equal = ToolCall.objects.filter(recent, is_write=True, fingerprint=call.fingerprint)
+        equal = equal.exclude(ToolCall.NEVER_LEFT)
         states = set(equal.exclude(pk=call.pk).values_list("state", flat=True).distinct())
     return History(
         equal_write_unknown=State.UNKNOWN in states,

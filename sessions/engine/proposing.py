@@ -8,12 +8,15 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.arguments import BadArguments, check_arguments, parse_arguments
+from agents.checks import is_out_of_reach
 from agents.compiled import PROVIDER_SAFE_NAME, safe_name
+from agents.live import live_tool
 from agents.llm.assembly import ProposedCall
-from agents.rules.sign_off import Mode
+from agents.rules.sign_off import Mode, Signers
 from config.accounts.caller import Caller, present_caller
 from config.core import exact_json
 from config.core.fields import without_nul
+from mcp_servers.oauth.grants import must_connect, request_to_connect
 from sessions.approvals import transitions
 from sessions.engine import leases
 from sessions.engine.activating import refresh
@@ -35,6 +38,7 @@ class Turn:
     """Cleared to be sent now, side by side."""
     has_guarded_calls: bool = False
     """Others, which wait for a person or for their own turn at the gate."""
+    out_of_reach: dict[tuple[Signers, ...], bool] = field(default_factory=dict)
 
 
 @transaction.atomic(durable=True)
@@ -105,7 +109,7 @@ def _history_entry(call: ToolCall, proposal: ProposedCall, used_ids: set[str]) -
 
 
 def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn: Turn) -> None:
-    call.fingerprint = fingerprint(call.tool, call.arguments)
+    call.fingerprint = fingerprint(live_tool(stamp, call.tool), call.arguments)
     gated = pass_gate(run, call, caller, stamp)
     call.adopt(gated.decision)
     call.is_write, call.server_url = gated.tool.is_write, gated.tool.endpoint.address
@@ -118,9 +122,17 @@ def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn
         call.state, call.explanation = State.FAILED, why
     elif run.rehearsal and (call.is_write or call.mode != Mode.NONE):
         call.state = State.SIMULATED
+    elif must_connect(gated.tool.endpoint, caller):
+        call.state, call.explanation = State.FAILED, request_to_connect(gated.tool.endpoint.name)
     elif run.rehearsal or is_free_read:
         call.state = State.SENDING
         turn.reads.append(dispatch(call, gated.tool, caller, stamp, approvers=[]))
     else:
         call.state = State.PENDING if call.mode == Mode.BEFORE else State.APPROVED
         turn.has_guarded_calls = True
+        if needed := gated.decision.demand.signers:
+            if needed not in turn.out_of_reach:
+                is_short = is_out_of_reach(needed, without=run.user_id, escalated=True)
+                turn.out_of_reach[needed] = is_short
+            if turn.out_of_reach[needed]:
+                call.reason += " " + _("Too few people can sign this: tell an administrator.")

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.core import broadcast
@@ -63,11 +62,10 @@ async def _work_on(run: ActiveRun, resumed: bool) -> None:
 
 
 async def _until_it_stops(run: ActiveRun, resumed: bool) -> RunFailure | None:
-    seconds_left = (run.deadline_at - timezone.now()).total_seconds()
     try:
-        if seconds_left <= 0:
-            raise TimeoutError
-        async with asyncio.timeout(seconds_left):
+        async with run.clock:
+            if not resumed:
+                run.start_clock()
             await run_loop(run, resumed=resumed)
     except RunFailure as failure:
         return failure

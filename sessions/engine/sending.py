@@ -1,20 +1,22 @@
 """The two transactions around a call: the one that lets it leave, and the one for its reply."""
 
+import math
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.gate import combine
+from agents.gate import Decision, combine
 from agents.live import LiveTool
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
 from config.core.identity import live_signer
 from mcp_servers.calls import Outcome, ToolReply, ToolRequest
+from mcp_servers.oauth.grants import request_to_connect
 from sessions.approvals import transitions
 from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.engine import leases
@@ -91,7 +93,7 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
         transitions.end(call, run.session_id, State.WITHDRAWN, why)
         return None
     if not call.decision.demand.covers(gated.decision.demand):
-        call.adopt(combine([gated.decision, call.decision]))
+        call.adopt(combine([_from_now(gated.decision, call), call.decision]))
     call.is_write = call.is_write or gated.tool.is_write
     approvers = standing_approvers(call)
     if call.mode == Mode.BEFORE and still_missing(call, approvers):
@@ -101,6 +103,18 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
     sending = dispatch(call, gated.tool, caller, stamp, approvers=names)
     transitions.move(call, State.SENDING, approvers=names)
     return sending
+
+
+def _from_now(decision: Decision, call: ToolCall) -> Decision:
+    """A group that is asked only now gets its whole wait before another may stand in for it."""
+    waited, asked = math.ceil(call.minutes_waited(timezone.now())), call.decision.demand.signers
+    signers = tuple(
+        replace(each, escalate_after_minutes=each.escalate_after_minutes + waited)
+        if each.escalate_to and each not in asked
+        else each
+        for each in decision.demand.signers
+    )
+    return replace(decision, demand=replace(decision.demand, signers=signers))
 
 
 @transaction.atomic
@@ -131,7 +145,9 @@ def record_reply(run_id: uuid.UUID, call_id: uuid.UUID, reply: ToolReply) -> Non
 
 def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None:
     call.explanation = ""
-    if reply.outcome is Outcome.NOT_SENT:
+    if reply.must_connect:
+        call.explanation = request_to_connect(call.tool.partition(".")[0])
+    elif reply.outcome is Outcome.NOT_SENT:
         call.explanation = _("The call was not sent: %s.") % reply.text
     elif reply.outcome is Outcome.NO_ANSWER:
         call.explanation = _("No answer came: %s.") % reply.text

@@ -7,6 +7,7 @@ import uuid
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.code.loading import installed_code
@@ -30,7 +31,7 @@ LATE_ANSWER_SECONDS = 300
 PROGRESS_SECONDS = 0.2
 RECORDING_WAITS_SECONDS = (1, 2, 4, 8, 15, 30)
 
-deliveries: set[asyncio.Task[None]] = set()
+deliveries: set[asyncio.Task[Any]] = set()
 """Calls on their way, which a process that is stopping waits for."""
 
 _client: Any = None
@@ -91,7 +92,7 @@ async def run_reads(run: ActiveRun, reads: list[Dispatch]) -> None:
         try:
             async with asyncio.timeout(sending.tool.timeout_seconds):
                 reply = await _call(sending)
-            if reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
+            if reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER) and not reply.must_connect:
                 failure = _failure(sending, reply)
         except TimeoutError:
             reply = _timed_out(sending)
@@ -110,21 +111,32 @@ async def run_reads(run: ActiveRun, reads: list[Dispatch]) -> None:
 
 async def settle_guarded_calls(run: ActiveRun) -> bool:
     """Send each call that may go. True once all have ended; False if the run now waits."""
+    # What people have signed is sent, however long a batch takes: each call has its own time-out.
+    run.pause_clock()
+    failure = None
     while approved := await in_database(_approved_calls, run):
+        began = timezone.now()
         for call_id in approved:
             delivery = spawn(_deliver(run, call_id))
             deliveries.add(delivery)
             delivery.add_done_callback(deliveries.discard)
             # Shielded: a cancel stops the run, but the answer to a write is still worth having.
-            await asyncio.shield(delivery)
+            failure = await asyncio.shield(delivery)
+        run.deadline_at += timezone.now() - began
     feed.changed(run.id)
-    return approved is not None
+    if approved is None:
+        return False
+    if failure:  # Only now, so that it takes no other call of the batch with it.
+        raise failure
+    run.start_clock()
+    return True
 
 
 @transaction.atomic
 def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
     """Under the run's lock, so that no decision slips in between looking and starting to wait."""
     leases.hold(run)
+    Run.objects.filter(pk=run.id).update(deadline_at=run.deadline_at)
     open_calls = ToolCall.objects.filter(run=run.id, answered=False).order_by("position")
     states = dict(open_calls.values_list("id", "state"))
     approved = [call_id for call_id, state in states.items() if state == ToolCall.State.APPROVED]
@@ -138,23 +150,23 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
     return approved
 
 
-async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> None:
+async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> RunFailure | None:
     await load_tool_client()
     sending = await in_database(begin_sending, run, call_id)
     if sending is None:
-        return
+        return None
     patience = sending.tool.timeout_seconds + LATE_ANSWER_SECONDS
     answer = spawn(asyncio.wait_for(_call(sending), patience))
     await asyncio.wait([answer], timeout=sending.tool.timeout_seconds)
     if not answer.done():
         await _record(sending, _timed_out(sending))
         spawn(_record_late(sending, answer))
-        return
+        return None
     reply = answer.result()
     await _record(sending, reply)
     await _tell_breaker(run, sending, reply)
-    if reply.outcome is Outcome.NOT_SENT:
-        raise _failure(sending, reply)
+    is_down = reply.outcome is Outcome.NOT_SENT and reply.server_is_down
+    return _failure(sending, reply) if is_down else None
 
 
 async def _record_late(sending: Dispatch, answer: asyncio.Task[ToolReply]) -> None:

@@ -20,6 +20,7 @@ class BatchNotice(Job):
     event = models.CharField(max_length=12, choices=Event)
     occasion = models.CharField(max_length=64, blank=True)
     """Tells apart two notices of one event, such as a request that is made again."""
+    is_told = models.BooleanField(default=False)
 
     class Meta:
         constraints = [

@@ -43,6 +43,7 @@ class ToolCall(models.Model):
         EXPIRED = "expired", _("Withheld: nobody reviewed it in time")
 
     OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING, State.UNKNOWN)
+    NEVER_LEFT = Q(state=State.FAILED, result="", recorded_by=None)
     ENDED = ~Q(state__in=OPEN_STATES) & ~Q(review=Review.PENDING)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

@@ -80,6 +80,25 @@ def test_a_negative_number_never_matches_a_rule_that_loosens():
     assert gate({"amount": -5000}, rule("deny", ("amount", "lt", 0))).mode == "deny"
 
 
+def test_a_large_negative_number_is_treated_as_large():
+    free = {"mode": "none"}
+    large_total = rule("before", ("lines[].amount", "gt", 10_000, "sum"))
+    netted = {"lines": [{"amount": 90_000}, {"amount": -89_990}]}
+
+    assert gate({"amount": -50_000}, LARGE_NEEDS_TREASURY, setting=free).mode == "before"
+    assert gate({"amount": -50}, LARGE_NEEDS_TREASURY, setting=free).mode == "none"
+    assert gate(netted, large_total, setting=free).mode == "before"
+
+
+def test_the_reason_says_what_a_stricter_rule_has_overruled():
+    reviewed = rule("after", approvers="compliance")
+    escalating = rule("before", approvers="treasury", escalate_to="controllers")
+
+    assert "its result is not reviewed" in gate({}, catalogue_rules=[reviewed]).reason
+    assert "so nobody may" in gate({"amount": 20_000}, escalating, LARGE_NEEDS_TREASURY).reason
+    assert "so nobody may" not in gate({"amount": 1}, escalating, LARGE_NEEDS_TREASURY).reason
+
+
 YES, NO, DOUBT = Match.YES, Match.NO, Match.DOUBT
 LINES = {"lines": [{"amount": Decimal("0.1")}, {"amount": "0.2"}]}
 

@@ -3,10 +3,12 @@
 from datetime import timedelta
 from decimal import Decimal
 
+import pytest
 from django.db.models import F
 from django.utils import timezone
 
 from config.core import audit
+from config.core.errors import Problems
 from config.core.models import AuditEntry
 from sessions.models import ApproverGroup, Signature, ToolCall
 from tests.support.api import pay
@@ -60,7 +62,7 @@ def test_a_rejection_needs_a_reason_which_reaches_model_and_requester(treasury, 
     run = requester.ask(pay(20_000))
     [approval] = run["approvals"]
 
-    for reason in (None, "  "):
+    for reason in (None, "  ", "\u200b"):
         refused = treasury[0].reject(approval, reason)
         assert (refused.status_code, refused.json()["field"]) == (400, "reason")
     treasury[0].reject(approval, "Split it by invoice")
@@ -80,15 +82,12 @@ def test_the_first_decision_stands(treasury, requester, ledger):
     [rejected] = requester.ask(pay(30_000))["approvals"]
     treasury[0].reject(rejected)
 
-    repeats = [
-        treasury[0].approve(approved),
-        treasury[2].approve(approved),
-        treasury[0].reject(rejected),
-    ]
+    repeats = [treasury[0].approve(approved), treasury[0].reject(rejected)]
+    late = [treasury[2].approve(approved), treasury[2].reject(rejected)]
     contradictions = [treasury[2].reject(approved), *(c.approve(rejected) for c in treasury)]
 
-    assert [response.status_code for response in repeats] == [200] * 3
-    assert [response.status_code for response in contradictions] == [409] * 4
+    assert [response.status_code for response in repeats] == [200] * 2
+    assert [response.status_code for response in late + contradictions] == [409] * 6
     assert (ledger.paid, Signature.objects.count()) == ([("Acme", 20_000)], 3)
 
 
@@ -204,6 +203,29 @@ def test_a_second_group_may_sign_once_the_request_has_escalated(agent, api, requ
     controller.approve(listed)
     assert requester.finished(run)["status"] == "completed"
     assert ledger.paid == [("Acme", 100)]
+
+
+def test_a_quorum_is_met_when_a_signer_gets_the_right_back(treasury, jobs, requester):
+    run = requester.ask(pay(20_000))
+    treasury[0].approve(run["approvals"][0])
+    treasury[0].user.groups.clear()
+    assert treasury[1].approve(run["approvals"][0]).json()["status"] == "pending"
+
+    person("approver1", "treasury")
+
+    assert requester.finished(run)["calls"][0]["status"] == "succeeded"
+
+
+def test_a_quorum_that_nobody_can_meet_is_refused_or_else_named(agent, api):
+    both = api("both", "treasury", "compliance")
+    add_rule(agent, "before", approvers="treasury")
+    second = add_rule(agent, "before", ("amount", "gt", 1), approvers="compliance")
+    with pytest.raises(Problems, match="not that many different people"):
+        publish(agent)
+
+    second.delete()
+    publish(agent)
+    assert "Too few people can sign" in both.ask(pay())["approvals"][0]["reason"]
 
 
 def test_waiting_for_people_does_not_count_against_the_time_limit(agent, requester):

@@ -100,7 +100,7 @@ def test_a_write_equal_to_a_recent_one_needs_approval_from_whichever_agent(
         publish(each)
     requester.ask(pay(50))
 
-    again = requester.ask('call pay {"amount": 50.00, "payee": "Acme"}', agent="other")
+    again = requester.ask('call pay {"amount": 50.00, "payee": "Acme", "memo": ""}', agent="other")
 
     assert again["approvals"][0]["reason"] == "An equal write was sent in the last 24 hours."
     requester.reject(again["approvals"][0])

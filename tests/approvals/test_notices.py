@@ -118,3 +118,14 @@ def test_an_unknown_outcome_is_told(agent, requester, mail, hook, ledger):
 
     assert delivered(hook, "approval.unknown")["approvals"][0]["status"] == "unknown"
     assert recipients(mail, "outcome of a write is unknown") == ["requester"]
+
+
+def test_a_second_unknown_outcome_in_a_batch_is_told_too(agent, requester, hook, ledger):
+    approvals = requester.ask(f"{pay(1)}\n{pay(2)}")["approvals"]
+
+    for count, approval in enumerate(approvals, 1):
+        ledger.next_status = 502
+        requester.approve(approval)
+        eventually(lambda count=count: len(hook.events("approval.unknown")) == count)
+
+    assert [len(body["approvals"]) for body in hook.events("approval.unknown")] == [1, 2]

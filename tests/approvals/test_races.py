@@ -19,8 +19,9 @@ def test_twenty_simultaneous_approvals_give_one_payment(
 
     responses = at_once(*(partial(each.approve, run["approvals"][0]) for each in approvers))
 
-    assert [response.status_code for response in responses] == [200] * 20
-    assert len(requester.finished(run)["approvals"][0]["signatures"]) == 2
+    signers = [each["user"] for each in requester.finished(run)["approvals"][0]["signatures"]]
+    expected = [200 if each.user.username in signers else 409 for each in approvers]
+    assert ([response.status_code for response in responses], len(signers)) == (expected, 2)
     assert (ledger.paid, len(ledger.calls)) == ([("Acme", 20_000)], 1)
     audit.verify_chain()
 

@@ -237,3 +237,38 @@ def test_an_administrator_records_an_outcome_only_if_nobody_else_can(agent, api,
     change(requester.user, is_active=False)
 
     assert administrator.record(approval, True).json()["status"] == "succeeded"
+
+
+def test_a_call_that_is_turned_away_takes_no_other_of_its_batch_with_it(agent, requester, ledger):
+    run = requester.ask(f"{pay(1)}\n{pay(2)}")
+    ledger.next_status = 429
+    requester.approve(run["approvals"][0])
+    requester.approval_in(run["approvals"][0], "failed")
+
+    requester.approve(run["approvals"][1])
+
+    assert (requester.finished(run)["status"], ledger.paid) == ("completed", [("Acme", 2)])
+    assert "equal write" not in requester.ask(pay(1))["approvals"][0]["reason"]
+
+
+def test_sending_a_batch_does_not_count_against_the_time_limit(agent, requester, ledger):
+    add_rule(agent, "none")
+    publish(change(agent, timeout_seconds=5))
+    ledger.seconds_to_answer = 2
+
+    run = requester.ask("\n".join(pay(amount) for amount in (1, 2, 3)))
+
+    assert (run["status"], len(ledger.paid)) == ("completed", 3)
+
+
+def test_a_group_that_is_asked_late_gets_its_whole_wait(agent, api, requester, ledger):
+    person("controller", "controllers")
+    deputy = api("deputy", "deputies")
+    [approval] = requester.ask(pay())["approvals"]
+    ToolCall.objects.update(asked_at="2020-01-01T00:00Z")
+    add_rule(None, "before", approvers="controllers", escalate_to="deputies")
+
+    requester.approve(approval)
+
+    eventually(lambda: requester.approval(approval)["approvers"])
+    assert (deputy.approve(approval).status_code, ledger.calls) == (404, [])

@@ -54,3 +54,11 @@ def test_negative_and_unreadable_amounts_are_called_out():
 
     assert (total.net, total.positive, total.negative) == ("10", "90,000", "-89,990")
     assert (total.negative_count, total.unreadable_count) == (1, 1)
+
+
+def test_an_amount_named_by_its_currency_counts_and_the_price_of_one_piece_does_not():
+    arguments = {"amount_usd": 90_000, "lines": [{"price": 10, "quantity": 500}]}
+
+    [total] = totals_of([ToolCall(tool="pay", arguments=arguments)] * 2)
+
+    assert total.net == "180,000"
