@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from typing import Any
 
 from config.core import broadcast
@@ -23,8 +22,10 @@ async def stop() -> None:
     await runner.hand_over()
     for task in _background:
         task.cancel()
-    if connections := sys.modules.get("mcp_servers.connections"):
-        await connections.close_connections()
+    await tools.load_tool_client()  # The warm-up may be half-way through it.
+    from mcp_servers.connections import close_connections
+
+    await close_connections()
     await close_http_sessions()
 
 
