@@ -133,7 +133,7 @@ class ConsoleAdmin(ModelAdmin):
         """What goes with a row is part of it. It needs no permission, and is only counted."""
         if uses := [use for row in objs for use in uses_of(row)]:
             return [], {}, set(), uses
-        collector = NestedObjects(using=DEFAULT_DB_ALIAS, origin=objs)
+        collector: Any = NestedObjects(using=DEFAULT_DB_ALIAS, origin=objs)
         collector.collect(objs)
         kept = Counter(type(row) for row in collector.protected)
         counts = {
