@@ -13,6 +13,7 @@ from jsonschema.protocols import Validator
 
 from agents.arguments import argument_validator
 from agents.models import AgentVersion
+from agents.output_schemas import instruction_for
 from agents.provider_schemas import provider_schema
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
@@ -76,9 +77,10 @@ def compile_snapshot(snapshot: Snapshot) -> CompiledAgent:
         for pin in snapshot.tools
     ]
     definitions = [tool.definition for tool in tools]
+    shape = instruction_for(snapshot.output_schema) if snapshot.output_schema else ""
     return CompiledAgent(
         snapshot=snapshot,
-        system_prompt="\n\n".join(filter(None, [snapshot.prompt, snapshot.standing_notes])),
+        system_prompt="\n\n".join(filter(None, [snapshot.prompt, snapshot.standing_notes, shape])),
         tools={tool.key: tool for tool in tools},
         offered={tool.offered_as: tool for tool in tools},
         tool_definitions=msgspec.Raw(exact_json.encode(definitions)) if definitions else None,

@@ -1,15 +1,41 @@
 """From an agent's rows to a snapshot."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
 
-from agents.models import Agent
+from django.db.models import QuerySet
+
+from agents.models import Agent, ApprovalRule, Cap, ToolBinding
 from agents.rules.sign_off import SignOff
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
 
 
 def snapshot_draft(agent: Agent) -> Snapshot:
+    return snapshot_drafts([agent])[agent.pk]
+
+
+def snapshot_drafts(agents: Sequence[Agent]) -> dict[int, Snapshot]:
+    """By the agent's id, in a fixed number of queries if their models are loaded."""
+    # Not prefetch_related: rows kept on an agent would go stale for a caller that then edits them.
     named = ("tool__server", "approvers", "escalate_to")
-    bindings = agent.tool_bindings.select_related(*named).order_by("pk")
+    bindings = _by_agent(ToolBinding.objects.select_related(*named), agents)
+    rules = _by_agent(ApprovalRule.objects.select_related(*named), agents)
+    caps = _by_agent(Cap.objects.select_related("tool__server"), agents)
+    return {one.pk: _snapshot(one, bindings[one.pk], rules[one.pk], caps[one.pk]) for one in agents}
+
+
+def _by_agent(rows: QuerySet[Any], agents: Sequence[Agent]) -> dict[int, list[Any]]:
+    grouped = defaultdict(list)
+    for row in rows.filter(agent__in=agents).order_by("pk"):
+        grouped[row.agent_id].append(row)
+    return grouped
+
+
+def _snapshot(
+    agent: Agent, bindings: list[ToolBinding], rules: list[ApprovalRule], caps: list[Cap]
+) -> Snapshot:
     tools = [
         ToolPin(
             server=binding.tool.server.name,
@@ -26,6 +52,7 @@ def snapshot_draft(agent: Agent) -> Snapshot:
         prompt=tidy(agent.prompt),
         standing_notes=tidy(agent.standing_notes),
         starter_prompts=tuple(filter(None, map(str.strip, agent.starter_prompts.splitlines()))),
+        output_schema=agent.output_schema or None,
         model=ModelChoice(
             name=agent.model.name,
             temperature=_decimal(agent.temperature),
@@ -36,8 +63,8 @@ def snapshot_draft(agent: Agent) -> Snapshot:
         timeout_seconds=agent.timeout_seconds,
         requires_review=agent.requires_review,
         tools=tuple(sorted(tools, key=lambda tool: tool.key)),
-        approval_rules=tuple(row.as_rule() for row in agent.approval_rules.select_related(*named)),
-        caps=tuple(cap.as_spec() for cap in agent.caps.select_related("tool__server")),
+        approval_rules=tuple(row.as_rule() for row in rules),
+        caps=tuple(cap.as_spec() for cap in caps),
     )
 
 

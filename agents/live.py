@@ -5,6 +5,7 @@ A run reads the stamp when it starts and again at the gate, so it never acts on 
 """
 
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -108,6 +109,10 @@ def live_agent(stamp: uuid.UUID, slug: str) -> LiveAgent | None:
 @lru_cache(maxsize=2)
 def published_agents(stamp: uuid.UUID) -> tuple[LiveAgent, ...]:
     return tuple(_as_live(agent, stamp) for agent in _AGENTS.exclude(current_version=None))
+
+
+def live_agents(stamp: uuid.UUID, ids: Collection[int]) -> list[LiveAgent]:
+    return [_as_live(agent, stamp) for agent in _AGENTS.filter(pk__in=ids)]
 
 
 def usable_agent(stamp: uuid.UUID, slug: str, caller: Caller) -> LiveAgent:

@@ -40,6 +40,7 @@ class Snapshot(Frozen):
     prompt: str
     standing_notes: str = ""
     starter_prompts: tuple[str, ...] = ()
+    output_schema: dict[str, Any] | None = None
     model: ModelChoice
     max_steps: int
     timeout_seconds: int

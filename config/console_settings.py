@@ -22,16 +22,28 @@ _NAVIGATION = [
     {
         "items": [
             {"title": _("Home"), "icon": "home", "link": reverse_lazy("admin:index")},
+            {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
+        ],
+    },
+    {
+        "title": _("Build and release"),
+        "items": [
             _table(_("Agents"), "smart_toy", "agents.agent"),
+            _table(_("Review requests"), "rate_review", "agents.reviewrequest"),
             {
                 "title": _("Import an agent"),
                 "icon": "upload_file",
                 "link": reverse_lazy("admin:agents_agent_import"),
                 "permission": lambda request: request.user.has_perm("agents.add_agent"),
             },
-            _table(_("Review requests"), "rate_review", "agents.reviewrequest"),
+        ],
+    },
+    {
+        "title": _("Watch over"),
+        "items": [
+            {"title": _("Approval inbox"), "icon": "inbox", "link": "/approvals/"},
+            {"title": _("Topology"), "icon": "hub", "link": reverse_lazy("admin:topology")},
             _table(_("Stop switches"), "front_hand", "agents.stopswitch"),
-            {"title": _("Chat"), "icon": "forum", "link": "/chat/"},
         ],
     },
     {
@@ -41,6 +53,7 @@ _NAVIGATION = [
             _table(_("MCP servers"), "dns", "mcp_servers.mcpserver"),
             _table(_("Tools"), "build", "mcp_servers.tool"),
             _table(_("Catalogue rules"), "gavel", "agents.cataloguerule"),
+            _table(_("Signing keys"), "vpn_key", "core.signingkey"),
             {"title": _("API reference"), "icon": "code", "link": reverse_lazy("api-docs")},
         ],
     },
@@ -87,6 +100,7 @@ UNFOLD: dict[str, Any] = {
     "COLORS": {"primary": _INK_BLUE},
     "STYLES": [
         lambda request: static("console/console.css"),
+        lambda request: static("console/home.css"),
         lambda request: static("console/oversight.css"),
         lambda request: static("console/changes.css"),
     ],

@@ -12,6 +12,7 @@ urlpatterns = [
     path("accounts/", include("config.accounts.urls")),
     path("chat/", include("sessions.chat.urls")),
     path("approvals/", include("sessions.approvals.inbox.urls")),
+    path("connections/", include("mcp_servers.oauth.urls")),
     path(".well-known/jwks.json", jwks),
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("mcp_servers.api")),

@@ -8,3 +8,4 @@ class McpServersConfig(AppConfig):
 
     def ready(self) -> None:
         from mcp_servers import toolkits  # noqa: F401  (guards the rows that code declares)
+        from mcp_servers.oauth import grants  # noqa: F401  (drops tokens when a server changes)

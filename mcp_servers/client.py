@@ -14,6 +14,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from mcp_servers.calls import (
     Endpoint,
+    NotConnected,
     OnProgress,
     Outcome,
     ServerUnreachable,
@@ -22,7 +23,7 @@ from mcp_servers.calls import (
     ToolRequest,
 )
 from mcp_servers.connections import Connection, connection_for, failure_of
-from mcp_servers.credentials import Credentials, credentials_for
+from mcp_servers.credentials import Credentials, credentials_for, credentials_for_listing, renew
 from mcp_servers.models import Transport
 from mcp_servers.results import declined_note, questions_of, result_text
 from mcp_servers.transport import Exchange
@@ -53,7 +54,8 @@ async def call_tool(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
         return ToolReply(Outcome.NOT_SENT, "it is busy with as many calls as it may take at once")
     try:
         reply = await _send(request, on_progress)
-        if not request.only_once and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
+        may_repeat = not (request.only_once or reply.must_connect)
+        if may_repeat and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
             reply = await _send(request, on_progress)
         return reply
     finally:
@@ -62,11 +64,10 @@ async def call_tool(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
 
 async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
     try:
-        credentials = await credentials_for(request.endpoint, request.caller, request.identity)
-        connection = await _ready_connection(request, credentials)
+        credentials, connection = await _prepare(request)
         client = await connection.client()
     except ServerUnreachable as failure:
-        return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down)
+        return _not_sent(failure)
     if time.time() >= request.send_by:
         return ToolReply(Outcome.NOT_SENT, "it did not answer in time", server_is_down=True)
     exchange = Exchange(
@@ -91,7 +92,12 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
     except Exception as error:
         reply = _reply_to_error(exchange, error)
         if reply.outcome is not Outcome.REFUSED:
-            connection.retire()
+            connection.retire_after(exchange)
+        if reply.outcome is Outcome.NOT_SENT:
+            try:
+                await renew(request.endpoint, request.caller, credentials, exchange.rejection)
+            except ServerUnreachable as failure:
+                return _not_sent(failure)
         return reply
     if isinstance(result, types.InputRequiredResult):
         return ToolReply(Outcome.REFUSED, declined_note(questions_of(result)))
@@ -116,6 +122,24 @@ def _meta(request: ToolRequest) -> Any:
     }
 
 
+def _not_sent(failure: ServerUnreachable) -> ToolReply:
+    must_connect = isinstance(failure, NotConnected)
+    return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down, must_connect)
+
+
+async def _prepare(request: ToolRequest) -> tuple[Credentials, Connection]:
+    """The call has not left yet, so a rejected token can be replaced even for a write."""
+    endpoint, caller = request.endpoint, request.caller
+    credentials = await credentials_for(endpoint, caller, request.identity)
+    try:
+        return credentials, await _ready_connection(request, credentials)
+    except ServerUnreachable as failure:
+        if not await renew(endpoint, caller, credentials, failure.rejection):
+            raise
+    credentials = await credentials_for(endpoint, caller, request.identity)
+    return credentials, await _ready_connection(request, credentials)
+
+
 async def _ready_connection(request: ToolRequest, credentials: Credentials) -> Connection:
     connection = await connection_for(request.endpoint, credentials)
     if request.only_once and not await connection.still_has_session(credentials):
@@ -129,7 +153,7 @@ def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
     if is_from_server and getattr(error, "code", 0) in _MALFORMED_CALL_CODES and status != 404:
         return ToolReply(Outcome.REFUSED, str(error))
     if not exchange.call_left or status in _TURNED_AWAY_STATUSES:
-        return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down)
+        return _not_sent(failure)
     if is_from_server and getattr(error, "code", 0) != types.CONNECTION_CLOSED:
         # An error of the server's own: a write may have got half-way.
         return ToolReply(Outcome.NO_ANSWER if exchange.only_once else Outcome.REFUSED, str(error))
@@ -138,7 +162,19 @@ def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
 
 async def list_tools(endpoint: Endpoint, caller: Caller, identity: str) -> list[ToolDefinition]:
     """Every page of the server's tools. Raises ServerUnreachable."""
-    exchange = Exchange(await credentials_for(endpoint, caller, identity))
+    credentials = await credentials_for_listing(endpoint, caller, identity)
+    try:
+        return await _list_with(endpoint, credentials)
+    except ServerUnreachable as failure:
+        if failure.rejection and endpoint.has_token_per_user and not credentials.access_token:
+            raise NotConnected from None
+        if not await renew(endpoint, caller, credentials, failure.rejection):
+            raise
+    return await _list_with(endpoint, await credentials_for(endpoint, caller, identity))
+
+
+async def _list_with(endpoint: Endpoint, credentials: Credentials) -> list[ToolDefinition]:
+    exchange = Exchange(credentials)
     connection = Connection(endpoint, exchange.credentials)
     try:
         client = await connection.client()

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from mcp import Client, types
@@ -36,9 +37,12 @@ def failure_of(exchange: Exchange, error: BaseException) -> ServerUnreachable:
     if exchange.error or (isinstance(error, TimeoutError) and status < 400):
         return ServerUnreachable(explain(exchange.error or error))
     if status in (401, 403):
-        return ServerUnreachable(f"it refused our credentials (HTTP {status})", is_down=False)
+        why = f"it refused our credentials (HTTP {status})"
+        return ServerUnreachable(why, is_down=False, rejection=exchange.rejection)
     if status >= 300:
-        return ServerUnreachable(f"it answered HTTP {status}", is_down=status >= 500 or status == 404)
+        return ServerUnreachable(
+            f"it answered HTTP {status}", is_down=status >= 500 or status == 404
+        )
     if isinstance(error, OSError):
         return ServerUnreachable("its program could not be started")
     if getattr(error, "code", None) == types.CONNECTION_CLOSED:
@@ -59,7 +63,8 @@ class Connection:
         self._unused.set()
         self._exchanges: list[Exchange] = []
         self._last_used = time.monotonic()
-        self.task = spawn(self._hold(Exchange(credentials)))
+        self._own = Exchange(credentials)
+        self.task = spawn(self._hold(self._own))
 
     @property
     def usable(self) -> bool:
@@ -67,18 +72,23 @@ class Connection:
 
     @property
     def has_session(self) -> bool:
-        is_modern = self._client and self._client.protocol_version >= FIRST_PROTOCOL_WITHOUT_SESSIONS
+        is_modern = (
+            self._client and self._client.protocol_version >= FIRST_PROTOCOL_WITHOUT_SESSIONS
+        )
         return not is_modern or self._endpoint.transport != Transport.HTTP
 
     async def client(self) -> Client:
         await self._settled.wait()
         if self._client is None:
-            raise ServerUnreachable(str(self._failure), is_down=self._failure.is_down)
+            raise copy(self._failure)
         return self._client
 
     @contextmanager
     def in_use(self, exchange: Exchange) -> Iterator[None]:
         current_exchange.set(exchange)
+        if self.has_session:
+            # The session's own requests (a reconnect, its end) must not carry what has expired.
+            self._own.credentials = exchange.credentials
         self._exchanges.append(exchange)
         self._unused.clear()
         try:
@@ -90,19 +100,30 @@ class Connection:
                 self._unused.set()
 
     async def still_has_session(self, credentials: Credentials) -> bool:
-        """Ask before a write, which cannot be tried again, whether a restart ended the session."""
-        if self.has_session:
+        """Ask before a write, which cannot be tried again, whether a restart ended the session.
+
+        It also tries an OAuth token, and raises ServerUnreachable if that is rejected.
+        """
+        if self.has_session or credentials.access_token:
             try:
                 with self.in_use(exchange := Exchange(credentials)):
                     async with exchange.failing_fast(HANDSHAKE_TIMEOUT_SECONDS):
                         await _say_anything(await self.client())
-            except Exception:
-                self.retire()
+            except Exception as error:
+                self.retire_after(exchange)
+                if exchange.rejection and credentials.access_token:
+                    raise failure_of(exchange, error) from None
+                return False
         return self.usable
 
     def retire(self) -> None:
         """Take no new call, and close once those under way have ended."""
         self._retired.set()
+
+    def retire_after(self, failed: Exchange) -> None:
+        """One user's bad token is no reason to close a connection that serves the others."""
+        if self.has_session or not failed.rejection:
+            self.retire()
 
     async def _hold(self, handshake: Exchange) -> None:
         current_exchange.set(handshake)

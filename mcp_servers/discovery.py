@@ -17,7 +17,7 @@ from config.core.fields import without_nul
 from config.core.identity import live_signer
 from config.core.installation import read_live_stamp
 from config.core.outbound import run_apart
-from mcp_servers.calls import Endpoint, ServerUnreachable, ToolDefinition
+from mcp_servers.calls import Endpoint, NotConnected, ServerUnreachable, ToolDefinition
 from mcp_servers.models import McpServer, Tool, Transport, definition_hash
 
 
@@ -28,6 +28,10 @@ class Discovery:
     added: list[str] = field(default_factory=list)
     changed: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+
+
+class ListsOnlyToUsers(Unavailable):
+    """The server is up, and wants a token that this caller does not have."""
 
 
 tools_changed = Signal()
@@ -43,11 +47,17 @@ def discover_tools(server: McpServer, *, actor: Caller) -> Discovery:
     try:
         definitions = fetch_definitions(endpoint, actor=actor)
     except Unavailable as error:
+        is_up = isinstance(error, ListsOnlyToUsers)
+        problem = "" if is_up and server.discovered_at else error.message
         row = McpServer.objects.filter(pk=server.pk)
-        row.update(discovery_error=error.message, checked_at=timezone.now())
+        row.update(discovery_error=problem, checked_at=timezone.now())
+        if is_up:
+            count_success(endpoint.breaker_subject)
         raise
     count_success(endpoint.breaker_subject)
-    return store_definitions(server, definitions)
+    # Asked as nobody, such a server may show fewer tools than it shows to people.
+    is_partial = endpoint.has_token_per_user and actor.is_command
+    return store_definitions(server, definitions, is_partial=is_partial)
 
 
 def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefinition]:
@@ -59,11 +69,14 @@ def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefiniti
         return run_apart(list_tools(endpoint, actor, identity))
     except ServerUnreachable as error:
         message = _("The tools of the MCP server “%(name)s” could not be read: %(why)s.")
-        raise Unavailable(message % {"name": endpoint.name, "why": error}) from None
+        kind = ListsOnlyToUsers if isinstance(error, NotConnected) else Unavailable
+        raise kind(message % {"name": endpoint.name, "why": error}) from None
 
 
 @transaction.atomic
-def store_definitions(server: McpServer, definitions: list[ToolDefinition]) -> Discovery:
+def store_definitions(
+    server: McpServer, definitions: list[ToolDefinition], *, is_partial: bool = False
+) -> Discovery:
     """A new tool has no effect set, so it counts as a write until an integrator says otherwise."""
     row, now = McpServer.objects.filter(pk=server.pk), timezone.now()
     was_read_before = row.exclude(discovered_at=None).exists()
@@ -83,7 +96,7 @@ def store_definitions(server: McpServer, definitions: list[ToolDefinition]) -> D
             elif was_offered_as != tool.offered_hash:
                 found.changed.append(tool.name)
     for tool in known.values():
-        if tool.listed:
+        if tool.listed and not is_partial:
             found.removed.append(tool.name)
             tool.listed = False
             tool.save()
@@ -97,7 +110,9 @@ def _definition_values(tool: Tool, definition: ToolDefinition) -> dict[str, obje
         "description": without_nul(definition.description),
         "input_schema": definition.input_schema,
     }
-    if tool.pk and definition_hash(**offered) == definition_hash(tool.description, tool.input_schema):
+    if tool.pk and definition_hash(**offered) == definition_hash(
+        tool.description, tool.input_schema
+    ):
         return {"changed_definition": None}
     if tool.pk and tool.server.transport != Transport.PYTHON:
         return {"changed_definition": offered}

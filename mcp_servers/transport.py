@@ -20,6 +20,7 @@ import httpx2
 
 from config.core import exact_json
 from config.core.outbound import CONNECT_TIMEOUT_SECONDS, NeverConnected, http_session, proxy_for
+from mcp_servers.calls import Rejection
 from mcp_servers.credentials import Credentials
 
 MAX_RESPONSE_BYTES = 16 * 1024 * 1024
@@ -40,6 +41,7 @@ class Exchange:
     call_left: bool = False
     """Whether the server may have received the tool call."""
     status: int | None = None
+    rejection: Rejection | None = None
     error: BaseException | None = None
     body: list[bytes] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
@@ -131,6 +133,9 @@ class _Transport(httpx2.AsyncBaseTransport):
             exchange.give_up()
             raise httpx2.NetworkError(type(error).__name__) from error
         exchange.status = response.status
+        if response.status in (401, 403):
+            challenge = ", ".join(response.headers.getall("WWW-Authenticate", ()))
+            exchange.rejection = Rejection(response.status, challenge)
         if response.status >= 400:
             exchange.give_up()
         kept = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]

@@ -3,11 +3,13 @@
 from agents.admin import (  # noqa: F401
     agents,
     approvals,
+    attention,
     home,
     language_models,
     publish,
     review_requests,
     switches,
+    topology,
     versions,
     webhooks,
 )

@@ -13,7 +13,8 @@ from agents.admin.bundles import import_page
 from agents.admin.draft_form import DraftForm
 from agents.admin.history import entries_about_parts
 from agents.admin.pages import PAGES, header_context, render_agent_page
-from agents.admin.state import state_badges
+from agents.admin.starting import starting_values
+from agents.admin.state import standings_of
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin
@@ -32,7 +33,7 @@ class AgentAdmin(VersionedAdmin):
     prepopulated_fields = {"slug": ("name",)}
     change_form_template = "agents/draft.html"
     list_display = ("name", "state", "model", "owner", "updated_at")
-    list_select_related = ("current_version", "model", "owner")
+    list_select_related = ("model", "owner")
     list_per_page = 25
     search_fields = ("name", "slug", "description")
 
@@ -64,7 +65,15 @@ class AgentAdmin(VersionedAdmin):
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         models = LanguageModel.objects.values_list("pk", flat=True)[:2]
-        return {"owner": request.user.pk, "model": models[0] if len(models) == 1 else None}
+        usual = {"owner": request.user.pk, "model": models[0] if len(models) == 1 else None}
+        return usual | starting_values(request)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        standings = standings_of([agent.pk for agent in listing.result_list])
+        for agent in listing.result_list:
+            agent.standing = standings.get(agent.pk)
+        return listing
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         if original := context["original"]:
@@ -88,8 +97,8 @@ class AgentAdmin(VersionedAdmin):
         form.save_tools()
 
     @admin.display(description=_("state"))
-    def state(self, agent: Agent) -> str:
-        return state_badges(agent)
+    def state(self, agent: Any) -> str:
+        return agent.standing.badges if agent.standing else ""
 
     @admin.display(description=_("tools"))
     def tool_list(self, agent: Agent) -> str:

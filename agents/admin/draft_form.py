@@ -40,7 +40,7 @@ class DraftForm(VersionedForm):
         super().__init__(*args, **kwargs)
         agent: Agent = self.instance
         bound = list(agent.tool_bindings.values_list("tool", flat=True)) if agent.pk else []
-        self.initial["tools"] = bound
+        self.initial.setdefault("tools", bound)
         fields: dict[str, Any] = self.fields
         offered = Tool.objects.filter(Q(listed=True) | Q(pk__in=bound))
         fields["tools"].queryset = offered.select_related("server").defer("input_schema")

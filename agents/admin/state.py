@@ -1,32 +1,61 @@
-"""Where an agent stands: never published, live, or live with a draft that differs."""
+"""Where an agent stands: never published, live, with a draft that differs, or stopped."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 
-from agents.drafts import snapshot_draft
-from agents.live import live_agent
+from agents.drafts import snapshot_drafts
+from agents.live import LiveAgent, live_agent, live_agents
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.markup import badge
 from config.core.installation import read_live_stamp
 
 
+@dataclass(frozen=True, slots=True)
+class Standing:
+    live: LiveAgent
+    draft_digest: str | None
+
+    @property
+    def badges(self) -> str:
+        version = self.live.version
+        shown = [badge(_("Stopped"), "bad")] if self.live.stop_reason is not None else []
+        if version is None:
+            shown.append(badge(_("Never published")))
+        else:
+            shown.append(badge(_("Live v%d") % self.live.version_number, "good"))
+            if self.draft_digest != version.digest:
+                shown.append(badge(_("Draft differs"), "warn"))
+        return format_html_join(" ", "{}", ((one,) for one in shown))
+
+    def chat_path(self, caller: Caller) -> str | None:
+        return _chat_path(self.live, caller)
+
+
+def standings_of(agent_ids: Collection[int]) -> dict[int, Standing]:
+    """In a fixed number of queries. An agent that has just been deleted is left out."""
+    published = Agent.objects.filter(pk__in=agent_ids).exclude(current_version=None)
+    drafts = snapshot_drafts(list(published.select_related("model")))
+    return {
+        live.id: Standing(live, drafts[live.id].digest if live.id in drafts else None)
+        for live in live_agents(read_live_stamp(), agent_ids)
+    }
+
+
 def state_badges(agent: Agent) -> str:
-    version = agent.current_version
-    if version is None:
-        return badge(_("Never published"))
-    live = badge(_("Live v%d") % version.number, "good")
-    if snapshot_draft(agent).digest == version.digest:
-        return live
-    return format_html("{} {}", live, badge(_("Draft differs"), "warn"))
+    return standings_of([agent.pk])[agent.pk].badges
 
 
 def chat_path(agent: Agent, caller: Caller) -> str | None:
     """None unless the agent is published and open to this person."""
-    live = live_agent(read_live_stamp(), agent.slug)
-    return (
-        reverse("chat-new", args=[agent.slug])
-        if live and live.version and live.admits(caller)
-        else None
-    )
+    return _chat_path(live_agent(read_live_stamp(), agent.slug), caller)
+
+
+def _chat_path(live: LiveAgent | None, caller: Caller) -> str | None:
+    if live and live.version and live.admits(caller):
+        return reverse("chat-new", args=[live.slug])
+    return None

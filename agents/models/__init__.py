@@ -1,6 +1,6 @@
 from agents.models.agent import Agent, ToolBinding
 from agents.models.code_source import CodeSource
-from agents.models.language_model import LanguageModel
+from agents.models.language_model import LanguageModel, ModelRedirect
 from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
 from agents.models.stop_switch import StopSwitch
@@ -15,6 +15,7 @@ __all__ = [
     "CatalogueRule",
     "CodeSource",
     "LanguageModel",
+    "ModelRedirect",
     "PinnedTool",
     "ReviewRequest",
     "StopSwitch",

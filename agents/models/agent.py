@@ -6,9 +6,11 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.language_model import LanguageModel
 from agents.models.rules import SignOffFields
+from agents.output_schemas import validate_output_schema
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
+from config.core.fields import ExactJSONField
 from config.core.versioned import VersionedModel, history
 from mcp_servers.models import Tool
 
@@ -41,6 +43,13 @@ class Agent(VersionedModel):
         max_length=4000,
         blank=True,
         help_text=_("One per line. A new conversation offers them."),
+    )
+    output_schema = ExactJSONField(
+        _("JSON Schema of the answer"),
+        null=True,
+        blank=True,
+        validators=[validate_output_schema],
+        help_text=_("For an agent that programs call: every answer is then JSON of this shape."),
     )
 
     model = models.ForeignKey(

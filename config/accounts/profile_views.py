@@ -16,6 +16,7 @@ from config.accounts.caller import Caller
 from config.accounts.forms import DetailsForm, TokenForm
 from config.accounts.models import User
 from config.accounts.profile import change_own_details, has_password, set_own_password
+from config.accounts.profile_sections import sections_for
 from config.accounts.sign_in import SignedInRequest, signed_in
 
 
@@ -84,6 +85,7 @@ def _page(request: SignedInRequest, **instead: Any) -> HttpResponse:
         "has_password": has_password(user),
         "token_form": TokenForm(),
         "tokens": user.tokens.filter(revoked_at=None).order_by("-pk"),
+        "sections": sections_for(request),
     }
     return render(request, "accounts/profile.html", context | instead)
 

@@ -37,6 +37,7 @@ _SHOWN_TO_ALL = (
     "agents.agentversion",
     "agents.reviewrequest",
     "agents.stopswitch",
+    "core.signingkey",
 )
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
 _NOTICES = _allow("view retry", "core.notice")

@@ -4,6 +4,7 @@ from celery import shared_task
 from django.apps import apps
 from django.core.management import call_command
 
+from config.core.blobs import remove_unused_blobs
 from config.core.jobs import job_models
 
 SWEEP_SECONDS = 2
@@ -27,3 +28,8 @@ def run_job(label: str, pk: str) -> None:
 @shared_task
 def clear_expired_sign_ins() -> None:
     call_command("clearsessions")
+
+
+@shared_task
+def sweep_blobs() -> None:
+    remove_unused_blobs()

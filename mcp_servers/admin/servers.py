@@ -20,14 +20,22 @@ from config.core.errors import Unavailable
 from mcp_servers.admin.pasting import paste_servers
 from mcp_servers.admin.sections import sections_for
 from mcp_servers.admin.tools import ToolInline, save_tool_from_form
-from mcp_servers.discovery import discover_tools
-from mcp_servers.models import Effect, McpServer, Transport
+from mcp_servers.calls import Endpoint
+from mcp_servers.discovery import ListsOnlyToUsers, discover_tools
+from mcp_servers.models import OAUTH, Authentication, Effect, McpServer, Transport
+from mcp_servers.oauth.connecting import callback_path
+from mcp_servers.oauth.grants import is_fully_connected
+from mcp_servers.oauth.views import site_of
 
+OAUTH_FIELDS = ("oauth_issuer", "oauth_client_id", "oauth_client_secret", "oauth_scopes")
 CONNECTION_FIELDS = (
     *("transport", "url", "command", "variables"),
     *("authentication", "token", "token_header"),
+    *OAUTH_FIELDS,
 )
 _IS_REMOTE = "['http', 'sse'].includes(transport)"
+_USES_OAUTH = f"{_IS_REMOTE} && {[kind.value for kind in OAUTH]}.includes(authentication)"
+_SECRETS_OF = {"token": (Authentication.SECRET,), "oauth_client_secret": OAUTH}
 
 
 class ServerForm(VersionedForm):
@@ -40,11 +48,21 @@ class ServerForm(VersionedForm):
         transport.choices = [c for c in Transport.choices if (c[0] == Transport.PYTHON) == is_code]
         commands = [("", "-"), *((name, name) for name in settings.STDIO_COMMANDS)]
         self.fields["command"].widget = UnfoldAdminSelectWidget(choices=commands)
+        # A secret that the chosen kind does not use is out of sight, so it cannot be asked about.
+        chosen = self.data.get("authentication")
+        for name, kinds in _SECRETS_OF.items():
+            if chosen and chosen not in kinds and not self.data.get(name):
+                widget: Any = self.fields[name].widget
+                widget.is_cleared = widget.is_stored
 
 
 def read_tools(request: HttpRequest, server: McpServer) -> HttpResponse:
     try:
         found = discover_tools(server, actor=Caller.of(request.user))
+    except ListsOnlyToUsers as error:
+        if server.discovered_at:
+            messages.warning(request, error.message)
+        return redirect(page_of(server))
     except Unavailable:
         return redirect(page_of(server))  # The page shows the reason until a reading succeeds.
     kinds = (
@@ -73,6 +91,7 @@ class ServerAdmin(VersionedAdmin):
         "authentication": _IS_REMOTE,
         "token": f"{_IS_REMOTE} && authentication == 'secret'",
         "token_header": f"{_IS_REMOTE} && authentication == 'secret'",
+        **dict.fromkeys(OAUTH_FIELDS, _USES_OAUTH),
     }
     final_fields = ("name",)
     change_form_template = "mcp_servers/server.html"
@@ -111,6 +130,11 @@ class ServerAdmin(VersionedAdmin):
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         if server := context["original"]:
             context["sections"] = sections_for(request, list(server.tools.only("server")))
+            if (endpoint := Endpoint.of(server)).needs_grant:
+                context["grant"] = {
+                    "is_connected": is_fully_connected(endpoint, Caller.of(request.user)),
+                    "callback": server.oauth_issuer and site_of(request) + callback_path(server),
+                }
         return super().render_change_form(request, context, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: McpServer, form: Any, change: bool) -> None:

@@ -1,6 +1,6 @@
 """What the model is told about a call that has ended."""
 
-from sessions.engine.long_results import page_of_result
+from sessions.engine.long_results import first_page
 from sessions.models import ToolCall
 
 State = ToolCall.State
@@ -17,7 +17,7 @@ _OPENINGS = {
 
 
 def observation(call: ToolCall) -> str:
-    result = page_of_result(call.pk, call.released_result or "")
+    result = first_page(call)
     opening = _OPENINGS.get(State(call.state), "")
     if call.is_withheld:
         opening = "The call was run, but its result is withheld."

@@ -17,7 +17,7 @@ from sessions.approvals.observations import observation
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
-from sessions.engine.long_results import PAGE_LENGTH
+from sessions.engine.long_results import LONG_RESULT, PAGE_LENGTH
 from sessions.models import ApproverGroup, Block, Run, ToolCall
 
 State = ToolCall.State
@@ -37,7 +37,7 @@ _NEXT = {
     State.FAILED: {State.SUCCEEDED, State.FAILED},
 }
 _CHANGEABLE = [
-    *("state", "review", "result", "explanation", "recorded_by", "is_write"),
+    *("state", "review", "result", "output", "explanation", "recorded_by", "is_write"),
     *("mode", "layer", "reason", "signers", "expires_in_minutes"),
     *("asked_at", "expires_at", "sent_at", "send_deadline"),
 ]
@@ -105,7 +105,7 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     _mark_answered(id=call.pk, answered=True)
     data: dict[str, object] = {"call": str(call.pk), "state": call.state}
     if len(call.released_result or "") > PAGE_LENGTH:
-        data["is_long"] = True
+        data["marks"] = [LONG_RESULT]
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 

@@ -8,10 +8,13 @@ from functools import partial
 
 from django.db.models import prefetch_related_objects
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from config.accounts.caller import Caller
+from mcp_servers.calls import Endpoint
+from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
 from sessions.approvals.cards import card_of, step_of, summary_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
@@ -61,6 +64,9 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
         elif block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
             yield Part(answer_part_id(block.message_id), partial(_answer, block), is_final=True)
             yield from _call_parts(calls[block.message_id], viewer)
+    asked_for = {server_asked_for(call.explanation) for call in run.calls.all()}
+    for name in sorted(filter(None, asked_for)):
+        yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
     yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", {"run": run}))
 
 
@@ -72,6 +78,18 @@ def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
             yield Part(f"call-{call.pk}", partial(_call, call, viewer))
     if is_batch:
         yield Part(f"batch-{calls[0].turn}", partial(_batch, approvals))
+
+
+def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
+    server = servers_to_connect().filter(name=name).first()
+    if server is None:
+        return SafeString()
+    context = {
+        "name": name,
+        "is_connected": is_fully_connected(Endpoint.of(server), viewer),
+        "conversation": reverse("chat-conversation", args=[run.session.agent.slug, run.session_id]),
+    }
+    return render_to_string("chat/connect.html", context)
 
 
 def _batch(approvals: list[ToolCall]) -> SafeString:

@@ -27,7 +27,7 @@ def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
         return None
     run = Run.objects.select_related("version", "session__agent").get(pk=run_id)
     for call in run.calls.filter(state=ToolCall.State.SENDING):
-        if call.is_write or call.mode != "none":
+        if call.is_write or call.mode != "none" or not call.layer:
             why = _("the server stopped while it was being sent")
             transitions.lose_answer(call, run.session_id, why)
         else:

@@ -1,35 +1,16 @@
 """A long result is stored whole. The model gets its first page, and a tool for the others."""
 
 import uuid
-from typing import Any
 
-import msgspec
-
-from agents.arguments import BadArguments, argument_validator, check_arguments
+from agents.arguments import BadArguments
 from config.core import exact_json
-from sessions.engine.events import StoredBlock
+from config.core.database import in_database
+from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
 from sessions.models import ToolCall
 
 PAGE_LENGTH = 40_000
 READ_ON = "read_result"
-"""No catalogue tool is offered under this name: theirs hold two underscores or a hash."""
-
-_PARAMETERS = {
-    "type": "object",
-    "properties": {"call": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}},
-    "required": ["call", "offset"],
-}
-_DEFINITION = exact_json.encode(
-    {
-        "type": "function",
-        "function": {
-            "name": READ_ON,
-            "description": "Read on in a tool's result that was too long to show at once.",
-            "parameters": _PARAMETERS,
-        },
-    }
-)
-_validator = argument_validator(_PARAMETERS)
+LONG_RESULT = "long_result"
 
 
 def page_of_result(call_id: uuid.UUID, result: str, offset: int = 0) -> str:
@@ -38,25 +19,37 @@ def page_of_result(call_id: uuid.UUID, result: str, offset: int = 0) -> str:
         return result[offset:]
     arguments = exact_json.dumps({"call": call_id, "offset": end})
     return (
-        f"{result[offset:end]}\n[This is only up to character {end} of {len(result)}: draw no total "
-        f"from it. For more, call {READ_ON} with {arguments}.]"
+        f"{result[offset:end]}\n[This is only up to character {end} of {len(result)}: draw no "
+        f"total from it. For more, call {READ_ON} with {arguments}.]"
     )
 
 
-def with_reader(tools: msgspec.Raw | None, blocks: list[StoredBlock]) -> msgspec.Raw | None:
-    """The tools to offer. The reader joins them once the session has something to read on in."""
-    if not any(block.data and block.data.get("is_long") for block in blocks):
-        return tools
-    return msgspec.Raw(b"%b,%b]" % (bytes(tools)[:-1], _DEFINITION) if tools else b"[%b]" % _DEFINITION)
+def first_page(call: ToolCall) -> str:
+    result = call.released_result or ""
+    return result if call.tool == READ_ON else page_of_result(call.pk, result)
 
 
-def read_on(session_id: uuid.UUID, arguments: dict[str, Any]) -> str:
-    """It reaches no other system, and only results that this session was already given."""
-    check_arguments(_validator, arguments)
+def _read_on(asked: BuiltinCall) -> BuiltinResult:
+    """Only in results that this session was already given."""
+    answered = ToolCall.objects.filter(run__session=asked.run.session_id, answered=True)
     try:
-        call_id = uuid.UUID(arguments["call"])
-        call = ToolCall.objects.get(pk=call_id, run__session=session_id, answered=True)
+        call = answered.get(pk=uuid.UUID(asked.arguments["call"]))
     except (ValueError, ToolCall.DoesNotExist):
         raise BadArguments("This conversation has no such result.") from None
-    page = page_of_result(call.pk, call.released_result or "", int(arguments["offset"]))
-    return page or "There is nothing more."
+    page = page_of_result(call.pk, call.released_result or "", int(asked.arguments["offset"]))
+    return BuiltinResult(page or "There is nothing more.")
+
+
+register(
+    BuiltinTool(
+        name=READ_ON,
+        description="Read on in a tool's result that was too long to show at once.",
+        parameters={
+            "type": "object",
+            "properties": {"call": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}},
+            "required": ["call", "offset"],
+        },
+        is_offered=lambda _snapshot, marks: LONG_RESULT in marks,
+        run=lambda call: in_database(_read_on, call),
+    )
+)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.arguments import BadArguments, check_arguments, parse_arguments
@@ -21,9 +22,9 @@ from sessions.approvals import transitions
 from sessions.engine import leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
+from sessions.engine.builtins import BuiltinCall, offered_builtins
 from sessions.engine.events import StoredBlock
 from sessions.engine.gating import fingerprint, pass_gate
-from sessions.engine.long_results import READ_ON, read_on
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Step, made_up_provider_id, provider_ids_in, record_step
 from sessions.models import ToolCall
@@ -34,7 +35,7 @@ State = ToolCall.State
 @dataclass(slots=True)
 class Turn:
     blocks: list[StoredBlock]
-    reads: list[Dispatch] = field(default_factory=list)
+    reads: list[Dispatch | BuiltinCall] = field(default_factory=list)
     """Cleared to be sent now, side by side."""
     has_guarded_calls: bool = False
     """Others, which wait for a person or for their own turn at the gate."""
@@ -57,6 +58,8 @@ def record_turn(run: ActiveRun, step: Step) -> Turn:
     for call in parsed:
         if not call.state:
             _gate(run, call, caller, stamp, turn)
+        elif call.state == State.SENDING:
+            turn.reads.append(BuiltinCall(run, call, caller, stamp))
         transitions.create(call, actor=caller.username)
         if call.has_ended:
             turn.blocks.append(transitions.answer(call, run.session_id))
@@ -79,9 +82,9 @@ def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) ->
         call.arguments = parse_arguments(proposal.arguments)
         if tool:
             check_arguments(tool.validator, call.arguments)
-        elif proposal.name == READ_ON:
-            call.explanation = read_on(run.session_id, call.arguments)
-            call.state, call.mode = State.SUCCEEDED, Mode.NONE
+        elif builtin := offered_builtins(run.agent.snapshot, run.blocks).get(proposal.name):
+            check_arguments(builtin.validator, call.arguments)
+            call.state, call.mode, call.sent_at = State.SENDING, Mode.NONE, timezone.now()
         else:
             raise BadArguments(f"There is no tool named “{call.tool}”.")
     except BadArguments as error:

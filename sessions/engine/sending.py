@@ -22,6 +22,7 @@ from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.engine import leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
+from sessions.engine.builtins import BuiltinCall, BuiltinResult
 from sessions.engine.events import StoredBlock
 from sessions.engine.gating import pass_gate
 from sessions.engine.steps import insert_trace_step
@@ -118,11 +119,19 @@ def _from_now(decision: Decision, call: ToolCall) -> Decision:
 
 
 @transaction.atomic
-def record_read(run: ActiveRun, call: ToolCall, reply: ToolReply) -> StoredBlock:
+def record_read(
+    run: ActiveRun, call: ToolCall, reply: ToolReply, *, subject: str = ""
+) -> StoredBlock:
     leases.hold(run)
-    _trace(call, reply)
+    _trace(call, reply, subject)
     _take_reply(call, reply)
     return transitions.answer(call, run.session_id)
+
+
+def record_builtin(asked: BuiltinCall, result: BuiltinResult) -> StoredBlock:
+    asked.row.output = result.output
+    reply = ToolReply(Outcome.SUCCEEDED if result.succeeded else Outcome.REFUSED, result.text)
+    return record_read(asked.run, asked.row, reply, subject=result.subject)
 
 
 @transaction.atomic
@@ -161,13 +170,13 @@ def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None
     transitions.move(call, State.SUCCEEDED if reply.outcome is Outcome.SUCCEEDED else State.FAILED)
 
 
-def _trace(call: ToolCall, reply: ToolReply) -> None:
+def _trace(call: ToolCall, reply: ToolReply, subject: str = "") -> None:
     assert call.sent_at
     insert_trace_step(
         TraceStep(
             run_id=call.run_id,
             kind=TraceStep.Kind.TOOL,
-            name=call.tool,
+            name=f"{call.tool}: {subject}"[:300] if subject else call.tool,
             succeeded=reply.outcome is Outcome.SUCCEEDED,
             started_at=call.sent_at,
         )

@@ -18,7 +18,7 @@ from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import append_block
 from sessions.engine.context import build_messages
 from sessions.engine.events import StoredBlock
-from sessions.engine.long_results import with_reader
+from sessions.engine.builtins import tools_to_offer
 from sessions.models import Block, TraceStep
 
 insert_trace_step = Insert(TraceStep)
@@ -38,7 +38,7 @@ async def take_step(run: ActiveRun) -> Step:
         raise RunFailure(_("The agent reached its limit of %d steps.") % snapshot.max_steps)
     run.steps_taken += 1
     messages = build_messages(run.agent.system_prompt, run.blocks)
-    request = ModelRequest(messages, with_reader(run.agent.tool_definitions, run.blocks), snapshot.model)
+    request = ModelRequest(messages, tools_to_offer(run.agent, run.blocks), snapshot.model)
     draft, started_at, usage = feed.begin_answer(run.id), timezone.now(), Usage()
     try:
         answer = await ask_model(run.model, request, draft.add)

@@ -23,8 +23,15 @@ from sessions.engine import feed, leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import session_blocks
+from sessions.engine.builtins import BuiltinCall, run_builtin
 from sessions.engine.events import Progress
-from sessions.engine.sending import Dispatch, begin_sending, record_read, record_reply
+from sessions.engine.sending import (
+    Dispatch,
+    begin_sending,
+    record_builtin,
+    record_read,
+    record_reply,
+)
 from sessions.models import Run, ToolCall
 
 LATE_ANSWER_SECONDS = 300
@@ -83,11 +90,16 @@ async def _tell_breaker(run: ActiveRun, sending: Dispatch, reply: ToolReply) -> 
         await in_database(count_success, subject)
 
 
-async def run_reads(run: ActiveRun, reads: list[Dispatch]) -> None:
+async def run_reads(run: ActiveRun, reads: list[Dispatch | BuiltinCall]) -> None:
     # Followers must get the blocks in the order in which they are stored.
     one_at_a_time = asyncio.Lock()
 
-    async def read(sending: Dispatch) -> RunFailure | None:
+    async def read(sending: Dispatch | BuiltinCall) -> RunFailure | None:
+        if isinstance(sending, BuiltinCall):
+            result = await run_builtin(sending)
+            async with one_at_a_time:
+                feed.add_blocks(run, [await in_database(record_builtin, sending, result)])
+            return None
         failure = None
         try:
             async with asyncio.timeout(sending.tool.timeout_seconds):

@@ -66,7 +66,7 @@ class ToolCall(models.Model):
 
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.DENY)
     layer = models.PositiveSmallIntegerField(default=0)
-    """Of the gate. 0: the call was malformed and never reached it."""
+    """Of the gate. 0: a malformed call, or one to a built-in tool, which never reach it."""
     reason = OutsideTextField(blank=True)
     signers = ExactJSONField(default=list)
     expires_in_minutes = models.PositiveIntegerField(default=DEFAULT_EXPIRY_MINUTES)
@@ -75,6 +75,8 @@ class ToolCall(models.Model):
     review = models.CharField(max_length=12, choices=Review, blank=True)
     result = OutsideTextField(blank=True)
     """The tool's own words. In `after` mode, show them only to reviewers until accepted."""
+    output = ExactJSONField(null=True)
+    """What a built-in tool gives pages to show, beside its result."""
     explanation = OutsideTextField(blank=True)
     """Our words, or a person's, on how the call ended."""
     recorded_by = models.ForeignKey(

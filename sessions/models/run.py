@@ -75,6 +75,8 @@ class Run(models.Model):
 
     status = models.CharField(max_length=12, choices=Status, default=Status.RUNNING)
     error = OutsideTextField(blank=True)
+    failed_model = models.CharField(max_length=50, blank=True)
+    """The model that it asked for, if it failed because no model answered."""
     started_at = models.DateTimeField(default=timezone.now)
     stopped_at = models.DateTimeField(null=True)
     """When it ended, or began to wait."""
@@ -100,6 +102,7 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["status"], condition=Q(status="running"), name="running_runs"),
+            models.Index(fields=["stopped_at"], condition=Q(status="failed"), name="failed_runs"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="child_runs"),
         ]
 
@@ -112,6 +115,16 @@ class Run(models.Model):
         return self.version.number if self.version else 0
 
 
+class FailedRun(Run):
+    """Gives the page that continues runs a name and a permission of its own in the console."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ["view"]
+        verbose_name = _("failed run")
+        verbose_name_plural = _("failed runs")
+
+
 class Block(models.Model):
     """One piece of a conversation. Blocks are only ever appended."""
 
@@ -120,7 +133,11 @@ class Block(models.Model):
         ASSISTANT = "assistant"
         TOOL = "tool"
         FRAGMENT = "fragment"
-        """An answer that was stopped or cut off. The user sees it; the model never does."""
+        """An unfinished answer. The model sees it only if the token limit cut it off."""
+        MISFIT = "misfit"
+        """An answer that does not fit the output schema. Only the model sees it."""
+        CONTINUED = "continued"
+        """The run had failed, and someone had it go on from here."""
         CORRECTION = "correction"
         """What became known about a call after the model was given its result."""
         OMISSION = "omission"
@@ -132,7 +149,8 @@ class Block(models.Model):
     message_id = models.CharField(max_length=MAX_KEY_LENGTH)
     text = OutsideTextField(blank=True)
     data = ExactJSONField(null=True)
-    """Of an answer: `reasoning` and `calls`. Of a result or a correction: `call` and `state`."""
+    """Of a message: `images` and `output_schema`. Of an answer: `reasoning`, `calls`, `is_json`,
+    and the `echo` that its `origin` wants back. Of a result or a correction: `call` and `state`."""
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -140,6 +158,18 @@ class Block(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} block {self.pk}"
+
+
+class Image(models.Model):
+    """Apart from its message's block, which every turn of the session reads."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="images")
+    media_type = models.CharField(max_length=20)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"image {self.pk}"
 
 
 class TraceStep(models.Model):

@@ -9,7 +9,7 @@ from config.core.installation import read_live_stamp
 from sessions.engine.activating import compiled_agent
 from sessions.engine.blocks import session_blocks
 from sessions.engine.context import Message, build_messages
-from sessions.engine.long_results import with_reader
+from sessions.engine.builtins import tools_to_offer
 from sessions.models import Run
 
 
@@ -24,7 +24,7 @@ def request_after(run: Run, last_block_id: int) -> SentRequest:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     agent = compiled_agent(version, run.draft, run.overrides, read_live_stamp())
     blocks = [block for block in session_blocks(run.session_id) if block.id <= last_block_id]
-    tools = with_reader(agent.tool_definitions, blocks)
+    tools = tools_to_offer(agent, blocks)
     return SentRequest(
         build_messages(agent.system_prompt, blocks), exact_json.loads(bytes(tools or b"[]"))
     )

@@ -4,8 +4,20 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from django.conf import settings
+from django.urls import reverse
+
 from config.core import exact_json
-from sessions.engine.events import AnswerDropped, BlockAdded, Event, Progress, RunState, StoredBlock, Words
+from mcp_servers.oauth.grants import server_asked_for
+from sessions.engine.events import (
+    AnswerDropped,
+    BlockAdded,
+    Event,
+    Progress,
+    RunState,
+    StoredBlock,
+    Words,
+)
 from sessions.models import Block, Run, ToolCall
 
 AguiEvent = dict[str, Any]
@@ -146,6 +158,13 @@ def _call_events(block: StoredBlock) -> Iterator[AguiEvent]:
             "toolCallId": block.data["call"],
             "content": block.text,
         }
+        if block.data.get("state") == ToolCall.State.FAILED and (
+            server := server_asked_for(block.text)
+        ):
+            # Not the text's own address: a tool's error could end the same way.
+            url = settings.PUBLIC_URL + reverse("connect", args=[server])
+            value = {"toolCallId": block.data["call"], "server": server, "url": url}
+            yield {"type": "CUSTOM", "name": "connection_required", "value": value}
     for call in block.data.get("calls", ()) if block.data else ():
         of_call = {"toolCallId": call["id"]}
         name = {"toolCallName": call["name"], "parentMessageId": block.message_id}

@@ -20,3 +20,11 @@ document.addEventListener("click", async ({ target }) => {
 document.addEventListener("DOMContentLoaded", () => {
   for (const section of document.querySelectorAll("details:has(.errorlist)")) section.open = true;
 });
+
+// A form that takes time says so, and is not sent again meanwhile.
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-takes-time]")) return;
+  if (event.target.classList.contains("cs-busy")) event.preventDefault();
+  event.target.classList.add("cs-busy");
+});
+addEventListener("pageshow", () => document.querySelector(".cs-busy")?.classList.remove("cs-busy"));

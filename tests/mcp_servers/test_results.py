@@ -116,7 +116,8 @@ def test_a_long_result_is_stored_whole_and_read_page_by_page(agent_for, raw, api
         requester.ask(f"call read_result {arguments}", session="s1")
 
     assert (read + model.last_results[-1], len(raw.calls)) == (whole, 1)
-    assert "no such result" in api("stranger").ask(f"call read_result {arguments}")["output"]
+    (stranger := api("stranger")).ask("call report", session="s1")
+    assert "no such result" in stranger.ask(f"call read_result {arguments}", session="s1")["output"]
 
 
 def test_progress_reaches_the_stream_unless_the_result_is_for_a_reviewer(

@@ -31,6 +31,7 @@ def test_reads_of_one_turn_run_side_by_side(agent, requester, model, ledger):
         ("ledger__pay", '{"payee": "Acme"}', "'amount' is a required property"),
         ("ledger__pay", '{"payee": "Acme", "amount": "lots"}', "$.amount"),
         ("ledger__pay", '{"payee": "Acme", "amount": 1e999999}', "not valid JSON"),
+        ("ledger__pay", '{"payee": "Acme", "amount": 1e-400}', "not valid JSON"),
         ("ledger__pay", '{"a":' * 40 + "1" + "}" * 40, "nested more than 32 deep"),
         ("ledger.wire money", "{}", "no tool named “ledger.wire money”"),
     ],

@@ -1,1 +1,1 @@
-from config.accounts.admin import groups, home, people, sign_ins, tokens  # noqa: F401
+from config.accounts.admin import groups, home, people, sign_ins, signing_keys, tokens  # noqa: F401

@@ -4,13 +4,14 @@ from django.contrib.auth.views import LogoutView, redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import reverse
+from django.urls import path, reverse
 from django.utils.translation import gettext_lazy as _
 from unfold.sites import UnfoldAdminSite
 
 from config.core.console import ENTER_CONSOLE
 from config.core.console.banners import banners
 from config.core.console.home import panels_for
+from config.core.console.pages import PAGES
 
 SIGN_IN_PATH = "/accounts/login/"
 PROFILE_PATH = "/accounts/profile/"
@@ -24,6 +25,10 @@ class ConsoleSite(UnfoldAdminSite):
 
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(ENTER_CONSOLE)
+
+    def get_urls(self) -> list[Any]:
+        pages = [path(route, self.admin_view(view), name=name) for route, name, view in PAGES]
+        return [*pages, *super().get_urls()]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         # A function, which the template calls: some pages ask for this context more than once.

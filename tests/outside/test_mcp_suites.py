@@ -1,0 +1,79 @@
+"""The MCP project's reference server and conformance suite.
+
+Both listen on every interface, so they run only in a network namespace that has just loopback.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.environment import ROOT, missing, require_program
+from tests.support.server import child_environment, own_home
+
+FOLDER = Path(__file__).parent / "mcp_suites"
+NEWER_NODE = os.environ.get("TEST_CONFORMANCE_NODE")
+
+SCENARIOS = """
+    initialize tools_call sse-retry
+    auth/metadata-default auth/metadata-var1 auth/metadata-var2 auth/metadata-var3
+    auth/scope-from-www-authenticate auth/scope-from-scopes-supported
+    auth/scope-omitted-when-undefined auth/scope-step-up auth/scope-retry-limit
+    auth/token-endpoint-auth-basic auth/token-endpoint-auth-post auth/token-endpoint-auth-none
+    auth/pre-registration auth/resource-mismatch auth/client-credentials-basic
+    auth/2025-03-26-oauth-metadata-backcompat auth/2025-03-26-oauth-endpoint-fallback
+    auth/offline-access-scope auth/offline-access-not-supported
+"""
+
+
+def isolated(*command, env):
+    return subprocess.run(
+        [FOLDER / "isolated", *command],
+        env=env,
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory):
+    for program in ("unshare", "ip", "node"):
+        require_program(program)
+    if (tried := isolated("true", env=os.environ)).returncode:
+        missing(f"needs a network namespace: {tried.stdout}")
+    folder = tmp_path_factory.mktemp("mcp_suites")
+    shutil.copytree(FOLDER, folder, dirs_exist_ok=True)
+    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--fetch-retries=1"]
+    install = [require_program("npm"), "ci", *options]
+    if (done := subprocess.run(install, cwd=folder, capture_output=True, text=True)).returncode:
+        missing(f"needs the MCP suites, which npm could not install: {done.stderr}")
+    return folder / "node_modules" / "@modelcontextprotocol"
+
+
+@pytest.mark.timeout(400)
+def test_the_reference_server_works_over_each_transport(packages, tmp_path):
+    # On SQLite: no database server can be reached from in there.
+    env = os.environ | own_home(tmp_path) | {"TEST_DATABASE_URL": "", "TEST_REDIS_URL": ""}
+    env["EVERYTHING_SCRIPT"] = str(packages / "server-everything/dist/index.js")
+    done = isolated(sys.executable, "-m", "pytest", "-q", FOLDER / "everything.py", env=env)
+    assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
+
+
+@pytest.fixture(scope="session")
+def conformance_home(tmp_path_factory):
+    return own_home(tmp_path_factory.mktemp("conformance"))
+
+
+@pytest.mark.skipif(not NEWER_NODE, reason="set TEST_CONFORMANCE_NODE to Node 22 or later")
+@pytest.mark.parametrize("scenario", SCENARIOS.split())
+def test_conformance(packages, conformance_home, scenario):
+    driver = f"{sys.executable} -m tests.outside.mcp_suites.conformance_driver"
+    suite = [NEWER_NODE, packages / "conformance/dist/index.js", "client", "--timeout", "120000"]
+    env = child_environment(conformance_home)
+    done = isolated(*suite, "--command", driver, "--scenario", scenario, env=env)
+    assert (done.returncode, "OVERALL: PASSED" in done.stdout) == (0, True), done.stdout
