@@ -75,12 +75,15 @@ def _of_values(
         before, after = _in_words(old[name]), _in_words(new[name])
         if before != after:
             column: Any = Agent._meta.get_field(name)
-            yield Difference(section, str(capfirst(column.verbose_name)), before, after, by_words)
+            label, is_text = str(capfirst(column.verbose_name)), by_words or "\n" in before + after
+            yield Difference(section, label, before, after, is_text)
 
 
 def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return _("yes") if value else _("no")
+    if isinstance(value, dict):
+        return exact_json.dumps(value, indent=2)
     return _("not set") if value is None else str(value)
 
 
