@@ -1,0 +1,11 @@
+"""A user's spreadsheet as tables with exact figures."""
+
+from agents.knowledge.tables.names import sql_name
+from agents.knowledge.tables.prepared import ROW_COLUMN, Column, PreparedTable
+
+__all__ = ["ROW_COLUMN", "Column", "PreparedTable", "prepare_tables", "sql_name"]
+
+
+def prepare_tables(data: bytes, name: str) -> list[PreparedTable]:
+    """Blocks, and raises Unreadable. A file that is no spreadsheet has no tables."""
+    raise NotImplementedError
