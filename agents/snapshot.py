@@ -33,6 +33,13 @@ class ToolPin(Frozen):
         return f"{self.server}.{self.name}"
 
 
+class KnowledgePin(Frozen):
+    name: str
+    """The base, whose content and readers are live."""
+    use: Literal["tool", "prompt"] = "tool"
+    passages: int = 5
+
+
 class Snapshot(Frozen):
     schema_version: Literal[1] = 1
     name: str
@@ -54,6 +61,10 @@ class Snapshot(Frozen):
         """The groups that its rules and settings ask to sign."""
         sign_offs = filter(None, (*(pin.approval for pin in self.tools), *self.approval_rules))
         return {name for each in sign_offs for name in (each.approvers, each.escalate_to) if name}
+
+    @property
+    def output_schema_text(self) -> str:
+        return exact_json.dumps(self.output_schema, indent=2) if self.output_schema else ""
 
     @property
     def digest(self) -> str:

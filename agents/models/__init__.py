@@ -1,5 +1,7 @@
 from agents.models.agent import Agent, ToolBinding
 from agents.models.code_source import CodeSource
+from agents.models.documents import Document, Edition, Passage, Revision, RevisionTable, VectorBatch
+from agents.models.knowledge import KnowledgeBase, KnowledgeBinding
 from agents.models.language_model import LanguageModel, ModelRedirect
 from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
@@ -14,11 +16,19 @@ __all__ = [
     "Cap",
     "CatalogueRule",
     "CodeSource",
+    "Document",
+    "Edition",
+    "KnowledgeBase",
+    "KnowledgeBinding",
     "LanguageModel",
     "ModelRedirect",
+    "Passage",
     "PinnedTool",
     "ReviewRequest",
+    "Revision",
+    "RevisionTable",
     "StopSwitch",
     "ToolBinding",
+    "VectorBatch",
     "Webhook",
 ]

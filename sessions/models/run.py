@@ -132,6 +132,8 @@ class Block(models.Model):
         USER = "user"
         ASSISTANT = "assistant"
         TOOL = "tool"
+        PASSAGES = "passages"
+        """What the knowledge bases gave for the message before it. The model gets them together."""
         FRAGMENT = "fragment"
         """An unfinished answer. The model sees it only if the token limit cut it off."""
         MISFIT = "misfit"
