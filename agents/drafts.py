@@ -62,6 +62,7 @@ def _snapshot(
         max_steps=agent.max_steps,
         timeout_seconds=agent.timeout_seconds,
         requires_review=agent.requires_review,
+        calculator=agent.calculator,
         tools=tuple(sorted(tools, key=lambda tool: tool.key)),
         approval_rules=tuple(row.as_rule() for row in rules),
         caps=tuple(cap.as_spec() for cap in caps),

@@ -52,6 +52,7 @@ class Snapshot(Frozen):
     max_steps: int
     timeout_seconds: int
     requires_review: bool = False
+    calculator: bool = False
     tools: tuple[ToolPin, ...] = ()
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()

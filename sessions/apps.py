@@ -11,3 +11,4 @@ class SessionsConfig(AppConfig):
         from sessions import replay  # noqa: F401  (adds its section to the Publish tab)
         from sessions.approvals import notices  # noqa: F401  (connects a signal)
         from sessions.approvals.inbox import changes  # noqa: F401  (so does this)
+        from sessions.files import query_tool, read_tool  # noqa: F401  (they register their tools)

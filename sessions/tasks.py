@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from sessions.approvals.decisions import expire_overdue_calls, sign_off_completed_calls
+from sessions.files.uploads import remove_unsent_files
 from sessions.rehearsals import forget_old_rehearsals
 
 
@@ -13,3 +14,8 @@ def sweep_approvals() -> None:
 @shared_task
 def sweep_rehearsals() -> None:
     forget_old_rehearsals()
+
+
+@shared_task
+def sweep_files() -> None:
+    remove_unsent_files()

@@ -12,6 +12,7 @@ from agents.admin.beside_draft import side_panels
 from agents.admin.bundles import import_page
 from agents.admin.draft_form import DraftForm
 from agents.admin.history import entries_about_parts
+from agents.admin.json_field import ExactJSONFormField
 from agents.admin.pages import PAGES, header_context, render_agent_page
 from agents.admin.starting import starting_values
 from agents.admin.state import standings_of
@@ -46,16 +47,25 @@ class AgentAdmin(VersionedAdmin):
         tools = "tools" if obj is None or self.has_change_permission(request, obj) else "tool_list"
         audience = ("open_to_everyone", "audience_groups")
         return (
-            (None, {"fields": ("name", "slug", "description", "prompt", "model", tools)}),
+            (
+                None,
+                {"fields": ("name", "slug", "description", "prompt", "model", tools, "calculator")},
+            ),
             (_("Who can use it"), {"fields": audience, "description": _AT_ONCE}),
             (_("Publishing"), {"fields": ("requires_review",)}),
             (
                 _("Notes and suggested questions"),
                 {"fields": ("standing_notes", "starter_prompts"), **_TUCKED_AWAY},
             ),
+            (_("Structured output"), {"fields": ("output_schema",), **_TUCKED_AWAY}),
             (_("Who can edit it"), {"fields": ("owner", "owner_group"), **_TUCKED_AWAY}),
             (_("Limits"), {"fields": _LIMITS, **_TUCKED_AWAY}),
         )
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "output_schema":
+            return db_field.formfield(form_class=ExactJSONFormField)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_change_permission(request, obj) and _owns(request, obj)
@@ -66,7 +76,7 @@ class AgentAdmin(VersionedAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         models = LanguageModel.objects.values_list("pk", flat=True)[:2]
         usual = {"owner": request.user.pk, "model": models[0] if len(models) == 1 else None}
-        return usual | starting_values(request)
+        return usual | {"calculator": True} | starting_values(request)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)

@@ -17,8 +17,21 @@ from mcp_servers.models import Authentication, Effect, McpServer, Tool, Transpor
 
 EVERYONE = "everyone"
 MAX_SERVERS = 50
-PLAIN_DRAFT_KEYS = {"name", "description", "max_steps", "timeout_seconds", "requires_review"}
+PLAIN_DRAFT_KEYS = {
+    "name",
+    "description",
+    "max_steps",
+    "timeout_seconds",
+    "requires_review",
+    "calculator",
+    "output_schema",
+}
 """These have the same name and value in agent.yaml, in a snapshot and on an Agent."""
+MODEL_OPTIONS = (
+    *("stall_seconds", "total_seconds", "retries", "tool_choice", "parallel_tool_calls"),
+    *("prompt_caching", "extra_body", "cached_input_price", "cache_write_price", "context_window"),
+)
+"""These have the same name and value in agent.yaml and on a LanguageModel."""
 CONNECTION_KEYS = {"transport", "authentication", "token_header", "max_concurrent_calls"}
 """These have the same name and value in agent.yaml and on an McpServer."""
 LOCAL_TRANSPORTS = (Transport.PYTHON, Transport.STDIO)
@@ -80,6 +93,20 @@ class ModelEntry(Frozen):
     timeout: Annotated[StrictInt, _like(LanguageModel, "timeout_seconds")] | None = None
     input_price: Annotated[ExactNumber, _like(LanguageModel, "input_price")] | None = None
     output_price: Annotated[ExactNumber, _like(LanguageModel, "output_price")] | None = None
+    cached_input_price: (
+        Annotated[ExactNumber, _like(LanguageModel, "cached_input_price")] | None
+    ) = None
+    cache_write_price: Annotated[ExactNumber, _like(LanguageModel, "cache_write_price")] | None = (
+        None
+    )
+    context_window: Annotated[StrictInt, _like(LanguageModel, "context_window")] | None = None
+    stall_seconds: Annotated[StrictInt, _like(LanguageModel, "stall_seconds")] | None = None
+    total_seconds: Annotated[StrictInt, _like(LanguageModel, "total_seconds")] | None = None
+    retries: Annotated[StrictInt, _like(LanguageModel, "retries")] | None = None
+    tool_choice: Annotated[str, _like(LanguageModel, "tool_choice")] | None = None
+    prompt_caching: Annotated[str, _like(LanguageModel, "prompt_caching")] | None = None
+    extra_body: Annotated[dict[str, Any], _like(LanguageModel, "extra_body")] | None = None
+    parallel_tool_calls: StrictBool | None = None
     temperature: Annotated[ExactNumber, _like(Agent, "temperature")] | None = None
     top_p: Annotated[ExactNumber, _like(Agent, "top_p")] | None = None
     max_tokens: Annotated[StrictInt, _like(Agent, "max_tokens")] = _default("max_tokens")
@@ -131,6 +158,8 @@ class AgentFile(Frozen):
     audience: Audience | None = None
     owner_group: GroupName | None = None
     requires_review: StrictBool = _default("requires_review")
+    output_schema: Annotated[dict[str, Any], _like(Agent, "output_schema")] | None = None
+    calculator: StrictBool = _default("calculator")
     model: ModelEntry
     max_steps: Annotated[StrictInt, _like(Agent, "max_steps")] = _default("max_steps")
     timeout_seconds: Annotated[StrictInt, _like(Agent, "timeout_seconds")] = _default(

@@ -83,6 +83,14 @@ class Agent(VersionedModel):
         help_text=_("Time spent waiting for a person does not count."),
     )
 
+    calculator = models.BooleanField(
+        _("calculator"),
+        default=False,
+        help_text=_(
+            "The model can have figures computed exactly. With a spreadsheet it always can."
+        ),
+    )
+
     requires_review = models.BooleanField(
         _("a second person reviews each version"),
         default=False,

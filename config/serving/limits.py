@@ -8,17 +8,28 @@ from django.conf import settings
 from agents.bundles.files import MAX_BUNDLE_MB, MB, bundle_too_large
 from config.core import exact_json
 from config.core.consumers import request_too_large
+from config.core.errors import TooLarge
+from sessions.files.reading import file_too_large
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 BUNDLE_UPLOADS = ("/api/v1/bundles", "/admin/agents/agent/import/")
-MAX_UPLOAD_BYTES = (MAX_BUNDLE_MB + 1) * MB  # With room for the form around the file.
+FILE_UPLOADS = ("/api/v1/files", "/chat/files/upload")
+FORM_BYTES = MB
+"""Room for the form around a file."""
+
+
+def _limit_of(path: str) -> tuple[int, Callable[[], TooLarge]]:
+    if path in BUNDLE_UPLOADS:
+        return MAX_BUNDLE_MB * MB + FORM_BYTES, bundle_too_large
+    if path in FILE_UPLOADS:
+        return settings.MAX_UPLOAD_BYTES + FORM_BYTES, file_too_large
+    return settings.MAX_REQUEST_BYTES, request_too_large
 
 
 def with_body_limit(application: Application) -> Any:
     async def limited(scope: Any, receive: Any, send: Any) -> None:
-        is_upload = scope["path"] in BUNDLE_UPLOADS
-        room = MAX_UPLOAD_BYTES if is_upload else settings.MAX_REQUEST_BYTES
+        room, too_large = _limit_of(scope["path"])
 
         async def counting_receive() -> Any:
             nonlocal room
@@ -28,7 +39,7 @@ def with_body_limit(application: Application) -> Any:
                 return message
             headers = [(b"content-type", b"application/json")]
             await send({"type": "http.response.start", "status": 413, "headers": headers})
-            refusal = bundle_too_large() if is_upload else request_too_large()
+            refusal = too_large()
             await send({"type": "http.response.body", "body": exact_json.encode(refusal.as_json())})
             return {"type": "http.disconnect"}
 

@@ -19,9 +19,17 @@ from sessions.chat.conversations import (
     own_conversation,
     own_conversations,
 )
+from sessions.chat.file_views import attach_control
 from sessions.chat.turns import turns_of
 from sessions.engine.ending import cancel_run, own_run
-from sessions.engine.starting import MAX_MESSAGE_LENGTH, Key, MessageText, NewMessage, start_run
+from sessions.engine.starting import (
+    MAX_MESSAGE_LENGTH,
+    Caption,
+    Key,
+    MessageText,
+    NewMessage,
+    start_run,
+)
 from sessions.models import Run, Session
 
 CONVERSATIONS_PER_PAGE = 40
@@ -31,6 +39,11 @@ TURNS_PER_PAGE = 25
 class _Message(pydantic.BaseModel):
     text: MessageText
     message_id: Key
+    files: tuple[uuid.UUID, ...] = ()
+
+
+class _MessageWithFiles(_Message):
+    text: Caption
 
 
 class _RunToStop(pydantic.BaseModel):
@@ -57,7 +70,11 @@ def more_conversations(request: SignedInRequest) -> HttpResponse:
 def new_conversation(request: SignedInRequest, slug: str) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
     agent = ChatAgent.of(usable_agent(stamp, slug, caller))
-    context = {"agent": agent, "send_url": reverse("chat-send", args=[slug])}
+    context = {
+        "agent": agent,
+        "send_url": reverse("chat-send", args=[slug]),
+        **attach_control(slug),
+    }
     return render(request, "chat/conversation.html", context | _conversation_list(caller))
 
 
@@ -70,6 +87,7 @@ def conversation(request: SignedInRequest, slug: str, session_id: uuid.UUID) -> 
     context = {
         "agent": next((a for a in agents_open_to(caller, stamp) if a.slug == slug), None),
         "send_url": reverse("chat-send", args=[slug, session_id]),
+        **attach_control(slug),
         **_turn_list(session, caller),
         **_conversation_list(caller),
     }
@@ -94,10 +112,13 @@ def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = Non
     if len(request.POST.get("text", "")) > MAX_MESSAGE_LENGTH:
         limit = f"{MAX_MESSAGE_LENGTH:,}"
         raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
-    given = validate(_Message, request.POST.dict())
+    files = request.POST.getlist("files")
+    given = validate(
+        _MessageWithFiles if files else _Message, {**request.POST.dict(), "files": files}
+    )
     # A new conversation is keyed by its first message, so sending that twice starts only one.
     key = own_conversation(slug, session_id, caller).key if session_id else given.message_id
-    message = NewMessage(given.text, key, given.message_id)
+    message = NewMessage(given.text, key, given.message_id, files=given.files)
     run = own_run(start_run(slug, message, caller=caller, stamp=stamp).run_id, caller)
     if session_id is None:
         address = reverse("chat-conversation", args=[slug, run.session_id])

@@ -1,18 +1,21 @@
 from sessions.models.batch_notice import BatchNotice
 from sessions.models.call import ApproverGroup, Signature, ToolCall
+from sessions.models.file import FileTable, QueryRows, UserFile
 from sessions.models.register import Write
-from sessions.models.run import Block, FailedRun, Image, Run, Session, TraceStep
+from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 
 __all__ = [
     "ApproverGroup",
     "BatchNotice",
     "Block",
     "FailedRun",
-    "Image",
+    "FileTable",
+    "QueryRows",
     "Run",
     "Session",
     "Signature",
     "ToolCall",
     "TraceStep",
+    "UserFile",
     "Write",
 ]

@@ -151,7 +151,7 @@ class Block(models.Model):
     message_id = models.CharField(max_length=MAX_KEY_LENGTH)
     text = OutsideTextField(blank=True)
     data = ExactJSONField(null=True)
-    """Of a message: `images` and `output_schema`. Of an answer: `reasoning`, `calls`, `is_json`,
+    """Of a message: `files` and `output_schema`. Of an answer: `reasoning`, `calls`, `is_json`,
     and the `echo` that its `origin` wants back. Of a result or a correction: `call` and `state`."""
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -160,18 +160,6 @@ class Block(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} block {self.pk}"
-
-
-class Image(models.Model):
-    """Apart from its message's block, which every turn of the session reads."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    session = models.ForeignKey(Session, models.CASCADE, related_name="images")
-    media_type = models.CharField(max_length=20)
-    content = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"image {self.pk}"
 
 
 class TraceStep(models.Model):

@@ -6,14 +6,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
-from itertools import chain, islice, zip_longest
-from tempfile import TemporaryDirectory
+from itertools import zip_longest
 from typing import IO
 
-import xlsxwriter
 from django.utils import timezone
 
 from config.core import exact_json
+from config.core.workbooks import Cell, pieces_of, write_workbook
 from sessions.register.rows import Row, Signer
 
 COLUMN_WIDTHS = {
@@ -36,12 +35,6 @@ COLUMN_WIDTHS = {
     "outcome_recorded_by": 22,
     "run": 38,
 }
-ROWS_PER_SHEET = 1_048_575
-"""Excel's limit, less the heading."""
-CELL_LENGTH = 32_000
-"""Excel's limit is 32,767, and it counts an emoji or a rare Chinese character as two."""
-
-Cell = str | int
 
 _FORMULA_MARKS = ("=", "+", "-", "@", "\N{MINUS SIGN}")
 _NUMBER_OR_DATE = re.compile(r"[\d\s.,:/%()$€£¥-]+(e[+-]?\d+)?\s*", re.IGNORECASE)
@@ -73,32 +66,7 @@ def _starts_a_formula(text: str) -> bool:
 
 
 def write_xlsx(rows: Iterable[Row], file: IO[bytes]) -> None:
-    lines = _lines(rows)
-    # In a folder of its own, so that a failed export leaves none of the library's files behind.
-    with TemporaryDirectory() as folder:
-        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with xlsxwriter.Workbook(file, options) as book:
-            _add_sheet(book, islice(lines, ROWS_PER_SHEET))
-            for first in lines:
-                _add_sheet(book, chain([first], islice(lines, ROWS_PER_SHEET - 1)))
-
-
-def _add_sheet(book: xlsxwriter.Workbook, lines: Iterable[list[Cell]]) -> None:
-    sheet = book.add_worksheet(f"Register {len(book.worksheets()) + 1}")
-    heading = book.add_format({"bold": True, "bottom": 1})
-    stays_text_when_edited = book.add_format({"quote_prefix": True})
-    for column, (name, width) in enumerate(COLUMN_WIDTHS.items()):
-        sheet.set_column(column, column, width)
-        sheet.write_string(0, column, name, heading)
-    number = 0
-    for number, line in enumerate(lines, start=1):
-        for column, cell in enumerate(line):
-            if isinstance(cell, int):
-                sheet.write_number(number, column, cell)
-            elif cell:
-                sheet.write_string(number, column, cell, stays_text_when_edited)
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, number, len(COLUMN_WIDTHS) - 1)
+    write_workbook(file, "Register", list(COLUMN_WIDTHS.items()), _lines(rows))
 
 
 def _lines(rows: Iterable[Row]) -> Iterator[list[Cell]]:
@@ -106,16 +74,9 @@ def _lines(rows: Iterable[Row]) -> Iterator[list[Cell]]:
     zone = timezone.get_current_timezone()
     for row in rows:
         key = str(row.idempotency_key)
-        parts = zip_longest(*map(_pieces, _cells(row, zone)), fillvalue="")
+        parts = zip_longest(*map(pieces_of, _cells(row, zone)), fillvalue="")
         for number, cells in enumerate(parts, start=1):
             yield [key, number, *cells]
-
-
-def _pieces(cell: Cell) -> list[Cell]:
-    if isinstance(cell, int) or len(cell) <= CELL_LENGTH // 2:
-        return [cell]
-    length = CELL_LENGTH if max(cell) <= "\uffff" else CELL_LENGTH // 2
-    return [cell[start : start + length] for start in range(0, len(cell), length)]
 
 
 def _cells(row: Row, zone: tzinfo) -> list[Cell]:

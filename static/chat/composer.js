@@ -1,5 +1,7 @@
 // Sending: the text box, the suggested prompts and Stop.
 
+import { hasFiles, setUpAttachments } from "./attachments.js";
+
 /** The server takes an id once, so a message that is sent twice is stored once. */
 function renewMessageId(form) {
   const words = crypto.getRandomValues(new Uint32Array(4));
@@ -32,7 +34,7 @@ function setUpTextBox(form) {
     form.requestSubmit();
   });
   form.addEventListener("htmx:beforeRequest", (event) => {
-    if (!box.value.trim()) event.preventDefault();
+    if (!box.value.trim() && !hasFiles()) event.preventDefault();
   });
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     const sent = detail.requestConfig.formData.get("text");
@@ -47,6 +49,8 @@ function setUpTextBox(form) {
 }
 
 export function setUpComposer() {
-  document.querySelectorAll("#composer, #prompts").forEach(keepIdFresh);
+  const forms = document.querySelectorAll("#composer, #prompts");
+  forms.forEach(keepIdFresh);
+  setUpAttachments(forms, () => forms.forEach(renewMessageId));
   document.querySelectorAll("#composer").forEach(setUpTextBox);
 }

@@ -47,6 +47,7 @@ OTHER_VALUES = {
     "starter_prompts": ("What is due?",),
     "model": ModelChoice(name="other", max_tokens=100),
     "requires_review": True,
+    "calculator": True,
     **{name: {"type": "object"} for name in ("input_schema", "output_schema")},
     "approval": None,
     "mode": SignOff(mode="after").mode,

@@ -9,7 +9,8 @@ from openpyxl.utils.escape import unescape
 
 from config.core import exact_json
 from config.core.models import AuditEntry
-from sessions.register import rows, spreadsheets
+from config.core import workbooks
+from sessions.register import rows
 from tests.console.test_register import REGISTER, auditor, run  # noqa: F401
 from tests.support.writes import add_write, sign
 
@@ -101,7 +102,7 @@ def test_text_too_long_for_a_cell_goes_on_in_parts(add, export, text):
 
 
 def test_no_row_is_lost_between_fetches_or_sheets(add, export, monkeypatch):
-    monkeypatch.setattr(spreadsheets, "ROWS_PER_SHEET", 3)
+    monkeypatch.setattr(workbooks, "ROWS_PER_SHEET", 3)
     monkeypatch.setattr(rows, "ROWS_PER_FETCH", 2)
     for number in range(7):
         sign(add(result=f"r{number}"), f"a{number}")

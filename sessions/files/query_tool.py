@@ -1,0 +1,97 @@
+"""`query_tables`: read-only SQL over a conversation's files and the agent's knowledge."""
+
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from functools import partial
+
+from agents.arguments import BadArguments
+from agents.knowledge.tables.query import SQL_GUIDE, BadQuery, TableSource, run_query
+from agents.snapshot import Snapshot
+from config.core.blobs import read_blob
+from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
+from sessions.files.attaching import HAS_TABLES, describe_table, files_in
+from sessions.files.cells import as_lines
+from sessions.files.results import QUERY_TABLES, SHOWN_ROWS, ResultTable, keep_result
+from sessions.files.workers import in_worker
+from sessions.models import FileTable
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    source: TableSource
+    describe: Callable[[], str]
+
+
+def _tables(call: BuiltinCall) -> dict[str, _Table]:
+    tables = {}
+    for note in files_in(block.data for block in call.run.blocks):
+        for position, (name, digest) in enumerate(note["tables"]):
+            source = TableSource(digest, partial(read_blob, digest))
+            tables[name] = _Table(source, partial(_describe_upload, name, note["id"], position))
+    return tables
+
+
+def _describe_upload(name: str, file_id: str, position: int) -> str:
+    return describe_table(name, FileTable.objects.filter(file=file_id)[position].details)
+
+
+def _answer(call: BuiltinCall) -> BuiltinResult:
+    tables, sql = _tables(call), call.arguments.get("sql", "")
+    listed = f"The tables are: {', '.join(tables)}." if tables else "There are no tables."
+    if not sql.strip():
+        names = call.arguments.get("describe") or [*tables]
+        if not tables or not set(names) <= tables.keys():
+            raise BadArguments(listed)
+        return BuiltinResult("\n\n".join(tables[name].describe() for name in names))
+    try:
+        result = run_query(sql, {name: table.source for name, table in tables.items()})
+    except BadQuery as error:
+        raise BadArguments(f"{error.message}\n{listed}") from None
+    table = keep_result(call.row.pk, result)
+    return BuiltinResult(_for_model(table), table.model_dump())
+
+
+def _for_model(table: ResultTable) -> str:
+    total = f"more than {table.row_count}" if table.is_cut else str(table.row_count)
+    ending = f"[That is the whole result. Rows: {total}.]"
+    if len(table.rows) < table.row_count or table.is_cut:
+        download = f"the first {table.row_count}" if table.is_cut else "all of them"
+        ending = (
+            f"[These are only the first {len(table.rows)} of {total} rows: draw no total from "
+            f"them, compute it in SQL. The user can download {download}.]"
+        )
+    lines = as_lines([[column.name for column in table.columns], *table.rows])
+    return "\n".join([*lines, ending, *(f"Note: {note}" for note in table.notes)])
+
+
+def _is_offered(snapshot: Snapshot, marks: Set[str]) -> bool:
+    return snapshot.calculator or HAS_TABLES in marks
+
+
+register(
+    BuiltinTool(
+        name=QUERY_TABLES,
+        description=(
+            "Compute exact figures with SQL: over attached spreadsheets and those of the knowledge "
+            "bases, which can be joined, or with no table as a calculator. Use it for all "
+            "arithmetic. Call it without `sql` to see the tables and their columns. "
+            f"You get the column names and at most {SHOWN_ROWS} rows. The user sees these as a "
+            f"table and can download the whole result, so do not copy it out. {SQL_GUIDE}"
+        ),
+        parameters={
+            "type": "object",
+            "properties": {
+                "sql": {"type": "string"},
+                "describe": {
+                    "type": "array",
+                    "items": {"type": "string"},
+                    "description": "In place of `sql`: the tables to describe. Default: all.",
+                },
+            },
+            "additionalProperties": False,
+        },
+        is_offered=_is_offered,
+        run=lambda call: in_worker(partial(_answer, call)),
+        timeout_seconds=120,
+    )
+)
