@@ -3,10 +3,10 @@ import random
 
 import pytest
 
-from agents.bundles.files import MB, read_archive, write_archive
+from agents.bundles.files import MAX_BUNDLE_MB, MB, read_archive, write_archive
 from agents.models import Agent, ReviewRequest
 from config.core.models import AuditEntry
-from config.serving.limits import MAX_UPLOAD_BYTES
+from config.serving.limits import FORM_BYTES
 from mcp_servers.models import McpServer
 from tests.support import builders
 from tests.support.ledger import Ledger
@@ -141,5 +141,5 @@ def test_an_upload_has_the_bundles_limit_and_other_requests_their_own(agent, api
 
     assert operator.post("/bundles", content=large).status_code == 200
     assert operator.post("/agents", content=large).status_code == 413
-    refused = operator.post("/bundles", content=bytes(MAX_UPLOAD_BYTES + 1))
+    refused = operator.post("/bundles", content=bytes(MAX_BUNDLE_MB * MB + FORM_BYTES + 1))
     assert (refused.status_code, refused.json()["detail"]) == (413, "A bundle holds at most 50 MB.")
