@@ -12,8 +12,10 @@ from typing import Any
 
 from config.core import exact_json
 
+QUERY_TABLES = "query_tables"
+
 Call = tuple[str, dict[str, str]]
-"""A tool of the ledger, and its arguments."""
+"""A tool of the ledger or the platform, and its arguments."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ class DemoState(BaseModel):
     """Each service's ports so far, the latest first."""
     model: str = ""
     """Empty until the first set-up has finished."""
+    bundles: dict[str, str] = {}
+    """The digest of the bundle that each agent was last made from."""
 
     @classmethod
     def load(cls) -> "DemoState":
@@ -110,14 +112,44 @@ def _set_up(state: DemoState, actor: Caller) -> list[str]:
         McpServer.objects.get_or_create(name=LEDGER, defaults={"url": ledger_url})
         for bundle in bundles:
             import_bundle(_using(model, bundle), actor=actor, publish=True, update_live=True)
+            state.bundles[bundle.settings.slug] = bundle.digest
     elif state.model != model.name:
         slugs = [bundle.settings.slug for bundle in bundles]
         for agent in Agent.objects.filter(slug__in=slugs, model__name=state.model):
             if not _switch_model(agent, model, actor):
                 lines.append(f"“{agent}” has other changes: publish its draft to use this model.")
+    for bundle in bundles:
+        if state.bundles.get(bundle.settings.slug) != bundle.digest:
+            lines += _catch_up(bundle, state, actor)
     state.model = model.name
     state.save()
     return lines
+
+
+def _catch_up(bundle: Bundle, state: DemoState, actor: Caller) -> list[str]:
+    """Give an agent what its bundle has gained. One that the visitor has touched is theirs."""
+    agent = Agent.objects.filter(slug=bundle.settings.slug).first()
+    if agent is None:
+        return []
+    is_untouched = (
+        _is_as_published(agent)
+        and not agent.versions.exclude(published_by=actor.username).exists()
+        and not agent.history.filter(history_user__isnull=False).exists()
+    )
+    if not is_untouched:
+        return [f"“{agent}” has your changes, so it is left without the demo's newer ones."]
+    try:
+        import_bundle(_using(agent.model, bundle), actor=actor, publish=True)
+    except Problems as refusal:
+        return [f"“{agent}” could not be brought up to date: {refusal.problems[0]}"]
+    state.bundles[agent.slug] = bundle.digest
+    return []
+
+
+def _is_as_published(agent: Agent) -> bool:
+    # Not the stored digest, which lacks any setting that the product has gained since.
+    live = agent.current_version
+    return live is not None and live.snapshot.digest == snapshot_draft(agent).digest
 
 
 def _real_model() -> LanguageModel | None:
@@ -143,8 +175,7 @@ def _using(model: LanguageModel, bundle: Bundle) -> Bundle:
 
 def _switch_model(agent: Agent, model: LanguageModel, actor: Caller) -> bool:
     """Whether the change is live. A draft that the visitor has edited is theirs to publish."""
-    live = agent.current_version
-    is_as_published = live is not None and live.digest == snapshot_draft(agent).digest
+    is_as_published = _is_as_published(agent)
     agent.model = model
     agent.save()
     try:

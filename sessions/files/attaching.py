@@ -126,8 +126,7 @@ def describe_table(name: str, details: dict[str, Any]) -> str:
         [
             f"Table {name}{sheet}, {details['row_count']} rows. Columns: {columns}",
             *(f"Note: {note}" for note in details["notes"]),
-            "Its first rows:",
-            *as_lines(details["sample"]),
+            *(["Its first rows:", *as_lines(details["sample"])] if "sample" in details else []),
         ]
     )
 

@@ -1,10 +1,13 @@
 """`query_tables`: read-only SQL over a conversation's files and the agent's knowledge."""
 
-from collections.abc import Callable, Set
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence, Set
+from dataclasses import asdict, dataclass
 from functools import partial
 
 from agents.arguments import BadArguments
+from agents.knowledge.spreadsheets import KnowledgeTable, tables_for
+from agents.knowledge.tables import sql_name
 from agents.knowledge.tables.query import SQL_GUIDE, BadQuery, TableSource, run_query
 from agents.snapshot import Snapshot
 from config.core.blobs import read_blob
@@ -20,6 +23,8 @@ from sessions.models import FileTable
 class _Table:
     source: TableSource
     describe: Callable[[], str]
+    caveats: Sequence[str] = ()
+    """Told with every result. An upload's came with its message."""
 
 
 def _tables(call: BuiltinCall) -> dict[str, _Table]:
@@ -28,7 +33,16 @@ def _tables(call: BuiltinCall) -> dict[str, _Table]:
         for position, (name, digest) in enumerate(note["tables"]):
             source = TableSource(digest, partial(read_blob, digest))
             tables[name] = _Table(source, partial(_describe_upload, name, note["id"], position))
+    for known in tables_for(call.run.agent.snapshot, call.caller):
+        name = sql_name(known.name, tables) if known.name in tables else known.name
+        tables[name] = _Table(known.source, partial(_describe_known, name, known), known.notes)
     return tables
+
+
+def _describe_known(name: str, table: KnowledgeTable) -> str:
+    columns = [asdict(column) for column in table.columns]
+    details = {"sheet": "", "row_count": table.row_count, "columns": columns, "notes": table.notes}
+    return f"{describe_table(name, details)}\nFrom a knowledge base: {table.description}"
 
 
 def _describe_upload(name: str, file_id: str, position: int) -> str:
@@ -48,7 +62,9 @@ def _answer(call: BuiltinCall) -> BuiltinResult:
     except BadQuery as error:
         raise BadArguments(f"{error.message}\n{listed}") from None
     table = keep_result(call.row.pk, result)
-    return BuiltinResult(_for_model(table), table.model_dump())
+    named = sorted(tables.keys() & set(re.findall(r"\w+", sql.lower())))
+    table.notes += [f"{name}: {caveat}" for name in named for caveat in tables[name].caveats]
+    return BuiltinResult(_for_model(table), table.model_dump(), subject=", ".join(named)[:200])
 
 
 def _for_model(table: ResultTable) -> str:
@@ -65,7 +81,7 @@ def _for_model(table: ResultTable) -> str:
 
 
 def _is_offered(snapshot: Snapshot, marks: Set[str]) -> bool:
-    return snapshot.calculator or HAS_TABLES in marks
+    return snapshot.calculator or bool(snapshot.knowledge) or HAS_TABLES in marks
 
 
 register(
