@@ -15,6 +15,7 @@ from agents.rules.fields import schema_fields
 from agents.rules.quorum import places_left
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Signers, SignOff, strictest
+from agents.skills.pins import skill_problems
 from agents.snapshot import Snapshot
 from config.accounts.models import User
 from mcp_servers.models import Tool
@@ -27,6 +28,7 @@ def publishing_problems(snapshot: Snapshot) -> list[str]:
         dict.fromkeys(
             [
                 *blocking_problems(snapshot),
+                *skill_problems(snapshot.skills),
                 *_rule_problems(snapshot),
                 *_joint_quorum_problems(snapshot),
             ]

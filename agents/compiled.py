@@ -18,6 +18,7 @@ from agents.provider_schemas import provider_schema
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
+from agents.skills.pins import skills_prompt
 from agents.snapshot import Snapshot, ToolPin
 from config.core import exact_json
 from mcp_servers.models import definition_hash
@@ -77,10 +78,13 @@ def compile_snapshot(snapshot: Snapshot) -> CompiledAgent:
         for pin in snapshot.tools
     ]
     definitions = [tool.definition for tool in tools]
+    skills = skills_prompt(snapshot.skills)
     shape = instruction_for(snapshot.output_schema) if snapshot.output_schema else ""
     return CompiledAgent(
         snapshot=snapshot,
-        system_prompt="\n\n".join(filter(None, [snapshot.prompt, snapshot.standing_notes, shape])),
+        system_prompt="\n\n".join(
+            filter(None, [snapshot.prompt, snapshot.standing_notes, skills, shape])
+        ),
         tools={tool.key: tool for tool in tools},
         offered={tool.offered_as: tool for tool in tools},
         tool_definitions=msgspec.Raw(exact_json.encode(definitions)) if definitions else None,

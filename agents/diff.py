@@ -14,6 +14,7 @@ from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule, escalation_in_words
 from agents.rules.sign_off import SignOff
 from agents.rules.waits import wait_in_words
+from agents.skills.pins import skill_changes
 from agents.snapshot import Snapshot, ToolPin
 from config.core import exact_json
 from config.core.shapes import Frozen
@@ -46,6 +47,7 @@ def differences(old: Snapshot, new: Snapshot) -> list[Difference]:
         *_of_items(_("Approval rules"), old.approval_rules, new.approval_rules, _rule_in_words),
         *_of_items(_("Daily caps"), old.caps, new.caps, CapSpec.sentence),
         *_of_tools(old.tools, new.tools),
+        *(Difference(_("Skills"), *each) for each in skill_changes(old.skills, new.skills)),
         *_of_values(_("Wording"), _texts(old), _texts(new), by_words=True),
         *_of_values(_("Settings"), _settings(old), _settings(new)),
     ]
@@ -62,7 +64,7 @@ def _texts(snapshot: Snapshot) -> dict[str, object]:
 
 def _settings(snapshot: Snapshot) -> dict[str, object]:
     """All that has no section of its own, by the name of its column on the draft."""
-    elsewhere = {*_TEXTS, "schema_version", "model", "tools", "approval_rules", "caps"}
+    elsewhere = {*_TEXTS, "schema_version", "model", "tools", "approval_rules", "caps", "skills"}
     plain = {name: value for name, value in snapshot if name not in elsewhere}
     model = dict(snapshot.model)
     return {"model": model.pop("name"), **model, **plain}

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.models import Agent, ApprovalRule, Cap, ToolBinding
+from agents.models import Agent, ApprovalRule, Cap, SkillBinding, ToolBinding
 from agents.rules.sign_off import SignOff
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
 
@@ -22,8 +22,14 @@ def snapshot_drafts(agents: Sequence[Agent]) -> dict[int, Snapshot]:
     named = ("tool__server", "approvers", "escalate_to")
     bindings = _by_agent(ToolBinding.objects.select_related(*named), agents)
     rules = _by_agent(ApprovalRule.objects.select_related(*named), agents)
+    skills = _by_agent(
+        SkillBinding.objects.select_related("skill__source").defer("skill__source__offers"), agents
+    )
     caps = _by_agent(Cap.objects.select_related("tool__server"), agents)
-    return {one.pk: _snapshot(one, bindings[one.pk], rules[one.pk], caps[one.pk]) for one in agents}
+    return {
+        one.pk: _snapshot(one, bindings[one.pk], rules[one.pk], caps[one.pk], skills[one.pk])
+        for one in agents
+    }
 
 
 def _by_agent(rows: QuerySet[Any], agents: Sequence[Agent]) -> dict[int, list[Any]]:
@@ -34,7 +40,11 @@ def _by_agent(rows: QuerySet[Any], agents: Sequence[Agent]) -> dict[int, list[An
 
 
 def _snapshot(
-    agent: Agent, bindings: list[ToolBinding], rules: list[ApprovalRule], caps: list[Cap]
+    agent: Agent,
+    bindings: list[ToolBinding],
+    rules: list[ApprovalRule],
+    caps: list[Cap],
+    skills: list[SkillBinding],
 ) -> Snapshot:
     tools = [
         ToolPin(
@@ -66,6 +76,7 @@ def _snapshot(
         tools=tuple(sorted(tools, key=lambda tool: tool.key)),
         approval_rules=tuple(row.as_rule() for row in rules),
         caps=tuple(cap.as_spec() for cap in caps),
+        skills=tuple(sorted((row.as_pin() for row in skills), key=lambda pin: pin.name)),
     )
 
 

@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 from agents.checks import publishing_problems
 from agents.drafts import snapshot_draft
 from agents.loosening import loosenings
-from agents.models import Agent, AgentVersion, LanguageModel, PinnedTool
+from agents.models import Agent, AgentVersion, LanguageModel, PinnedSkill, PinnedTool
+from agents.skills.pins import pinned_rows
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.accounts.models import User
@@ -114,6 +115,9 @@ def add_version(agent: Agent, snapshot: Snapshot, *, note: str, published_by: st
     tools = Tool.objects.by_key(pin.key for pin in snapshot.tools)
     PinnedTool.objects.bulk_create(
         PinnedTool(version=version, tool=tool) for tool in tools.values()
+    )
+    PinnedSkill.objects.bulk_create(
+        PinnedSkill(version=version, skill=skill) for skill in pinned_rows(snapshot.skills).values()
     )
     return version
 

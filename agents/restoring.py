@@ -12,6 +12,8 @@ from agents.bundles.shapes import PLAIN_DRAFT_KEYS, AgentFile, ModelEntry, ToolE
 from agents.drafts import snapshot_draft
 from agents.models import Agent, AgentVersion
 from agents.publishing import DraftChanged, lock_agent, numbered_version
+from agents.skills.bundling import set_skills
+from agents.skills.pins import pinned_rows
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import audit
@@ -48,6 +50,7 @@ def restore_version(
         import_bindings(agent, bindings, changes)
         import_rules(agent, bundle, tools, changes)
         import_caps(agent, bundle, tools, changes)
+        set_skills(agent, pinned_rows(snapshot.skills).values(), changes)
     audit.record("agent.restored", agent, actor=actor.username, details={"version": number})
     return agent
 

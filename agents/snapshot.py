@@ -40,6 +40,24 @@ class KnowledgePin(Frozen):
     passages: int = 5
 
 
+class SkillPin(Frozen):
+    """One version of a skill, with the hash of its files."""
+
+    source: str
+    name: str
+    version: int
+    digest: str
+    description: str
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.source, self.name, self.version
+
+    @property
+    def label(self) -> str:
+        return f"{self.source}/{self.name} v{self.version}"
+
+
 class Snapshot(Frozen):
     schema_version: Literal[1] = 1
     name: str
@@ -56,6 +74,7 @@ class Snapshot(Frozen):
     tools: tuple[ToolPin, ...] = ()
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()
+    skills: tuple[SkillPin, ...] = ()
 
     @property
     def group_names(self) -> set[str]:

@@ -66,13 +66,13 @@ def _needing_group(group: Group) -> Iterator[str]:
     def needs(snapshot: Snapshot) -> bool:
         return group.name in snapshot.group_names
 
-    yield from _reviews_that(needs, group.name)
+    yield from reviews_that(needs, group.name)
     yield from map(_version, _holding(AgentVersion.objects.all(), needs, group.name))
 
 
 @finds_uses_of(LanguageModel)
 def _needing_model(model: LanguageModel) -> Iterator[str]:
-    return _reviews_that(lambda snapshot: snapshot.model.name == model.name, model.name)
+    return reviews_that(lambda snapshot: snapshot.model.name == model.name, model.name)
 
 
 @finds_uses_of(McpServer)
@@ -80,11 +80,11 @@ def _needing_server(server: McpServer) -> Iterator[str]:
     def needs(snapshot: Snapshot) -> bool:
         return any(pin.server == server.name for pin in snapshot.tools)
 
-    yield from _reviews_that(needs, server.name)
+    yield from reviews_that(needs, server.name)
     yield from map(_review, _PENDING.filter(tool__server=server))
 
 
-def _reviews_that(needs: Callable[[Snapshot], bool], name: str) -> Iterator[str]:
+def reviews_that(needs: Callable[[Snapshot], bool], name: str) -> Iterator[str]:
     return map(_review, _holding(_PENDING.exclude(agent=None), needs, name))
 
 

@@ -29,6 +29,7 @@ _NAVIGATION = [
         "title": _("Build and release"),
         "items": [
             _table(_("Agents"), "smart_toy", "agents.agent"),
+            _table(_("Skills"), "school", "skills.skill"),
             _table(_("Review requests"), "rate_review", "agents.reviewrequest"),
             {
                 "title": _("Import an agent"),
@@ -52,6 +53,7 @@ _NAVIGATION = [
             _table(_("Models"), "neurology", "agents.languagemodel"),
             _table(_("MCP servers"), "dns", "mcp_servers.mcpserver"),
             _table(_("Tools"), "build", "mcp_servers.tool"),
+            _table(_("Skill sources"), "folder_copy", "skills.skillsource"),
             _table(_("Catalogue rules"), "gavel", "agents.cataloguerule"),
             _table(_("Signing keys"), "vpn_key", "core.signingkey"),
             {"title": _("API reference"), "icon": "code", "link": reverse_lazy("api-docs")},
@@ -71,6 +73,7 @@ _NAVIGATION = [
         "items": [
             _table(_("Register"), "fact_check", "agent_sessions.write"),
             _table(_("Audit log"), "receipt_long", "core.auditentry"),
+            _table(_("Failed runs"), "replay", "agent_sessions.failedrun"),
             _table(_("Notices"), "outgoing_mail", "core.notice"),
         ],
     },

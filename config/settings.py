@@ -88,6 +88,7 @@ INSTALLED_APPS = [
     "config.core",
     "config.accounts",
     "mcp_servers",
+    "skills",
     "agents",
     "sessions",
     "config.serving",

@@ -8,6 +8,7 @@ from agents.admin import (  # noqa: F401
     language_models,
     publish,
     review_requests,
+    skills,
     switches,
     topology,
     versions,

@@ -5,7 +5,15 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from agents.models import Agent, ApprovalRule, Cap, ReviewRequest, ToolBinding, Webhook
+from agents.models import (
+    Agent,
+    ApprovalRule,
+    Cap,
+    ReviewRequest,
+    SkillBinding,
+    ToolBinding,
+    Webhook,
+)
 from agents.rules.conditions import Condition
 from agents.rules.waits import wait_in_words
 from config.accounts.caller import Caller
@@ -14,7 +22,7 @@ from config.core.console.history import entries_about, show_event, show_values
 
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
-    parts: list[Any] = [ToolBinding, ApprovalRule, Cap]
+    parts: list[Any] = [ToolBinding, ApprovalRule, Cap, SkillBinding]
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)

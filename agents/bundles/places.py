@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
 
+from config.core.errors import about
+
 KeyPath = tuple[str | int, ...]
 
 
@@ -36,5 +38,4 @@ class Place:
     def says(self, message: object) -> str:
         line = _("line %d") % self.line if self.line else ""
         where = ", ".join(filter(None, [self.file, line, self.key]))
-        # Names come from the bundle, and a terminal would obey their control characters.
-        return "".join(char if char.isprintable() else "?" for char in f"{where}: {message}")
+        return about(where, message)

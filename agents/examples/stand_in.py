@@ -19,8 +19,22 @@ from starlette.routing import Route
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
 from agents.examples.payment_scripts import list_open_bills, list_payments, pay
-from agents.examples.scripting import ReadFailed, Script, Step, as_plain_text, paragraphs
-from agents.examples.tracing_scripts import check_open_bills, explain_negative_bills, trace_bill
+from agents.examples.reconciling_scripts import reconcile_parcels
+from agents.examples.scripting import (
+    QUERY_TABLES,
+    ReadFailed,
+    Script,
+    Step,
+    as_plain_text,
+    paragraphs,
+)
+from agents.examples.tracing_scripts import (
+    check_open_bills,
+    draft_dispute,
+    explain_negative_bills,
+    trace_bill,
+)
+from agents.skills.pins import LOAD_SKILL, READ_SKILL_FILE
 from config.core import exact_json
 
 SECONDS_PER_WORD = 0.02
@@ -37,10 +51,15 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     "What have we paid so far?": (list_payments, {"list_payments"}),
     "Why is the bill B-1004 higher than expected?": (partial(trace_bill, "B-1004"), _TRACING),
     "Check all open bills against their rate cards": (check_open_bills, {"list_bills", *_TRACING}),
+    "Draft a letter that disputes the bill B-1004": (
+        partial(draft_dispute, "B-1004"),
+        {LOAD_SKILL, *_TRACING},
+    ),
     f"Why does {MERIDIAN} have negative bills?": (
         partial(explain_negative_bills, MERIDIAN),
         {"list_bills"},
     ),
+    "Reconcile the attached parcel bill against the rate card": (reconcile_parcels, {QUERY_TABLES}),
 }
 """Each prompt's script, and the ledger's tools that it calls."""
 
@@ -70,6 +89,7 @@ def next_step(request: ChatRequest) -> Step:
             asked, results = message.content or "", list[str]()
         elif message.role == "tool":
             results.append(message.content or "")
+    asked = asked.rpartition("]\n\n")[2]  # What is said of attached files comes first.
     offered = {tool.function.name for tool in request.tools}
     scripts = {
         prompt: script
@@ -83,7 +103,7 @@ def next_step(request: ChatRequest) -> Step:
 
 
 def _offered_name(tool: str) -> str:
-    return f"{LEDGER}__{tool}"
+    return tool if tool in (QUERY_TABLES, LOAD_SKILL, READ_SKILL_FILE) else f"{LEDGER}__{tool}"
 
 
 def _words(text: str) -> list[str]:

@@ -4,7 +4,17 @@ from decimal import Decimal
 
 from agents.examples.books import Record
 from agents.examples.payment_scripts import bill_table, with_status
-from agents.examples.scripting import Script, euros, paragraphs, read, table, total
+from agents.examples.scripting import (
+    Script,
+    Step,
+    as_plain_text,
+    euros,
+    paragraphs,
+    read,
+    table,
+    total,
+)
+from agents.skills.pins import LOAD_SKILL, READ_SKILL_FILE
 
 
 def _excess(line: Record, card: Record) -> Decimal:
@@ -76,3 +86,19 @@ def explain_negative_bills(supplier: str) -> Script:
         f"Its open bills come to {euros(total(with_status(bills, 'open'), 'outstanding'))}, so we "
         f"owe {euros(total(bills, 'outstanding'))} after setting the credits off.",
     )
+
+
+def draft_dispute(number: str) -> Script:
+    skill = {"name": "dispute-letter"}
+    [_steps] = yield Step("I have a skill for this.", [(LOAD_SKILL, skill)])
+    [bill] = yield from read(f"I'll read {number}.", ("get_bill", {"bill": number}))
+    supplier = bill["supplier"]
+    [card] = yield from read("Now the agreed rates.", ("get_rate_card", {"supplier": supplier}))
+    wording = (READ_SKILL_FILE, {**skill, "path": "references/letter.md"})
+    [letter] = yield Step("The skill has our wording.", [wording])
+    if "{excess}" not in letter:
+        return paragraphs("I could not read the skill's letter.", f"> {as_plain_text(letter)}")
+    amounts = {"billed": euros(bill["total"]), "excess": euros(_bill_excess(bill, card))}
+    for gap, value in {"supplier": supplier, "bill": number, **amounts}.items():
+        letter = letter.replace(f"{{{gap}}}", value)
+    return paragraphs("Here is a draft. I have not sent it.", "---", letter.strip())

@@ -5,6 +5,7 @@ from agents.models.knowledge import KnowledgeBase, KnowledgeBinding
 from agents.models.language_model import LanguageModel, ModelRedirect
 from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
+from agents.models.skill_binding import PinnedSkill, SkillBinding
 from agents.models.stop_switch import StopSwitch
 from agents.models.version import AgentVersion, PinnedTool
 from agents.models.webhook import Webhook
@@ -23,10 +24,12 @@ __all__ = [
     "LanguageModel",
     "ModelRedirect",
     "Passage",
+    "PinnedSkill",
     "PinnedTool",
     "ReviewRequest",
     "Revision",
     "RevisionTable",
+    "SkillBinding",
     "StopSwitch",
     "ToolBinding",
     "VectorBatch",

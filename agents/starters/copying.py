@@ -22,7 +22,12 @@ def copy_agent(original_id: int, *, name: str, slug: str, actor: Caller) -> Agen
     copy.full_clean(exclude=["current_version"])
     with acting_as(actor.username):
         copy.save()
-        parts = (original.tool_bindings, original.approval_rules, original.caps)
+        parts = (
+            original.tool_bindings,
+            original.approval_rules,
+            original.caps,
+            original.skill_bindings,
+        )
         for row in (row for rows in parts for row in rows.all()):
             type(row).objects.create(agent=copy, **_values(row))
     audit.record("agent.copied", copy, actor=actor.username, details={"from": original.slug})

@@ -34,18 +34,29 @@ def _allow(actions: str, *labels: str) -> set[str]:
 _SHOWN_TO_ALL = (
     *_DRAFTS,
     *_CATALOGUE,
+    "agents.skillbinding",
+    "skills.skill",
+    "skills.skillsource",
     "agents.agentversion",
     "agents.reviewrequest",
     "agents.stopswitch",
     "core.signingkey",
 )
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
+_SKILL_SOURCES = _allow("add change delete", "skills.skillsource")
 _NOTICES = _allow("view retry", "core.notice")
+_FAILED_RUNS = _allow("view", "agent_sessions.failedrun")
 
 PERMISSIONS = {
-    OPERATORS: _EVERY_ROLE | _allow("add change delete", *_DRAFTS),
-    PUBLISHERS: _EVERY_ROLE,
-    INTEGRATORS: _EVERY_ROLE | _allow("add change delete", *_CATALOGUE) | _NOTICES,
+    OPERATORS: _EVERY_ROLE
+    | _allow("add change delete", *_DRAFTS, "agents.skillbinding")
+    | _SKILL_SOURCES,
+    PUBLISHERS: _EVERY_ROLE | _FAILED_RUNS,
+    INTEGRATORS: _EVERY_ROLE
+    | _allow("add change delete", *_CATALOGUE)
+    | _SKILL_SOURCES
+    | _NOTICES
+    | _FAILED_RUNS,
     AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry", "agent_sessions.write"),
 }
 

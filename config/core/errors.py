@@ -91,3 +91,8 @@ def parse_body(shape: type[Shape], body: bytes) -> Shape:
     if not isinstance(value, dict):
         raise Invalid(_("Send a JSON object."), field="body")
     return validate(shape, value)
+
+
+def about(where: str, message: object) -> str:
+    """Names come from outside, and a terminal would obey their control characters."""
+    return "".join(char if char.isprintable() else "?" for char in f"{where}: {message}")

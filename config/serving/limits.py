@@ -10,11 +10,13 @@ from config.core import exact_json
 from config.core.consumers import request_too_large
 from config.core.errors import TooLarge
 from sessions.files.reading import file_too_large
+from skills.limits import source_limits
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 BUNDLE_UPLOADS = ("/api/v1/bundles", "/admin/agents/agent/import/")
 FILE_UPLOADS = ("/api/v1/files", "/chat/files/upload")
+SKILL_UPLOADS = ("/api/v1/skills/upload", "/admin/skills/skill/upload/")
 FORM_BYTES = MB
 """Room for the form around a file."""
 
@@ -22,6 +24,8 @@ FORM_BYTES = MB
 def _limit_of(path: str) -> tuple[int, Callable[[], TooLarge]]:
     if path in BUNDLE_UPLOADS:
         return MAX_BUNDLE_MB * MB + FORM_BYTES, bundle_too_large
+    if path in SKILL_UPLOADS:
+        return source_limits().size + FORM_BYTES, source_limits().too_large
     if path in FILE_UPLOADS:
         return settings.MAX_UPLOAD_BYTES + FORM_BYTES, file_too_large
     return settings.MAX_REQUEST_BYTES, request_too_large

@@ -25,6 +25,7 @@ READING = {
     ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
     ("cost-tracing", "Why is the bill B-1004 higher than expected?"): "**€1,230.00** above",
     ("cost-tracing", "Check all open bills against their rate cards"): "card: **B-1004**.",
+    ("cost-tracing", "Draft a letter that disputes the bill B-1004"): "within 14 days",
     ("cost-tracing", "Why does Meridian Rail have negative bills?"): "**€2,820.00**",
 }
 

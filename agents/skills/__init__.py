@@ -1,0 +1,1 @@
+"""An agent's skills: its bindings to the catalogue, and their pins in a snapshot."""

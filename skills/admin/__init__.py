@@ -1,0 +1,1 @@
+from skills.admin import skills, sources  # noqa: F401
