@@ -16,6 +16,7 @@ from config.core.serializers import SecretHolderSerializer
 
 class LanguageModelSerializer(SecretHolderSerializer):
     final_fields = ("name",)
+    shown_fields = ("listing",)
 
     class Meta:
         model = LanguageModel

@@ -14,6 +14,7 @@ from agents.bundles.reading import BundledServer
 from agents.bundles.shapes import (
     CONNECTION_KEYS,
     LOCAL_TRANSPORTS,
+    MODEL_OPTIONS,
     ModelEntry,
     ToolEntry,
     check_as_column,
@@ -34,7 +35,7 @@ WantedTools = list[tuple[Tool, ToolEntry, Place]]
 
 def import_model(entry: ModelEntry, place: Place, changes: Changes) -> LanguageModel:
     row = LanguageModel.objects.filter(name=entry.name).first() or LanguageModel(name=entry.name)
-    keys = ("model", "api_base", "api_key_env", "input_price", "output_price")
+    keys = ("model", "api_base", "api_key_env", "input_price", "output_price", *MODEL_OPTIONS)
     stated = {key: (getattr(entry, key), place / key) for key in keys}
     stated["timeout_seconds"] = (entry.timeout, place / "timeout")
     values = _live_values(row, stated, changes, is_new=not row.pk)
@@ -44,14 +45,18 @@ def import_model(entry: ModelEntry, place: Place, changes: Changes) -> LanguageM
             changes.refuse(place / "model", _needed_to_add(row))
     elif row.is_moved_by(values):
         # A key goes to a new address only if the bundle names it beside that address.
-        if row.api_key or (row.api_key_env and not entry.api_key_env):
+        secrets = dict.fromkeys(("api_key", "extra_headers", "extra_query"), "")
+        has_secrets = any(getattr(row, name) for name in secrets)
+        if has_secrets or (row.api_key_env and not entry.api_key_env):
             changes.notices.append(place.says(_secret_removed()))
-        values |= {"api_key": "", "api_key_env": entry.api_key_env or ""}
+        values |= {**secrets, "api_key_env": entry.api_key_env or ""}
     elif values.get("api_key_env"):
         values["api_key"] = ""  # It would be used instead of the variable.
     if not row.pk:
         changes.notices.append(place.says(_where_it_goes(entry)))
     changes.save(row, values)
+    for key, problem in row.problems() if values else ():
+        changes.refuse(place / key, problem)
     return row
 
 

@@ -101,7 +101,8 @@ def _difference(before: models.Model, row: models.Model, name: str) -> str:
     if name == "conditions":
         return _("it now reads “%s”") % row
     old, new = (getattr(each, name) for each in (before, row))
-    if isinstance(column, SecretField) or (column.max_length or 0) > MAX_SHOWN_LENGTH:
+    is_json = isinstance(old, dict) or isinstance(new, dict)
+    if is_json or isinstance(column, SecretField) or (column.max_length or 0) > MAX_SHOWN_LENGTH:
         return str(column.verbose_name)
     parts = {"field": column.verbose_name, "old": _in_words(old), "new": _in_words(new)}
     return _("%(field)s from %(old)s to %(new)s") % parts
@@ -114,6 +115,6 @@ def _in_words(value: object) -> str:
 
 
 def _differs(stored: object, wanted: object) -> bool:
-    if isinstance(wanted, list):  # To Python, true equals 1.
+    if isinstance(wanted, list | dict):  # To Python, true equals 1.
         return exact_json.canonical(stored) != exact_json.canonical(wanted)
     return stored != wanted

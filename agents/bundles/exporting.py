@@ -10,7 +10,13 @@ from agents.bundles.files import Files, as_bytes
 from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.reading import NOTES, PROMPT, SETTINGS
 from agents.bundles.sections import SECTIONS
-from agents.bundles.shapes import CONNECTION_KEYS, EVERYONE, LOCAL_TRANSPORTS, PLAIN_DRAFT_KEYS
+from agents.bundles.shapes import (
+    CONNECTION_KEYS,
+    EVERYONE,
+    LOCAL_TRANSPORTS,
+    MODEL_OPTIONS,
+    PLAIN_DRAFT_KEYS,
+)
 from agents.drafts import snapshot_draft
 from agents.models import Agent, LanguageModel
 from agents.rules.rule import Rule
@@ -30,7 +36,7 @@ def export_bundle(agent: Agent, *, actor: Caller, version: int | None = None) ->
     if snapshot.standing_notes:
         files[NOTES] = as_bytes(f"{snapshot.standing_notes}\n")
     for section in SECTIONS:
-        part = section.export(agent, snapshot)
+        part = section.export_for(agent, snapshot, actor)
         files |= part.files
         if part.settings is not None:
             settings[section.key] = part.settings.model_dump(exclude_none=True)
@@ -64,7 +70,8 @@ def _settings(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
 
 
 def _model(choice: ModelChoice) -> dict[str, Any]:
-    row = LanguageModel.objects.get(name=choice.name)
+    row, usual = LanguageModel.objects.get(name=choice.name), LanguageModel()
+    options = {key: getattr(row, key) for key in MODEL_OPTIONS}
     return _stated(
         name=row.name,
         model=row.model,
@@ -73,6 +80,7 @@ def _model(choice: ModelChoice) -> dict[str, Any]:
         timeout=row.timeout_seconds,
         input_price=row.input_price,
         output_price=row.output_price,
+        **{key: value for key, value in options.items() if value != getattr(usual, key)},
         **choice.model_dump(exclude={"name"}),
     )
 

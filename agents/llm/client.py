@@ -1,55 +1,109 @@
 """Asking a model: one interface over two transports, and the only layer that retries."""
 
 import asyncio
+import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from agents.llm import litellm_transport, openai_transport
 from agents.llm.assembly import Answer
 from agents.llm.endpoint import ModelEndpoint
-from agents.llm.wire import ModelFailure, ModelRequest
+from agents.llm.failures import Fault, ModelFailure
+from agents.llm.wire import ModelRequest
 
-RETRY_WAITS_SECONDS = (0.5, 1.5)
-MAX_RETRY_AFTER_SECONDS = 20
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 60
+LONGEST_WAIT_BEFORE_FALLBACK_SECONDS = 5
+MAX_REASON_LENGTH = 400
 
 OnWords = Callable[[str, str], None]
 """Called with new reasoning and new text as they arrive."""
 
 
-async def ask_model(endpoint: ModelEndpoint, request: ModelRequest, on_words: OnWords) -> Answer:
-    """Return the whole answer, or raise ModelFailure."""
+async def ask_model(
+    endpoint: ModelEndpoint,
+    request: ModelRequest,
+    on_words: OnWords,
+    *,
+    holds_text: bool = False,
+    on_attempt: Callable[[], None] = lambda: None,
+    on_failure: Callable[[Answer], Awaitable[None]] | None = None,
+) -> Answer:
+    """Return this model's whole answer, or raise ModelFailure. Its fallback is the caller's job.
+
+    With `holds_text`, only reasoning is passed on. `on_failure` gets what each failed attempt read.
+    """
     if endpoint.missing_variable:
-        raise ModelFailure(f"the environment variable {endpoint.missing_variable} is not set")
-    waits = iter(RETRY_WAITS_SECONDS)
-    while True:
+        why = f"the environment variable {endpoint.missing_variable} is not set"
+        raise ModelFailure(why, Fault.SETTINGS)
+    if not endpoint.speaks_openai_format:
+        await litellm_transport.prepare()
+    has_spoken = False
+
+    def pass_on(reasoning: str, text: str) -> None:
+        nonlocal has_spoken
+        if reasoning or not holds_text:
+            has_spoken = True
+            on_words(reasoning, "" if holds_text else text)
+
+    for retries_made in itertools.count():
         answer = Answer()
+        on_attempt()
         try:
-            return await _attempt(endpoint, request, answer, on_words)
+            await _attempt(endpoint, request, answer, pass_on)
+            break
         except ModelFailure as failure:
-            wait = next(waits, None)
-            # Words that were shown cannot be taken back, and a second try would double them.
-            has_spoken = bool(answer.text_pieces or answer.reasoning_pieces)
-            asks_too_long = (failure.retry_after or 0) > MAX_RETRY_AFTER_SECONDS
-            if wait is None or has_spoken or asks_too_long or not failure.passing:
-                why = _without_key(str(failure), endpoint)
-                raise ModelFailure(why, status=failure.status) from None
-            await asyncio.sleep(failure.retry_after or wait * random.uniform(0.5, 1))
+            if on_failure:
+                await on_failure(answer)
+            wait = None if has_spoken else _wait_after(failure, retries_made, endpoint)
+            if wait is None:
+                raise _for_people(failure, endpoint, has_spoken) from None
+            await asyncio.sleep(wait)
+    return answer
+
+
+def _wait_after(failure: ModelFailure, retries_made: int, endpoint: ModelEndpoint) -> float | None:
+    if failure.fault is not Fault.PASSING or retries_made >= endpoint.retries:
+        return None
+    longest = LONGEST_WAIT_BEFORE_FALLBACK_SECONDS if endpoint.fallback else LONGEST_WAIT_SECONDS
+    asked = failure.retry_after or 0
+    back_off = min(FIRST_WAIT_SECONDS * 3**retries_made, longest) * random.uniform(0.5, 1)
+    return max(asked, back_off) if asked <= longest else None
+
+
+def _for_people(failure: ModelFailure, endpoint: ModelEndpoint, has_spoken: bool) -> ModelFailure:
+    why = endpoint.without_secrets(str(failure))[:MAX_REASON_LENGTH]
+    if failure.retry_after:
+        why += f", and asks to wait {failure.retry_after:.0f} seconds"
+    shown = ModelFailure(why, failure.fault, status=failure.status)
+    shown.has_spoken = has_spoken
+    return shown
 
 
 async def _attempt(
     endpoint: ModelEndpoint, request: ModelRequest, answer: Answer, on_words: OnWords
-) -> Answer:
+) -> None:
     transport = openai_transport if endpoint.speaks_openai_format else litellm_transport
-    async with aclosing(transport.stream_chunks(endpoint, request)) as stream:
-        async for chunks in stream:
-            reasoning, text = answer.add(chunks)
-            if reasoning or text:
-                on_words(reasoning, text)
+    now = asyncio.get_running_loop().time
+    end = now() + endpoint.total_seconds
+    clock = asyncio.timeout_at(min(end, now() + endpoint.first_token_seconds))
+    try:
+        async with clock, aclosing(transport.stream_chunks(endpoint, request)) as stream:
+            async for chunks in stream:
+                progress = answer.progress
+                reasoning, text = answer.add(chunks)
+                if answer.progress != progress and not clock.expired():
+                    clock.reschedule(min(end, now() + endpoint.stall_seconds))
+                if reasoning or text:
+                    on_words(reasoning, text)
+    except TimeoutError:
+        if clock.when() == end:
+            why = f"it did not finish its answer in {endpoint.total_seconds} seconds"
+        elif answer.progress:
+            why = f"it stalled for {endpoint.stall_seconds} seconds in mid-answer"
+        else:
+            why = f"it did not answer in time ({endpoint.first_token_seconds} seconds)"
+        raise ModelFailure(why) from None
     if not answer.finish_reason:
-        raise ModelFailure("its answer was cut off", passing=True)
-    return answer
-
-
-def _without_key(text: str, endpoint: ModelEndpoint) -> str:
-    return (text.replace(endpoint.api_key, "…") if len(endpoint.api_key) > 7 else text)[:400]
+        raise ModelFailure("its answer was cut off", Fault.PASSING)

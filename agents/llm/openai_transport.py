@@ -6,18 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 import aiohttp
-import msgspec
 
-from agents.llm.endpoint import OPENAI_FORMAT, ModelEndpoint
-from agents.llm.wire import END_OF_STREAM, Chunk, ModelFailure, ModelRequest, error_text
+from agents.llm.endpoint import ModelEndpoint
+from agents.llm.event_stream import HEAD_BYTES, EventReader
+from agents.llm.failures import Fault, ModelFailure
+from agents.llm.providers import OPENAI_FORMAT
+from agents.llm.wire import END_OF_STREAM, Chunk, ModelRequest
 from config.core import exact_json
-from config.core.outbound import CONNECT_TIMEOUT_SECONDS, explain, http_session, proxy_for
+from config.core.outbound import explain, http_session, proxy_for
 
 READ_PAUSE_SECONDS = 0.05
+CLOSING_SECONDS = 0.25
 MAX_STREAM_BYTES = 256 * 1024 * 1024
-MAX_LINE_BYTES = 8 * 1024 * 1024
-
-_decode_chunk = msgspec.json.Decoder(Chunk).decode
 
 
 async def stream_chunks(
@@ -25,61 +25,59 @@ async def stream_chunks(
 ) -> AsyncGenerator[list[Chunk], None]:
     """Yield all the chunks of each read together."""
     url = f"{endpoint.api_base}/chat/completions"
-    headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
-    if endpoint.api_key:
-        headers["Authorization"] = f"Bearer {endpoint.api_key}"
-    timeout = aiohttp.ClientTimeout(
-        sock_connect=CONNECT_TIMEOUT_SECONDS, sock_read=endpoint.timeout_seconds
-    )
     try:
         async with http_session().post(
             url,
+            params=endpoint.query,
             data=exact_json.encode(_body(endpoint, request)),
-            headers=headers,
-            timeout=timeout,
+            headers=_headers(endpoint),
             allow_redirects=False,
             proxy=proxy_for(url),
         ) as response:
             if response.status != 200:
                 raise await _refusal(response)
-            rest, has_spoken = b"", False
+            reader, has_spoken = EventReader(), False
             while data := await response.content.readany():
-                *lines, rest = (rest + data).split(b"\n")
-                if len(rest) > MAX_LINE_BYTES or response.content.total_bytes > MAX_STREAM_BYTES:
+                if response.content.total_bytes > MAX_STREAM_BYTES:
                     raise ModelFailure("its answer is too large")
-                chunks = _parse(lines)
+                chunks = reader.read(data)
                 yield chunks
+                if chunks and chunks[-1] is END_OF_STREAM:
+                    await _let_it_close(response)
+                    return
                 has_spoken = has_spoken or any(map(_has_words, chunks))
                 if has_spoken:
                     await _let_chunks_gather(response)
-            yield _parse([rest])
+            yield reader.end()
     except (aiohttp.ClientError, OSError) as error:
-        is_silent = isinstance(error, aiohttp.SocketTimeoutError)
-        raise ModelFailure(explain(error), passing=not is_silent) from error
+        raise ModelFailure(explain(error), Fault.PASSING) from error
+
+
+def _headers(endpoint: ModelEndpoint) -> dict[str, str]:
+    headers = {"content-type": "application/json", "accept": "text/event-stream"}
+    if endpoint.api_key:
+        headers["authorization"] = f"Bearer {endpoint.api_key}"
+    return headers | {name.lower(): value for name, value in endpoint.headers.items()}
 
 
 def _body(endpoint: ModelEndpoint, request: ModelRequest) -> dict[str, Any]:
+    """What stays the same from turn to turn comes first. A null in the extra body removes a key."""
     # OpenAI's newer models refuse the old name, and many other servers ignore the new one.
     is_openai = endpoint.api_base == OPENAI_FORMAT["openai"][0]
+    limit = "max_tokens"
+    if is_openai or "max_completion_tokens" in endpoint.body:
+        limit = "max_completion_tokens"
     body = {
         "model": endpoint.model,
-        "messages": request.messages,
+        "tools": request.tools,
+        "messages": request.messages_for(endpoint),
         "stream": True,
         "stream_options": {"include_usage": True},
-        "max_completion_tokens" if is_openai else "max_tokens": request.choice.max_tokens,
-        **request.sampling(),
+        limit: request.choice.max_tokens,
+        **request.options_for(endpoint),
+        **endpoint.body,
     }
-    if request.tools:
-        body["tools"] = request.tools
-    return body
-
-
-def _parse(lines: list[bytes]) -> list[Chunk]:
-    events = [line[5:].strip() for line in lines if line.startswith(b"data:")]
-    try:
-        return [END_OF_STREAM if e == b"[DONE]" else _decode_chunk(e) for e in events if e]
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        raise ModelFailure("its answer was cut off or is malformed", passing=True) from error
+    return {key: value for key, value in body.items() if value is not None}
 
 
 def _has_words(chunk: Chunk) -> bool:
@@ -99,8 +97,16 @@ async def _let_chunks_gather(response: aiohttp.ClientResponse) -> None:
             transport.resume_reading()
 
 
+async def _let_it_close(response: aiohttp.ClientResponse) -> None:
+    """The answer is whole. Its connection is used again if the body ends too, which it may not."""
+    if not response.content.is_eof():
+        with suppress(aiohttp.ClientError, OSError):
+            async with asyncio.timeout(CLOSING_SECONDS):
+                await response.content.wait_eof()
+
+
 async def _refusal(response: aiohttp.ClientResponse) -> ModelFailure:
-    detail = ""
-    with suppress(ValueError):
-        detail = error_text(exact_json.loads(await response.content.read(65536)))
-    return ModelFailure.from_status(response.status, detail, response.headers.get("Retry-After"))
+    body = b""
+    while len(body) < HEAD_BYTES and (data := await response.content.readany()):
+        body += data
+    return ModelFailure.from_response(response.status, body, response.headers.get("Retry-After"))

@@ -6,6 +6,7 @@ LiteLLM's price list is read as a file, because importing LiteLLM takes seconds 
 import importlib
 import logging
 import os
+import warnings
 from decimal import Decimal
 from functools import cache, lru_cache
 from importlib.metadata import distribution
@@ -44,6 +45,7 @@ def load_litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    warnings.filterwarnings("ignore", r"Items? .* on TypedDict class")  # About its own types.
     litellm: Any = importlib.import_module("litellm")
     litellm.disable_hf_tokenizer_download = True
     litellm.suppress_debug_info = True
@@ -54,7 +56,9 @@ def load_litellm() -> Any:
 
 
 def _price_list() -> dict[str, msgspec.Raw]:
-    path = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
+    path = distribution("litellm").locate_file(
+        "litellm/model_prices_and_context_window_backup.json"
+    )
     return msgspec.json.decode(Path(str(path)).read_bytes(), type=dict[str, msgspec.Raw])
 
 

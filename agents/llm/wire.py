@@ -1,59 +1,61 @@
 """What both transports take and yield: OpenAI's chat format."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from agents.snapshot import ModelChoice
 
-RETRY_STATUSES = {408, 429, 500, 502, 503, 504, 529}
+if TYPE_CHECKING:
+    from agents.llm.endpoint import ModelEndpoint
+
+Message = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
-    messages: list[dict[str, Any]]
+    messages: list[Message]
     tools: msgspec.Raw | None
     choice: ModelChoice
 
-    def sampling(self) -> dict[str, float]:
+    def messages_for(self, endpoint: "ModelEndpoint") -> list[Message]:
+        """With marks for the cache: after the instructions, and after all that is known so far."""
+        if not endpoint.marks_cache:
+            return self.messages
+        ends = (0, len(self.messages) - 1)
+        return [_marked(m) if index in ends else m for index, m in enumerate(self.messages)]
+
+    def options_for(self, endpoint: "ModelEndpoint") -> dict[str, Any]:
         stated = {"temperature": self.choice.temperature, "top_p": self.choice.top_p}
-        return {name: float(value) for name, value in stated.items() if value is not None}
+        options: dict[str, Any] = {k: float(v) for k, v in stated.items() if v is not None}
+        if self.tools and not endpoint.parallel_tool_calls:
+            options["parallel_tool_calls"] = False
+        if self.tools and endpoint.must_call_a_tool and self._begins_an_exchange():
+            options["tool_choice"] = "required"
+        return options
+
+    def _begins_an_exchange(self) -> bool:
+        """A model that had to call a tool in every step could never answer."""
+        return self.messages[-1]["role"] == "user" and not isinstance(self.messages[-1], Reminder)
 
 
-class ModelFailure(Exception):
-    """Its message completes “The model X failed: …”."""
+class Reminder(dict[str, Any]):
+    """A message in the user's role that is ours: it goes on with the user's last request."""
 
-    def __init__(
-        self,
-        why: str,
-        *,
-        passing: bool = False,
-        retry_after: float | None = None,
-        status: int | None = None,
-    ) -> None:
-        super().__init__(why)
-        self.passing = passing
-        self.retry_after = retry_after
-        self.status = status
 
-    @property
-    def refused_the_content(self) -> bool:
-        return self.status in (400, 413, 422)
-
-    @classmethod
-    def from_status(cls, status: int, detail: str, retry_after: str | None) -> "ModelFailure":
-        if status in (401, 403):
-            # Providers quote part of the key in this answer.
-            return cls(f"it refused the API key (HTTP {status})")
-        wait = float(retry_after) if retry_after and retry_after.isdecimal() else None
-        why = f"it answered HTTP {status}" + (f" ({detail})" if detail else "")
-        return cls(why, passing=status in RETRY_STATUSES, retry_after=wait, status=status)
+def _marked(message: Message) -> Message:
+    content = message["content"]
+    if not content:
+        return message
+    *rest, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return {**message, "content": [*rest, {**last, "cache_control": {"type": "ephemeral"}}]}
 
 
 class FunctionPiece(msgspec.Struct, gc=False):
     name: str | None = None
-    arguments: str | None = None
+    arguments: str | dict[str, msgspec.Raw] | None = None
+    """Some servers send an object. Its values stay raw, so that no digit is lost."""
 
 
 class CallPiece(msgspec.Struct):
@@ -61,14 +63,24 @@ class CallPiece(msgspec.Struct):
     id: str | None = None
     function: FunctionPiece | None = None
     extra_content: Any = None
+    provider_specific_fields: dict[str, Any] | None = None
+
+
+class Part(msgspec.Struct):
+    text: str = ""
+    thinking: "str | list[Part]" = ""
 
 
 class Delta(msgspec.Struct):
-    content: str | None = None
+    content: str | list[Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
     tool_calls: list[CallPiece] | None = None
+    thinking_blocks: list[dict[str, Any]] | None = None
+    reasoning_details: list[dict[str, Any]] | None = None
+    extra_content: Any = None
+    provider_specific_fields: dict[str, Any] | None = None
 
 
 class Choice(msgspec.Struct):
@@ -78,12 +90,27 @@ class Choice(msgspec.Struct):
 
 class PromptDetails(msgspec.Struct):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_creation_tokens: int | None = None
 
 
 class Usage(msgspec.Struct):
     prompt_tokens: int | None = None
+    """Cached ones included."""
     completion_tokens: int | None = None
     prompt_tokens_details: PromptDetails | None = None
+    prompt_cache_hit_tokens: int | None = None
+
+    @property
+    def cached_tokens(self) -> int | None:
+        details = self.prompt_tokens_details
+        is_detailed = details and details.cached_tokens is not None
+        return details.cached_tokens if details and is_detailed else self.prompt_cache_hit_tokens
+
+    @property
+    def cache_write_tokens(self) -> int | None:
+        details = self.prompt_tokens_details
+        return details.cache_write_tokens or details.cache_creation_tokens if details else None
 
 
 class Chunk(msgspec.Struct):
@@ -92,10 +119,4 @@ class Chunk(msgspec.Struct):
     error: Any = None
 
 
-END_OF_STREAM = Chunk(choices=[Choice(finish_reason="end_of_stream")])
-
-
-def error_text(error: Any) -> str:
-    while isinstance(error, dict | list) and error:
-        error = error[0] if isinstance(error, list) else error.get("error") or error.get("message")
-    return error if isinstance(error, str) else ""
+END_OF_STREAM = Chunk()

@@ -215,7 +215,7 @@ class LanguageModel(VersionedModel):
         if problems := dict(self.problems()):
             raise ValidationError(problems)
 
-    def problems(self) -> Iterator[tuple[str, str]]:
+    def problems(self) -> Iterator[tuple[str, Any]]:
         """What no field can tell by itself, each with the field to mend."""
         provider = self.provider
         if self.model and not provider and not providers.is_known("", self.model):

@@ -5,12 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from agents.compiled import CompiledAgent, VersionKey, compile_snapshot
-from agents.live import live_model
+from agents.llm.routes import REDIRECTED, live_route
 from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
 from agents.snapshot import Snapshot
+from config.core import broadcast
+from config.core.installation import read_live_stamp
 from sessions.engine.active import ActiveRun
 from sessions.engine.overrides import with_overrides
 from sessions.models import Run
+
+_redirects_heard = 0
 
 
 def activate(
@@ -27,19 +31,36 @@ def activate(
         agent_slug=slug,
         version=version,
         agent=compiled,
-        model=live_model(stamp, compiled.snapshot.model.name),
+        model=live_route(stamp, compiled.snapshot.model.name),
         rehearsal=run.rehearsal,
         deadline_at=run.deadline_at,
         blocks=[],
         draft=run.draft,
         overrides=run.overrides,
+        redirects_seen=_redirects_heard,
     )
 
 
 def refresh(run: ActiveRun, stamp: uuid.UUID) -> None:
     """Take in what has changed since the run last looked."""
     run.agent = compiled_agent(run.version, run.draft, run.overrides, stamp)
-    run.model = live_model(stamp, run.agent.snapshot.model.name)
+    run.model = live_route(stamp, run.agent.snapshot.model.name)
+
+
+@broadcast.on(REDIRECTED)
+def _hear_of_redirect(_message: broadcast.Message) -> None:
+    global _redirects_heard
+    _redirects_heard += 1
+
+
+def route_is_stale(run: ActiveRun) -> bool:
+    """For a redirect that is set while tools are read, which is after the gate has looked."""
+    return run.redirects_seen != _redirects_heard
+
+
+def refresh_route(run: ActiveRun) -> None:
+    run.redirects_seen = _redirects_heard
+    run.model = live_route(read_live_stamp(), run.agent.snapshot.model.name)
 
 
 def compiled_agent(
@@ -48,7 +69,9 @@ def compiled_agent(
     if version:
         compiled = live_version(stamp, version)
     else:
-        compiled = with_accepted_definitions(compile_snapshot(Snapshot.model_validate(draft)), stamp)
+        compiled = with_accepted_definitions(
+            compile_snapshot(Snapshot.model_validate(draft)), stamp
+        )
     if overrides:
         compiled = replace(compiled, snapshot=with_overrides(compiled.snapshot, overrides))
     return less_unavailable_tools(compiled, stamp)

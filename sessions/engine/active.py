@@ -31,7 +31,8 @@ class ActiveRun:
     """The whole session's."""
     draft: Any = None
     overrides: Any = None
-    steps_taken: int = 0
+    redirects_seen: int = 0
+    """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)
     """Breakers that have counted this run already."""
     clock: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))

@@ -14,7 +14,7 @@ from sessions.engine import leases
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.ending import end_in_failure
-from sessions.models import Block, Run, ToolCall
+from sessions.models import Run, ToolCall
 
 
 @transaction.atomic
@@ -35,11 +35,9 @@ def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     agent = run.session.agent
     try:
-        active = activate(
+        return activate(
             run, agent_id=agent.pk, slug=agent.slug, version=version, stamp=read_live_stamp()
         )
     except LanguageModel.DoesNotExist:  # Only a version protects its model from deletion.
         end_in_failure(run.pk, run.session_id, RunFailure(_("The run's model has been deleted.")))
         return None
-    active.steps_taken = run.blocks.filter(kind=Block.Kind.ASSISTANT).count()
-    return active

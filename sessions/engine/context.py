@@ -1,20 +1,35 @@
-"""From a session's blocks to a model's messages, in a form that every provider accepts."""
+"""From a session's blocks to a model's messages, in a form that every provider accepts.
 
-from collections.abc import Iterable
+A block reads the same in every later request, so that the provider's cache holds.
+"""
+
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from agents.llm.wire import Message, Reminder
+from agents.output_schemas import instruction_for
 from sessions.engine.events import StoredBlock
+from sessions.engine.images import images_of
+from sessions.files.attaching import files_of
 from sessions.models import Block
-
-Message = dict[str, Any]
 
 USER, ASSISTANT, TOOL = Block.Kind.USER.value, Block.Kind.ASSISTANT.value, Block.Kind.TOOL.value
 NO_ANSWER = "(This request was stopped or failed before it was answered. It is not pursued.)"
 NO_RESULT = "No result was recorded."
 LEFT_OUT = "(An earlier request is left out here.)"
+IMAGE_LEFT_OUT = "(An image is left out here.)"
+CUT_OFF = "\n\n(This answer was cut off here, at the token limit. It is not complete.)"
+ANSWER_AGAIN = "Give the whole answer again, briefly enough to fit."
+REPAIR = "That answer cannot be used: %s. Answer again, with only JSON that fits the schema."
 
 
-def build_messages(system_prompt: str, blocks: Iterable[StoredBlock]) -> list[Message]:
+def build_messages(
+    system_prompt: str,
+    blocks: Iterable[StoredBlock],
+    origin: str | None = None,
+    images: Mapping[str, str] | None = None,
+) -> list[Message]:
+    """`origin` is of the model that gets them. With None, every model's reasoning is left in."""
     messages: list[Message] = [{"role": "system", "content": system_prompt}]
     results: dict[str, Message] = {}
     run_begins = 1
@@ -23,21 +38,32 @@ def build_messages(system_prompt: str, blocks: Iterable[StoredBlock]) -> list[Me
             if messages[-1]["role"] in ("user", "tool"):
                 messages.append({"role": "assistant", "content": NO_ANSWER})
             run_begins = len(messages)
-            messages.append({"role": "user", "content": text})
+            content = _user_content(text, data, images or {}) if data else text
+            messages.append({"role": "user", "content": content})
         elif kind == ASSISTANT:
-            if not (data and "calls" in data):
+            if not data:
                 messages.append({"role": "assistant", "content": text})
                 continue
-            messages.append(_turn_with_calls(text, data))
+            is_own = origin in (None, data.get("origin"))
+            messages.append(_turn(text, data, is_own, follows=messages[-1]))
             # Results are stored as they come, and sent in the order of their calls.
-            for call in data["calls"]:
+            for call in data.get("calls", ()):
                 result = {"role": "tool", "tool_call_id": call["provider_id"], "content": NO_RESULT}
                 results[call["id"]] = result
                 messages.append(result)
         elif kind == TOOL:
             results[data["call"]]["content"] = text
+        elif kind == Block.Kind.PASSAGES:
+            messages[-1]["content"] = _followed_by(messages[-1]["content"], text)
         elif kind == Block.Kind.CORRECTION:
             results[data["call"]]["content"] += f"\n\nLater: {text}"
+        elif kind == Block.Kind.FRAGMENT and data:
+            messages.append({"role": "assistant", "content": text + CUT_OFF})
+        elif kind == Block.Kind.CONTINUED and messages[-1]["role"] == "assistant":
+            messages.append(Reminder(role="user", content=ANSWER_AGAIN))
+        elif kind == Block.Kind.MISFIT:
+            repair = Reminder(role="user", content=REPAIR % data["problem"])
+            messages += [{"role": "assistant", "content": text}, repair]
         elif kind == Block.Kind.OMISSION:
             left_out = {id(message) for message in messages[run_begins:]}
             del messages[run_begins:]
@@ -48,17 +74,43 @@ def build_messages(system_prompt: str, blocks: Iterable[StoredBlock]) -> list[Me
     return messages
 
 
-def _turn_with_calls(text: str, data: dict[str, Any]) -> Message:
-    calls = [
-        {
-            "id": call["provider_id"],
-            "type": "function",
-            "function": {"name": call["name"], "arguments": call["arguments"]},
-            **call.get("echo", {}),
-        }
-        for call in data["calls"]
+def _user_content(text: str, data: dict[str, Any], images: Mapping[str, str]) -> Any:
+    # A request's schema goes with its message: in the instructions it would spoil the cache.
+    if schema := data.get("output_schema"):
+        text = f"{text}\n\n{instruction_for(schema)}"
+    text = "\n\n".join(filter(None, [*(note["brief"] for note in files_of(data)), text]))
+    if not (notes := images_of(data)):
+        return text
+    parts = [
+        {"type": "image_url", "image_url": {"url": images[note["id"]]}}
+        if note["id"] in images
+        else {"type": "text", "text": IMAGE_LEFT_OUT}
+        for note in notes
     ]
-    message = {"role": "assistant", "content": text or None, "tool_calls": calls}
-    if data.get("echo_reasoning"):
-        message["reasoning_content"] = data["reasoning"]
+    return [*parts, {"type": "text", "text": text}] if text.strip() else parts
+
+
+def _followed_by(content: Any, text: str) -> Any:
+    if isinstance(content, str):
+        return f"{content}\n\n{text}"
+    return [*content, {"type": "text", "text": text}]
+
+
+def _turn(text: str, data: dict[str, Any], is_own: bool, *, follows: Message) -> Message:
+    message: Message = {"role": "assistant", "content": text or None}
+    if "calls" in data:
+        message["tool_calls"] = [
+            {
+                "id": call["provider_id"],
+                "type": "function",
+                "function": {"name": call["name"], "arguments": call["arguments"]},
+                **(call.get("echo", {}) if is_own else {}),
+            }
+            for call in data["calls"]
+        ]
+    if is_own:
+        # Providers want plain reasoning back only from exchanges that used tools.
+        if data.get("echo_reasoning") and ("calls" in data or follows["role"] == "tool"):
+            message["reasoning_content"] = data["reasoning"]
+        message |= data.get("echo", {})
     return message

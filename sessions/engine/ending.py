@@ -12,6 +12,7 @@ from config.core.errors import NotFound
 from sessions.approvals import transitions
 from sessions.engine import leases
 from sessions.engine.active import ActiveRun, RunFailure
+from sessions.engine.asking import NoModelAnswered
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
 from sessions.engine.steps import Step, record_step
@@ -58,6 +59,7 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
         stopped_at=timezone.now(),
         lease="",
         error=" ".join(filter(None, parts)),
+        failed_model=failure.model if isinstance(failure, NoModelAnswered) else "",
     )
     leases.announce_change(run_id)
 

@@ -106,9 +106,7 @@ def _history_entry(call: ToolCall, proposal: ProposedCall, used_ids: set[str]) -
         "name": name if PROVIDER_SAFE_NAME.fullmatch(name) else safe_name(name or "unnamed", name),
         "arguments": exact_json.dumps(call.arguments),
     }
-    if proposal.extra_content is not None:
-        return {**entry, "echo": {"extra_content": proposal.extra_content}}
-    return entry
+    return {**entry, "echo": proposal.echo} if proposal.echo else entry
 
 
 def _gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, turn: Turn) -> None:

@@ -22,10 +22,10 @@ from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.engine import leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
+from sessions.engine.asking import insert_trace_step
 from sessions.engine.builtins import BuiltinCall, BuiltinResult
 from sessions.engine.events import StoredBlock
 from sessions.engine.gating import pass_gate
-from sessions.engine.steps import insert_trace_step
 from sessions.models import ToolCall, TraceStep
 
 State = ToolCall.State

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -12,9 +13,10 @@ from pydantic import AfterValidator, Field
 
 from agents.compiled import compiled_version
 from agents.live import LiveAgent, usable_agent
+from agents.output_schemas import validate_output_schema
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
-from config.core import broadcast
+from config.core import broadcast, exact_json
 from config.core.errors import Conflict
 from config.core.fields import without_nul
 from config.core.prepared import Insert
@@ -23,6 +25,7 @@ from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block, session_blocks
 from sessions.engine.events import StoredBlock
+from sessions.files.attaching import Attachment, are_noted_as, attach_files, files_of
 from sessions.models import Block, Run, Session
 from sessions.models.run import MAX_KEY_LENGTH
 
@@ -32,7 +35,7 @@ MAX_MESSAGE_LENGTH = 100_000
 def _has_words(text: str) -> str:
     if not text.strip():
         raise ValueError(_("The message is empty"))
-    return without_nul(text)
+    return text
 
 
 def _fits_a_path(key: str) -> str:
@@ -41,7 +44,18 @@ def _fits_a_path(key: str) -> str:
     return key
 
 
-MessageText = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH), AfterValidator(_has_words)]
+def _usable_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    try:
+        validate_output_schema(schema)
+    except ValidationError as error:
+        raise ValueError(error.messages[0]) from None
+    return schema
+
+
+Caption = Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH), AfterValidator(without_nul)]
+"""The text beside a file, which may be empty."""
+MessageText = Annotated[Caption, AfterValidator(_has_words)]
+OutputSchema = Annotated[dict[str, Any], AfterValidator(_usable_schema)]
 Key = Annotated[str, Field(min_length=1, max_length=MAX_KEY_LENGTH), AfterValidator(_fits_a_path)]
 
 
@@ -61,6 +75,8 @@ class NewMessage:
     message_id: str | None = None
     idempotency_key: str = ""
     overrides: dict[str, Any] | None = None
+    files: tuple[Attachment, ...] = ()
+    output_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,7 +164,7 @@ def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]
         agent_id=agent.id,
         key=message.session_key or str(unused_id),
         rehearsal=run.rehearsal,
-        title=" ".join(message.text[:400].split())[:100],
+        title=" ".join(message.text[:400].split())[:100] or _("Attachment"),
         created_at=run.started_at,
         updated_at=run.started_at,
     )
@@ -157,8 +173,20 @@ def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]
     if not _insert_run(run):
         raise _NotNew
     earlier = session_blocks(session.pk) if run.lease and session.pk != unused_id else []
-    block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text)
+    attached = attach_files(message.files, session.pk, run.user_id) if message.files else {}
+    attached["output_schema"] = message.output_schema
+    data = {name: value for name, value in attached.items() if value} or None
+    block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text, data)
     return [*earlier, block]
+
+
+def is_stored_as(message: NewMessage, block: Block) -> bool:
+    schemas = message.output_schema, (block.data or {}).get("output_schema")
+    return (
+        block.text == message.text
+        and are_noted_as(message.files, files_of(block.data))
+        and exact_json.canonical(schemas[0]) == exact_json.canonical(schemas[1])
+    )
 
 
 def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> Started:
@@ -174,7 +202,7 @@ def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsa
         is_same_request = (
             run.session.agent_id == agent.id
             and message.session_key in (None, run.session.key)
-            and run.blocks.filter(kind=Block.Kind.USER, text=message.text).exists()
+            and is_stored_as(message, run.blocks.get(kind=Block.Kind.USER))
         )
         if not is_same_request:
             raise Conflict(_("This id was already used for a different message."), field=field)

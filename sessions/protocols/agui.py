@@ -3,8 +3,8 @@
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pydantic
 from django.utils.translation import gettext as _
@@ -24,35 +24,13 @@ from sessions.approvals.decisions import (
 from sessions.approvals.signatures import may_sign
 from sessions.engine.ending import cancel_run
 from sessions.engine.overrides import read_overrides
-from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
+from sessions.engine.starting import NewMessage, Started, is_stored_as, start_run
+from sessions.files.reading import NewFile, read_if_unread
+from sessions.files.workers import in_worker
 from sessions.models import Block, ToolCall
 from sessions.protocols.agui_events import Translator, frame
+from sessions.protocols.agui_input import ResumeEntry, RunAgentInput, last_user_message
 from sessions.protocols.streaming import RunConsumer
-
-
-class ResumeEntry(pydantic.BaseModel):
-    interruptId: uuid.UUID
-    status: Literal["resolved", "cancelled"]
-    payload: dict[str, Any] | None = None
-
-
-class RunAgentInput(pydantic.BaseModel):
-    """The fields of AG-UI's input that are used. The server keeps the history itself."""
-
-    threadId: Key
-    runId: Key
-    messages: list[dict[str, Any]]
-    resume: list[ResumeEntry] | None = pydantic.Field(None, max_length=5000)
-
-
-class TextPart(pydantic.BaseModel):
-    type: Literal["text"]
-    text: str
-
-
-class UserMessage(pydantic.BaseModel):
-    id: Key
-    content: MessageText
 
 
 class Approval(pydantic.BaseModel):
@@ -70,44 +48,60 @@ class _Begun:
     known_messages: set[str]
 
 
+@dataclass(frozen=True, slots=True)
+class _Unread:
+    """The message holds documents, so its run has not been started yet."""
+
+    request: RunAgentInput
+    message: NewMessage
+    caller: Caller
+    stamp: uuid.UUID
+
+
 class AguiConsumer(RunConsumer):
     async def handle(self, body: bytes) -> None:
         begun = await in_database(_begin, self.header, self.route["slug"], body)
+        if isinstance(begun, _Unread):
+            begun = await _read_and_begin(begun, self.route["slug"])
         translator = Translator(begun.request.threadId, begun.request.runId)
         opening = frame(translator.opening()[1])
         await self.stream_run(begun.started, opening, translator.frames, skip=begun.known_messages)
 
 
-def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun:
+def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun | _Unread:
     caller, stamp = authenticate_bearer(header(b"authorization"))
     overrides = read_overrides(header, caller, stamp)
     request = parse_body(RunAgentInput, body)
     resumed = request.resume and _resume(request, usable_agent(stamp, slug, caller).id, caller)
     if resumed:
-        started, known = resumed
-    else:
-        message = _last_user_message(request, overrides)
-        started, known = start_run(slug, message, caller=caller, stamp=stamp, host_here=True), set()
+        return _begun(request, *resumed)
+    message = last_user_message(request, overrides)
+    if any(isinstance(file, NewFile) and not file.kind for file in message.files):
+        usable_agent(stamp, slug, caller)
+        return _Unread(request, message, caller, stamp)
+    started = start_run(slug, message, caller=caller, stamp=stamp, host_here=True)
+    return _begun(request, started, set())
+
+
+async def _read_and_begin(unread: _Unread, slug: str) -> _Begun:
+    files = [
+        await in_worker(partial(read_if_unread, file, field="messages"))
+        if isinstance(file, NewFile)
+        else file
+        for file in unread.message.files
+    ]
+    message = replace(unread.message, files=tuple(files))
+    started = await in_database(
+        start_run, slug, message, caller=unread.caller, stamp=unread.stamp, host_here=True
+    )
+    return _begun(unread.request, started, set())
+
+
+def _begun(request: RunAgentInput, started: Started, known: set[str]) -> _Begun:
     if not started.active:
         # A client appends to a message that it already has, which would double it.
         known |= {str(message.get("id")) for message in request.messages}
     return _Begun(request, started, known)
-
-
-def _last_user_message(request: RunAgentInput, overrides: dict[str, Any] | None) -> NewMessage:
-    for index in reversed(range(len(request.messages))):
-        message, path = request.messages[index], f"messages.{index}"
-        if message.get("role") != "user":
-            continue
-        if isinstance(content := message.get("content"), list):
-            parts = [
-                validate(TextPart, part, within=f"{path}.content.{position}").text
-                for position, part in enumerate(content)
-            ]
-            message = {**message, "content": "\n".join(parts)}
-        valid = validate(UserMessage, message, within=path)
-        return NewMessage(valid.content, request.threadId, valid.id, overrides=overrides)
-    raise Invalid(_("Send a message with the role “user”, or a resume."), field="messages")
 
 
 def _resume(
@@ -148,8 +142,8 @@ def _resume(
 def _says_something_new(request: RunAgentInput, asked: Block) -> bool:
     if not request.messages or request.messages[-1].get("role") != "user":
         return False
-    message = _last_user_message(request, None)
-    return message.message_id != asked.message_id and message.text != asked.text
+    message = last_user_message(request, None)
+    return message.message_id != asked.message_id and not is_stored_as(message, asked)
 
 
 def _read_answer(entry: ResumeEntry, path: str) -> Approval | OutcomeInput | None:

@@ -70,6 +70,7 @@ class Translator:
         self._ids = {"threadId": thread_id, "runId": run_id}
         self._block = 1
         self._in_reasoning = self._in_text = False
+        self._result: Any = None
 
     def opening(self) -> Placed:
         return Position(0, Stage.RUN, 0, "start"), {"type": "RUN_STARTED", **self._ids}
@@ -136,6 +137,8 @@ class Translator:
     def _finish_block(self, block: StoredBlock) -> Iterator[Placed]:
         if block.kind == Block.Kind.ASSISTANT:
             yield from self._close(block.message_id)
+            if block.data and block.data.get("is_json"):
+                self._result = exact_json.loads(block.text)
         for offset, event in enumerate(_call_events(block)):
             yield self._at(Stage.CALLS, offset, block.message_id), event
 
@@ -147,7 +150,8 @@ class Translator:
             outcome = {"type": "cancelled"}
         elif state.status == Run.Status.WAITING:
             outcome = {"type": "interrupt", "interrupts": list(map(_interrupt, state.open_calls))}
-        return {"type": "RUN_FINISHED", **self._ids, "outcome": outcome}
+        result = {} if self._result is None else {"result": self._result}
+        return {"type": "RUN_FINISHED", **self._ids, "outcome": outcome, **result}
 
 
 def _call_events(block: StoredBlock) -> Iterator[AguiEvent]:

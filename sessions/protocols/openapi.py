@@ -5,7 +5,7 @@ from typing import Any
 import pydantic
 
 from sessions.engine.overrides import HEADERS
-from sessions.protocols.agui import RunAgentInput
+from sessions.protocols.agui_input import RunAgentInput
 from sessions.protocols.shapes import RunInput
 
 _EVENTS = {"text/event-stream": {"schema": {"type": "string"}}}

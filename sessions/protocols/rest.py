@@ -2,7 +2,7 @@
 
 import uuid
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import api_view
@@ -15,7 +15,10 @@ from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import Invalid, NotFound, parse_body
 from sessions.approvals import decisions
 from sessions.approvals.signatures import visible_approvals
+from sessions.continuing import continue_run
 from sessions.engine.ending import cancel_run, own_run
+from sessions.engine.images import images_of
+from sessions.files.attaching import files_of
 from sessions.models import Block, Session, ToolCall
 from sessions.protocols.shapes import Approval, Message, RunObject, approval_object, run_object
 from sessions.protocols.streaming import version_headers
@@ -33,6 +36,14 @@ def run_detail(request: Request, run_id: uuid.UUID) -> Response:
 def run_cancel(request: Request, run_id: uuid.UUID) -> Response:
     """Stop a run and withdraw its unsent calls. A run that has ended stays as it is."""
     cancel_run(run_id, actor=caller_of(request))
+    return _run_response(run_id, caller_of(request))
+
+
+@extend_schema(operation_id="continue_run", request=None, responses=answers(RunObject, 409))
+@api_view(["POST"])
+def run_continue(request: Request, run_id: uuid.UUID) -> Response:
+    """Let a failed run go on from its last block. It answers at once, and sends no write again."""
+    continue_run(run_id, actor=caller_of(request))
     return _run_response(run_id, caller_of(request))
 
 
@@ -55,12 +66,21 @@ def session_messages(request: Request, slug: str, key: str) -> Response:
     session = None if "\0" in key else sessions.filter(key=key).first()
     if session is None:
         raise NotFound(_("You have no such session with this agent."))
-    blocks = session.blocks.filter(kind__in=[Block.Kind.USER, Block.Kind.ASSISTANT])
-    return paginate(request, blocks.exclude(text=""), ordering=["id"], present=_message)
+    blocks = session.blocks.filter(
+        Q(kind=Block.Kind.USER) | (Q(kind=Block.Kind.ASSISTANT) & ~Q(text=""))
+    )
+    return paginate(request, blocks, ordering=["id"], present=_message)
 
 
 def _message(block: Block) -> object:
-    return {"id": block.message_id, "role": block.kind, "content": block.text, "run": block.run_id}
+    return {
+        "id": block.message_id,
+        "role": block.kind,
+        "content": block.text,
+        "images": len(images_of(block.data)),
+        "files": [note["id"] for note in files_of(block.data)],
+        "run": block.run_id,
+    }
 
 
 @extend_schema(

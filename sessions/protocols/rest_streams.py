@@ -12,14 +12,16 @@ from config.core.errors import Invalid, parse_body, validate
 from sessions.engine import runner
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event
+from sessions.engine.images import read_image
 from sessions.engine.overrides import read_overrides
-from sessions.engine.starting import Key, NewMessage, Started, start_run
+from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
 from sessions.models import Run
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
 from sessions.protocols.shapes import RunInput, run_object
 from sessions.protocols.streaming import RunConsumer
 
 _key = pydantic.RootModel[Key]
+_words = pydantic.RootModel[MessageText]
 
 
 class StartRunConsumer(RunConsumer):
@@ -43,7 +45,16 @@ class StartRunConsumer(RunConsumer):
         if key := self.header(b"idempotency-key"):
             validate(_key, key, within="Idempotency-Key")
         overrides = read_overrides(self.header, caller, stamp)
-        message = NewMessage(request.message, request.session, None, key, overrides)
+        images = tuple(
+            read_image(image.media_type, image.data, field=f"images.{index}")
+            for index, image in enumerate(request.images)
+        )
+        files = (*request.files, *images)
+        if not files:
+            validate(_words, request.message, within="message")
+        message = NewMessage(
+            request.message, request.session, None, key, overrides, files, request.output_schema
+        )
         started = start_run(self.route["slug"], message, caller=caller, stamp=stamp, host_here=True)
         return caller, request, started
 
@@ -76,7 +87,8 @@ class RunEventsConsumer(RunConsumer):
         if position is None:
             return frame(event)
         if seen and (position.block, position.tag) == (seen.block, seen.tag):
-            if position <= seen and position.tag != Run.Status.WAITING:
+            # A run can wait, or fail, twice in one place.
+            if position <= seen and position.tag not in (Run.Status.WAITING, Run.Status.FAILED):
                 return b""
             if position.stage == seen.stage and position.stage in (Stage.REASONING, Stage.TEXT):
                 event = {**event, "delta": event["delta"][seen.offset - position.offset :]}

@@ -8,14 +8,29 @@ from django.db.models import prefetch_related_objects
 from pydantic import BaseModel, Field, StrictBool
 
 from config.accounts.caller import Caller
+from config.core import exact_json
 from config.core.shapes import Frozen
 from sessions.approvals.signatures import may_sign
-from sessions.engine.starting import Key, MessageText
+from sessions.engine.images import MAX_IMAGES_PER_MESSAGE
+from sessions.engine.starting import Caption, Key, OutputSchema
+from sessions.files.attaching import MAX_FILES_PER_MESSAGE
+from sessions.files.pictures import SIGNATURES
+from sessions.files.results import ResultTable, table_of
 from sessions.models import Block, Run, ToolCall
 
 
+class ImageInput(Frozen):
+    data: str = Field(description="Its bytes in base64. No address is fetched.")
+    media_type: str = Field(description=", ".join(SIGNATURES))
+
+
 class RunInput(Frozen):
-    message: MessageText
+    message: Caption = Field(description="It may be empty only beside a file or an image.")
+    files: tuple[uuid.UUID, ...] = Field(
+        (), max_length=MAX_FILES_PER_MESSAGE, description="The ids of your uploads."
+    )
+    images: tuple[ImageInput, ...] = Field((), max_length=MAX_IMAGES_PER_MESSAGE)
+    output_schema: OutputSchema | None = Field(None, description="A JSON Schema for the answer.")
     session: Key | None = Field(None, description="Your key for the conversation. Default: new.")
     wait: StrictBool = Field(True, description="Answer when the run ends or waits on a person.")
 
@@ -28,6 +43,7 @@ class Call(BaseModel):
     status: ToolCall.State
     result: str | None = Field(description="The tool's answer, unless a review holds it back.")
     explanation: str | None = Field(description="Why it was not run, or how it ended.")
+    table: ResultTable | None = Field(description="The result of a `query_tables` call.")
 
 
 class SignersNeeded(BaseModel):
@@ -60,6 +76,7 @@ class RunObject(BaseModel):
     session: str
     status: Run.Status
     output: str = Field(description="The final answer, once the run is completed.")
+    parsed: Any = Field(description="The output as a value, if an output schema applies.")
     error: str | None
     calls: list[Call]
     approvals: list[Approval] = Field(description="Its calls that need or needed a person.")
@@ -69,6 +86,8 @@ class Message(BaseModel):
     id: str
     role: Literal["user", "assistant"]
     content: str
+    images: int = Field(description="How many came with it.")
+    files: list[uuid.UUID] = Field(description="The ids of its files, images included.")
     run: uuid.UUID
 
 
@@ -81,6 +100,7 @@ def _call_fields(call: ToolCall) -> dict[str, Any]:
         "status": call.state,
         "result": call.released_result,
         "explanation": call.explanation or None,
+        "table": table_of(call),
     }
 
 
@@ -118,15 +138,16 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
     calls = list(run.calls.select_related("requester").order_by("created_at", "position"))
     approvals = [call for call in calls if call.asked_at]
     prefetch_related_objects(approvals, "signatures__user")
-    output = ""
+    output, data = "", None
     if run.status == Run.Status.COMPLETED:
         answers = run.blocks.filter(kind=Block.Kind.ASSISTANT).order_by("-pk")
-        output = answers.values_list("text", flat=True)[0]
+        output, data = answers.values_list("text", "data")[0]
     return RunObject(
         id=run.pk,
         session=run.session.key,
         status=Run.Status(run.status),
         output=output,
+        parsed=exact_json.loads(output) if data and data.get("is_json") else None,
         error=run.error or None,
         calls=[Call(**_call_fields(call)) for call in calls],
         # A result under review never travels with its run, not even to one who may review it.

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from sessions.files import rest as files
 from sessions.protocols import rest
 from sessions.protocols.agui import AguiConsumer
 from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
@@ -8,6 +9,11 @@ urlpatterns = [
     path("agents/<slug:slug>/sessions/<path:key>/messages", rest.session_messages),
     path("runs/<uuid:run_id>", rest.run_detail),
     path("runs/<uuid:run_id>/cancel", rest.run_cancel),
+    path("runs/<uuid:run_id>/continue", rest.run_continue),
+    path("files", files.files),
+    path("files/<uuid:file_id>", files.file_detail),
+    path("files/<uuid:file_id>/content", files.file_content),
+    path("calls/<uuid:call_id>/result.xlsx", files.result_workbook),
     path("approvals", rest.approval_list),
     path("approvals/<uuid:call_id>", rest.approval_detail),
     path("approvals/<uuid:call_id>/decision", rest.approval_decision),

@@ -17,7 +17,7 @@ import uuid
 from collections import deque
 
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, StreamingResponse
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from tests.support.threaded_server import ThreadedServer
@@ -74,6 +74,7 @@ class FakeModel(ThreadedServer):
         super().__init__()
         self.api_base = f"{self.base_url}/v1"
         self.requests = []
+        self.bodies = []
         self.headers = []
         self._replies = deque()
 
@@ -81,7 +82,7 @@ class FakeModel(ThreadedServer):
         return Starlette(routes=[Route("/{path:path}", self._complete, methods=["POST"])])
 
     def will_stream(self, *parts):
-        """Each part is bytes to send, or a threading.Event to wait for."""
+        """Each part is bytes to send, a threading.Event to wait for, or seconds to pause."""
         self._replies.append(parts)
 
     def will_say(self, *pieces):
@@ -98,6 +99,10 @@ class FakeModel(ThreadedServer):
         for _ in range(times):
             self._replies.append(JSONResponse({"error": {"message": message}}, status, headers))
 
+    def will_answer(self, body, media_type):
+        """With 200, as a server that is no model does."""
+        self._replies.append(Response(body, media_type=media_type))
+
     @property
     def last_results(self):
         """What the tools said, in the last request."""
@@ -106,12 +111,13 @@ class FakeModel(ThreadedServer):
     async def _complete(self, request):
         body = await request.json()
         self.requests.append(body)
+        self.bodies.append(await request.body())
         self.headers.append({**request.headers, ":path": str(request.url)})
         is_openai_format = request.url.path.endswith("/chat/completions")
         if is_openai_format and (problem := history_problem(body["messages"])):
             return JSONResponse({"error": {"message": f"malformed history: {problem}"}}, 400)
         reply = self._replies.popleft() if self._replies else self._improvise(body)
-        if isinstance(reply, JSONResponse):
+        if isinstance(reply, Response):
             return reply
         return StreamingResponse(self._play(reply), media_type="text/event-stream")
 
@@ -120,6 +126,8 @@ class FakeModel(ThreadedServer):
             if isinstance(part, threading.Event):
                 while not part.is_set():  # noqa: ASYNC110  (it is set from another thread)
                     await asyncio.sleep(0.01)
+            elif isinstance(part, float):
+                await asyncio.sleep(part)
             else:
                 yield part
                 await asyncio.sleep(0)

@@ -1,0 +1,72 @@
+"""From the bytes of a server-sent event stream to chunks."""
+
+import codecs
+
+import msgspec
+
+from agents.llm.failures import Fault, ModelFailure, error_in
+from agents.llm.wire import END_OF_STREAM, Chunk
+
+MAX_LINE_BYTES = 8 * 1024 * 1024
+HEAD_BYTES = 65536
+
+_decode_chunk = msgspec.json.Decoder(Chunk).decode
+_Undecodable = (ValueError, RecursionError, msgspec.DecodeError)
+
+
+class EventReader:
+    def __init__(self) -> None:
+        self._rest = b""
+        self._lines_of_event: list[bytes] = []
+        self._head: bytes | None = b""
+        """The body's beginning, kept until it proves to be a stream."""
+
+    def read(self, data: bytes) -> list[Chunk]:
+        data = self._rest + data
+        if self._head is not None:
+            self._head = (self._head + data[len(self._rest) :])[:HEAD_BYTES]
+            data = data.removeprefix(codecs.BOM_UTF8)
+        lines = data.splitlines(keepends=True)
+        # A last CR is held back too: its LF may come with the next read.
+        self._rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+        if len(self._rest) > MAX_LINE_BYTES:
+            raise ModelFailure("its answer is too large")
+        chunks = []
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._head = None
+                if not (event := line[5:].strip()):
+                    continue
+                if not self._lines_of_event:
+                    try:
+                        chunks.append(END_OF_STREAM if event == b"[DONE]" else _decode_chunk(event))
+                        continue
+                    except _Undecodable:
+                        pass  # An event may go on over several lines.
+                self._lines_of_event.append(event)
+            elif self._lines_of_event and line.isspace():
+                chunks.append(self._long_event())
+        return chunks
+
+    def end(self) -> list[Chunk]:
+        chunks = self.read(b"\n\n\n")
+        head = (self._head or b"").removeprefix(codecs.BOM_UTF8).strip()
+        if head and not head.startswith((b":", b"event:", b"id:", b"retry:")):
+            raise ModelFailure(_not_a_stream(head))
+        return chunks
+
+    def _long_event(self) -> Chunk:
+        lines, self._lines_of_event = self._lines_of_event, []
+        try:
+            return _decode_chunk(b"\n".join(lines))
+        except _Undecodable as error:
+            raise ModelFailure("its answer was cut off or is malformed", Fault.PASSING) from error
+
+
+def _not_a_stream(head: bytes) -> str:
+    if head.startswith(b"<"):
+        return "its address answers with a web page, not with a model's stream"
+    if head.startswith((b"{", b"[")):
+        detail = error_in(head)
+        return "it answered with plain JSON, not with a stream" + (f" ({detail})" if detail else "")
+    return "its address answers with something else than a model's stream"

@@ -1,0 +1,114 @@
+"""Getting one answer from the run's model or its fallbacks, with a trace of every attempt."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.llm.assembly import Answer
+from agents.llm.client import OnWords, ask_model
+from agents.llm.endpoint import ModelEndpoint, breaker_subject
+from agents.llm.failures import Fault, ModelFailure
+from agents.llm.wire import ModelRequest, Usage
+from config.core.breakers import count_failure, count_success
+from config.core.database import in_database
+from config.core.prepared import Insert
+from sessions.engine.activating import refresh_route
+from sessions.engine.active import ActiveRun, RunFailure
+from sessions.models import TraceStep
+
+insert_trace_step = Insert(TraceStep)
+
+
+class NoModelAnswered(RunFailure):
+    def __init__(self, message: str, model: str, *, leave_out: bool) -> None:
+        super().__init__(message, leave_out=leave_out)
+        self.model = model
+
+
+def failure_of(model: ModelEndpoint, why: object) -> str:
+    return _("The model “%(name)s” failed: %(why)s.") % {"name": model.name, "why": why}
+
+
+async def ask_route(
+    run: ActiveRun,
+    request_for: Callable[[ModelEndpoint], ModelRequest],
+    on_words: OnWords,
+    *,
+    holds_text: bool,
+) -> tuple[Answer, ModelEndpoint, TraceStep]:
+    """The answer, the model that gave it, and its trace, which is not stored yet."""
+    failures: dict[str, str] = {}
+    leave_out = False
+    while model := _first_untried(run.model, failures):
+        if model.breaker.is_open:
+            why = _("it keeps failing, so it is left alone for a moment (%s)")
+            failures[model.name] = failure_of(model, why % model.breaker.error)
+            continue
+        try:
+            answer, trace = await _ask(run, model, request_for(model), on_words, holds_text)
+        except ModelFailure as failure:
+            # That a fallback refuses a message is no reason to keep it from the model that is down.
+            leave_out = failure.fault is Fault.CONTENT and not failures
+            failures[model.name] = failure_of(model, failure)
+            await in_database(_after_failure, run, model, failure)
+            if leave_out or failure.has_spoken:
+                break
+        else:
+            if model.breaker.is_counting:
+                await in_database(count_success, breaker_subject(model.name))
+            return answer, model, trace
+    message = " ".join(failures.values())
+    raise NoModelAnswered(message, run.agent.snapshot.model.name, leave_out=leave_out)
+
+
+def _first_untried(route: ModelEndpoint | None, tried: dict[str, str]) -> ModelEndpoint | None:
+    while route and route.name in tried:
+        route = route.fallback
+    return route
+
+
+async def _ask(
+    run: ActiveRun, model: ModelEndpoint, request: ModelRequest, on_words: OnWords, holds_text: bool
+) -> tuple[Answer, TraceStep]:
+    starts: list[datetime] = []
+
+    async def trace_failure(partial: Answer) -> None:
+        trace = _trace(run, model, starts[-1], partial.usage, succeeded=False)
+        await in_database(insert_trace_step, trace)
+
+    answer = await ask_model(
+        model,
+        request,
+        on_words,
+        holds_text=holds_text,
+        on_attempt=lambda: starts.append(timezone.now()),
+        on_failure=trace_failure,
+    )
+    return answer, _trace(run, model, starts[-1], answer.usage, succeeded=True)
+
+
+def _after_failure(run: ActiveRun, model: ModelEndpoint, failure: ModelFailure) -> None:
+    subject = breaker_subject(model.name)
+    # One user's message or one agent's parameters must not shut a model for everyone.
+    if failure.fault in (Fault.PASSING, Fault.OUTAGE) and subject not in run.failed_on:
+        run.failed_on.add(subject)
+        count_failure(subject, str(failure))
+    refresh_route(run)  # Someone may have redirected the model while the run waited on it.
+
+
+def _trace(
+    run: ActiveRun, model: ModelEndpoint, started_at: datetime, usage: Usage, *, succeeded: bool
+) -> TraceStep:
+    return TraceStep(
+        run_id=run.id,
+        kind=TraceStep.Kind.MODEL,
+        name=model.name,
+        succeeded=succeeded,
+        started_at=started_at,
+        input_tokens=usage.prompt_tokens,
+        cached_tokens=usage.cached_tokens,
+        output_tokens=usage.completion_tokens,
+        cost=model.prices.cost(usage),
+    )
