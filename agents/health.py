@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from agents.llm.endpoint import ModelEndpoint
+from agents.llm.endpoint import ModelEndpoint, breaker_subject
 from agents.models import LanguageModel, StopSwitch
 from config.core.breakers import CLOSED, live_breakers
 from config.core.console.markup import Tone
@@ -37,7 +37,7 @@ class Checkup:
         if variable := ModelEndpoint.of(model).missing_variable:
             why = _("The environment variable %s is not set.") % variable
             return Health("bad", _("Has no key"), why)
-        return self._failure(f"model:{model.name}") or Health("good", model.model)
+        return self._failure(breaker_subject(model.name)) or Health("good", model.model)
 
     def of_server(self, server: McpServer) -> Health:
         if not server.online:
@@ -62,6 +62,8 @@ class Checkup:
             return Health("warn", _("Change not accepted"))
         if tool.effect == Effect.UNCLASSIFIED:
             return Health("warn", _("Effect not set"))
+        if self.of_server(tool.server).tone != "good":
+            return Health("plain", _("Depends on its server"))
         return Health("good", str(tool.get_effect_display()))
 
     def _failure(self, subject: str) -> Health | None:

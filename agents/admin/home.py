@@ -116,7 +116,7 @@ def checklist(request: HttpRequest) -> dict[str, Any] | None:
     is_live = Agent.objects.exclude(current_version=None).exists()
     may_dismiss = caller.has_role(INTEGRATORS)
     # Once an agent is live, what is left is not for the other roles to do.
-    if installation.checklist_dismissed or (is_live and not may_dismiss):
+    if settings.DEMO or installation.checklist_dismissed or (is_live and not may_dismiss):
         return None
     steps = [*_first_agent_steps(caller, is_live=is_live), *_team_steps(caller, installation)]
     if not (left := [step for step in steps if not step.is_done]):

@@ -26,6 +26,7 @@ from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
 from config.core.console.base import page_of, render_page
 from config.core.console.pages import console_page
+from config.core.console.widgets import LongSelect
 from config.core.errors import Unavailable
 from mcp_servers.models import Tool
 
@@ -35,7 +36,10 @@ _DESCRIBED = "described-agent"
 
 class CopyForm(forms.Form):
     original = forms.ModelChoiceField(
-        Agent.objects.only("name"), label=_("Agent to copy"), widget=UnfoldAdminSelectWidget
+        Agent.objects.only("name"),
+        label=_("Agent to copy"),
+        empty_label=_("Choose an agent"),
+        widget=LongSelect,
     )
     name = forms.CharField(label=_("Name"), max_length=100, widget=UnfoldAdminTextInputWidget)
     slug = forms.CharField(

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.models import Agent, StopSwitch
@@ -18,6 +18,7 @@ from config.accounts.caller import Caller
 from config.core.console.banners import console_banner
 from config.core.console.base import ReadOnlyAdmin, render_page
 from config.core.console.home import home_panel
+from config.core.console.widgets import LongSelect
 from mcp_servers.models import McpServer, Tool
 
 Scope = StopSwitch.Scope
@@ -27,7 +28,7 @@ _TITLE = _("Stop switches")
 
 
 class StopForm(forms.Form):
-    what = forms.ChoiceField(label=_("What to stop"), widget=UnfoldAdminSelectWidget)
+    what = forms.ChoiceField(label=_("What to stop"), widget=LongSelect)
     reason = forms.CharField(
         label=_("Reason"),
         max_length=300,

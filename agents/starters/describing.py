@@ -6,7 +6,8 @@ from django.utils.translation import gettext as _
 
 from agents.llm.client import ask_model
 from agents.llm.endpoint import ModelEndpoint
-from agents.llm.wire import ModelFailure, ModelRequest
+from agents.llm.failures import ModelFailure
+from agents.llm.wire import ModelRequest
 from agents.models import LanguageModel
 from agents.snapshot import ModelChoice
 from agents.starters.proposal import Proposal

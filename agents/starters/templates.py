@@ -34,7 +34,7 @@ TEMPLATES = (
         "payments",
         _("Supplier payments"),
         _("Checks an invoice against its order and earlier payments, then proposes the payment."),
-        _("Tools that look up invoices, suppliers and balances, and one that pays."),
+        _("Needs tools that look up invoices, suppliers and balances, and one that pays."),
         (_("Which approved invoices are due this week?"), _("Check an invoice before I pay it")),
     ),
     Template(
@@ -42,7 +42,7 @@ TEMPLATES = (
         "account_balance",
         _("Bank reconciliation"),
         _("Matches statement lines to the ledger and explains what is left over."),
-        _("Tools that read bank statements and ledger entries. One that posts is optional."),
+        _("Needs tools that read bank statements and ledger entries. One that posts is optional."),
         (_("Reconcile last month's main account"), _("Which lines are unmatched after 30 days?")),
     ),
     Template(
@@ -50,7 +50,7 @@ TEMPLATES = (
         "request_quote",
         _("Billing questions"),
         _("Traces a charge to its contract and usage, and proposes a credit if it is wrong."),
-        _("Tools that read invoices, contracts and usage. One that credits is optional."),
+        _("Needs tools that read invoices, contracts and usage. One that credits is optional."),
         (_("Why is a customer's bill higher this month?"), _("Check a disputed charge")),
     ),
     Template(
@@ -58,7 +58,7 @@ TEMPLATES = (
         "schedule_send",
         _("Overdue invoices"),
         _("Ranks what customers owe and drafts reminders that fit each case."),
-        _("Tools that read open invoices and receipts. One that sends messages is optional."),
+        _("Needs tools that read open invoices and receipts. One that sends messages is optional."),
         (_("Whom should we chase first today?"), _("Draft a reminder for our oldest invoice")),
     ),
 )

@@ -75,5 +75,6 @@ if (draftForm && unsaved.hidden) {
 
 const { offline, failed, outOfDate } = panel.dataset;
 Object.assign(document.body.dataset, { offline, failed, outOfDate }); // Where page.js looks.
+new ResizeObserver(keepEndInView).observe(log);
 setUpComposer();
 followLastExchange();

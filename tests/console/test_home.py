@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from agents.llm.endpoint import breaker_subject
 from agents.llm.offers import USUAL_PROVIDERS
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
@@ -111,6 +112,12 @@ def test_a_server_is_failing_once_its_breaker_opens_or_its_check_fails(operator,
     assert concerns(operator) == {}
     McpServer.objects.update(discovery_error="It refused the token.")
     assert concerns(operator) == failing
+
+
+def test_a_model_is_failing_once_its_breaker_opens(operator, draft):
+    for _ in range(OPENS_AFTER_FAILURES):
+        count_failure(breaker_subject("main"), "It did not answer.")
+    assert concerns(operator) == {"The model “main” is failing": page_of(draft.model)}
 
 
 def test_reviews_changed_tools_and_notices_show_to_those_concerned(

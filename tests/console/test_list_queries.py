@@ -6,17 +6,19 @@ from axes.models import AccessAttempt
 from django.contrib import admin
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 
-from agents.models import StopSwitch
+from agents.models import ApprovalRule, Cap, StopSwitch
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from config.core.console.base import page_of
+from config.core.identity import create_signing_key
 from config.core.installation import renew_live_stamp
 from config.core.models import Notice
 from mcp_servers.models import McpServer
+from skills.models import SkillSource
 from tests.support import builders
 from tests.support.writes import add_run, add_write, sign
 
@@ -41,21 +43,23 @@ def add_one_of_everything(number, viewer, shared_agent):
     run = add_run(agent, name)
     sign(add_write(run), name, name)
     add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
+    add_run(agent, name, status="failed", failed_model=name, stopped_at=now)
+    source = SkillSource.objects.create(name=name, url="https://git.invalid/a", owner=person)
+    source.skills.create(name=name, version=1, digest=name)
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
     Notice.objects.create(key=name, channel="email", address="a@example.com", state="failed")
     AccessAttempt.objects.create(username=name, ip_address="127.0.0.1", failures_since_start=1)
+    create_signing_key()
     ApiToken.objects.create(user=person, name=name, digest=name)
 
 
 def changelists():
-    for model in admin.site._registry:
-        try:
-            yield (
-                model,
-                reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist"),
-            )
-        except NoReverseMatch:
-            continue  # Its rows are shown only on their agent's pages.
+    """Rules and caps have no list of their own: they are on their agent's Approvals tab."""
+    return {
+        model: reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        for model in admin.site._registry
+        if model not in (ApprovalRule, Cap)
+    }
 
 
 def count_queries(client, path):
@@ -71,8 +75,9 @@ def test_no_list_makes_a_query_for_each_row(administrator, draft):
             add_one_of_everything(number, administrator.user, draft)
         return {path: count_queries(administrator, path) for path in paths}
 
-    lists = dict(changelists())
-    tabs = [page_of(draft, tab) for tab in ("change", "versions", "topology", "history")]
+    lists = changelists()
+    names = ("change", "versions", "topology", "history")
+    tabs = [page_of(draft, name) for name in names]
     paths = ["/admin/", "/admin/topology/", *lists.values(), *tabs]
 
     few, more = grow_and_count(range(2)), grow_and_count(range(2, 5))

@@ -29,13 +29,14 @@ def post_message(client, agent, **fields):
 
 
 def test_beside_the_form_it_shows_the_gate_the_prompt_and_the_cost(
-    agent, editor, server, open_page, model, ledger
+    agent, editor, second_server, open_page, model, ledger
 ):
     add_rule(agent, "before", ("amount", "gt", 50), approvers="treasury", quorum=2)
     for name in ("approver1", "approver2"):
         person(name, "treasury")
     change(agent.model, input_price=2, output_price=10)
-    page = open_page(server, editor)
+    # A process of its own: saving caches content types, which the next test's database lacks.
+    page = open_page(second_server, editor)
     page.goto(page_of(agent))
 
     say(page, f"call list_accounts\n{pay('1234567890123456.78')}")

@@ -105,3 +105,9 @@ def test_it_takes_an_operator_who_is_told_whom_to_ask_for_a_model(operator, publ
     assert "Ask an administrator" in operator.get(ADD + way).text
     assert publisher.get(ADD + way).status_code == 403
     assert publisher.post(ADD + way).status_code == 403
+
+
+def test_the_choice_of_an_original_shows_names_as_text_and_is_kept(operator, draft):
+    builders.change(draft, name="<b>Pay</b>")
+    refused = submit(operator.get(f"{ADD}copy/"), original=draft.pk)
+    assert f'<option value="{draft.pk}" selected>&lt;b&gt;Pay&lt;/b&gt;</option>' in refused.text

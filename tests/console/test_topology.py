@@ -46,7 +46,7 @@ def test_trouble_is_said_in_words_and_names_stay_text(operator, draft):
         "Model main: Has no key",
         'Agent "><b>x: Draft',
         "Server ledger: Failing",
-        "Tool balance: Only reads",
+        "Tool balance: Depends on its server",
         "Tool pay: Stopped",
     ]
     assert "<b>x" not in operator.get(SITE).text

@@ -1,0 +1,30 @@
+from typing import Any
+
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from unfold.widgets import UnfoldAdminSelectWidget
+
+
+class LongSelect(UnfoldAdminSelectWidget):
+    """For a choice among all agents. Django renders two templates for each option; this, none."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        chosen = self.format_value(value)
+
+        def option(key: Any, label: Any) -> SafeString:
+            if isinstance(label, list | tuple):
+                return format_html('<optgroup label="{}">{}</optgroup>', key, options(label))
+            selected = " selected" if str(key) in chosen else ""
+            return format_html('<option value="{}"{}>{}</option>', key, selected, label)
+
+        def options(choices: Any) -> SafeString:
+            return format_html_join("", "{}", ((option(*choice),) for choice in choices))
+
+        return format_html(
+            '<div class="cs-select"><select name="{}"{}>{}</select>'
+            '<span class="material-symbols-outlined" aria-hidden="true">expand_more</span></div>',
+            name,
+            flatatt(self.build_attrs(self.attrs, attrs)),
+            options(self.choices),
+        )
