@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents.arguments import schema_problem
 from agents.loosening import implies
-from agents.models import LanguageModel
+from agents.models import KnowledgeBase, LanguageModel
 from agents.rules.conditions import ORDERINGS
 from agents.rules.fields import schema_fields
 from agents.rules.quorum import places_left
@@ -41,6 +41,9 @@ def blocking_problems(snapshot: Snapshot) -> list[str]:
     problems = [] if snapshot.prompt else [_("The agent has no instructions.")]
     if not LanguageModel.objects.filter(name=snapshot.model.name).exists():
         problems.append(_("There is no model “%s”.") % snapshot.model.name)
+    bases = {pin.name for pin in snapshot.knowledge}
+    bases -= set(KnowledgeBase.objects.filter(name__in=bases).values_list("name", flat=True))
+    problems += [_("There is no knowledge base “%s”.") % name for name in sorted(bases)]
     tools = Tool.objects.by_key(pin.key for pin in snapshot.tools)
     for pin in snapshot.tools:
         if pin.key not in tools or not tools[pin.key].listed:

@@ -9,13 +9,13 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from agents.loosening import loosenings
-from agents.models import Agent
+from agents.models import Agent, KnowledgeBinding
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule, escalation_in_words
 from agents.rules.sign_off import SignOff
 from agents.rules.waits import wait_in_words
 from agents.skills.pins import skill_changes
-from agents.snapshot import Snapshot, ToolPin
+from agents.snapshot import KnowledgePin, Snapshot, ToolPin
 from config.core import exact_json
 from config.core.shapes import Frozen
 
@@ -47,6 +47,7 @@ def differences(old: Snapshot, new: Snapshot) -> list[Difference]:
         *_of_items(_("Approval rules"), old.approval_rules, new.approval_rules, _rule_in_words),
         *_of_items(_("Daily caps"), old.caps, new.caps, CapSpec.sentence),
         *_of_tools(old.tools, new.tools),
+        *_of_items(_("Knowledge"), old.knowledge, new.knowledge, _knowledge_in_words),
         *(Difference(_("Skills"), *each) for each in skill_changes(old.skills, new.skills)),
         *_of_values(_("Wording"), _texts(old), _texts(new), by_words=True),
         *_of_values(_("Settings"), _settings(old), _settings(new)),
@@ -64,7 +65,16 @@ def _texts(snapshot: Snapshot) -> dict[str, object]:
 
 def _settings(snapshot: Snapshot) -> dict[str, object]:
     """All that has no section of its own, by the name of its column on the draft."""
-    elsewhere = {*_TEXTS, "schema_version", "model", "tools", "approval_rules", "caps", "skills"}
+    elsewhere = {
+        *_TEXTS,
+        "schema_version",
+        "model",
+        "tools",
+        "approval_rules",
+        "caps",
+        "knowledge",
+        "skills",
+    }
     plain = {name: value for name, value in snapshot if name not in elsewhere}
     model = dict(snapshot.model)
     return {"model": model.pop("name"), **model, **plain}
@@ -117,6 +127,11 @@ def _setting_in_words(setting: SignOff | None) -> str:
         return _("By the tool's effect.")
     demand = setting.demand
     return f"{capfirst(demand.phrase())}.{escalation_in_words(demand)}{_expiry(setting)}"
+
+
+def _knowledge_in_words(pin: KnowledgePin) -> str:
+    parts = {"base": pin.name, "use": KnowledgeBinding.Use(pin.use).label, "count": pin.passages}
+    return _("%(base)s. %(use)s, up to %(count)d at a time.") % parts
 
 
 def _rule_in_words(rule: Rule) -> str:

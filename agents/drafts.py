@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.models import Agent, ApprovalRule, Cap, SkillBinding, ToolBinding
+from agents.models import Agent, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, ToolBinding
 from agents.rules.sign_off import SignOff
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
 
@@ -26,10 +26,9 @@ def snapshot_drafts(agents: Sequence[Agent]) -> dict[int, Snapshot]:
         SkillBinding.objects.select_related("skill__source").defer("skill__source__offers"), agents
     )
     caps = _by_agent(Cap.objects.select_related("tool__server"), agents)
-    return {
-        one.pk: _snapshot(one, bindings[one.pk], rules[one.pk], caps[one.pk], skills[one.pk])
-        for one in agents
-    }
+    bases = _by_agent(KnowledgeBinding.objects.select_related("base"), agents)
+    parts = (bindings, rules, caps, skills, bases)
+    return {one.pk: _snapshot(one, *(rows[one.pk] for rows in parts)) for one in agents}
 
 
 def _by_agent(rows: QuerySet[Any], agents: Sequence[Agent]) -> dict[int, list[Any]]:
@@ -45,6 +44,7 @@ def _snapshot(
     rules: list[ApprovalRule],
     caps: list[Cap],
     skills: list[SkillBinding],
+    bases: list[KnowledgeBinding],
 ) -> Snapshot:
     tools = [
         ToolPin(
@@ -76,6 +76,7 @@ def _snapshot(
         tools=tuple(sorted(tools, key=lambda tool: tool.key)),
         approval_rules=tuple(row.as_rule() for row in rules),
         caps=tuple(cap.as_spec() for cap in caps),
+        knowledge=tuple(sorted((row.as_pin() for row in bases), key=lambda pin: pin.name)),
         skills=tuple(sorted((row.as_pin() for row in skills), key=lambda pin: pin.name)),
     )
 

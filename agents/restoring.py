@@ -10,6 +10,7 @@ from agents.bundles.places import Place
 from agents.bundles.reading import Bundle
 from agents.bundles.shapes import PLAIN_DRAFT_KEYS, AgentFile, ModelEntry, ToolEntry
 from agents.drafts import snapshot_draft
+from agents.knowledge.bundles import import_knowledge_bindings
 from agents.models import Agent, AgentVersion
 from agents.publishing import DraftChanged, lock_agent, numbered_version
 from agents.skills.bundling import set_skills
@@ -50,6 +51,7 @@ def restore_version(
         import_bindings(agent, bindings, changes)
         import_rules(agent, bundle, tools, changes)
         import_caps(agent, bundle, tools, changes)
+        import_knowledge_bindings(agent, list(snapshot.knowledge), bundle.place, changes)
         set_skills(agent, pinned_rows(snapshot.skills).values(), changes)
     audit.record("agent.restored", agent, actor=actor.username, details={"version": number})
     return agent

@@ -74,6 +74,7 @@ class Snapshot(Frozen):
     tools: tuple[ToolPin, ...] = ()
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()
+    knowledge: tuple[KnowledgePin, ...] = ()
     skills: tuple[SkillPin, ...] = ()
 
     @property

@@ -84,6 +84,11 @@ def _needing_server(server: McpServer) -> Iterator[str]:
     yield from map(_review, _PENDING.filter(tool__server=server))
 
 
+def releases_that(needs: Callable[[Snapshot], bool], name: str) -> Iterator[str]:
+    yield from reviews_that(needs, name)
+    yield from map(_version, _holding(AgentVersion.objects.all(), needs, name))
+
+
 def reviews_that(needs: Callable[[Snapshot], bool], name: str) -> Iterator[str]:
     return map(_review, _holding(_PENDING.exclude(agent=None), needs, name))
 

@@ -16,6 +16,9 @@ from markdown_it.token import Token
 ALWAYS_RENDERED_LENGTH = 1000
 """Up to this length an open block is rendered for each piece; then when it grows an eighth."""
 
+PASSAGE_ADDRESS = re.compile(r"/chat/passages/[0-9]+/[0-9]+")
+"""A citation. It is the only address on this site that an answer can link to."""
+
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _STARS_IN_A_FIGURE = re.compile(
     r"(?<=[0-9])\*+(?=[0-9])|(?<=[0-9A-Za-z)%])\*(?=[0-9A-Za-z($€£¥]|[-.][0-9])"
@@ -25,7 +28,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return bool(_SAFE_ADDRESS.match(url))
+        return bool(_SAFE_ADDRESS.match(url) or PASSAGE_ADDRESS.fullmatch(url))
 
 
 def _link(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:

@@ -5,6 +5,7 @@ from agents.admin import (  # noqa: F401
     approvals,
     attention,
     home,
+    knowledge,
     language_models,
     publish,
     review_requests,

@@ -9,6 +9,7 @@ from agents.models import (
     Agent,
     ApprovalRule,
     Cap,
+    KnowledgeBinding,
     ReviewRequest,
     SkillBinding,
     ToolBinding,
@@ -22,7 +23,7 @@ from config.core.console.history import entries_about, show_event, show_values
 
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
-    parts: list[Any] = [ToolBinding, ApprovalRule, Cap, SkillBinding]
+    parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding]
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)

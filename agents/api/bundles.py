@@ -53,7 +53,7 @@ class ImportResult(BaseModel):
     review: int | None = Field(description="The id of that request. A dry run makes none.")
 
 
-def _in_query(shape: type[BaseModel]) -> list[OpenApiParameter]:
+def in_query(shape: type[BaseModel]) -> list[OpenApiParameter]:
     fields = shape.model_json_schema()["properties"]
     return [
         OpenApiParameter(name, field.get("anyOf", [field])[0], description=field["description"])
@@ -63,7 +63,7 @@ def _in_query(shape: type[BaseModel]) -> list[OpenApiParameter]:
 
 @extend_schema(
     operation_id="export_bundle",
-    parameters=_in_query(ExportOptions),
+    parameters=in_query(ExportOptions),
     responses={
         (200, ZIP): OpenApiTypes.BINARY,
         **{status: shape for status, shape in answers(None, 403).items() if shape},
@@ -83,7 +83,7 @@ def export(request: Request, slug: str) -> HttpResponse:
 
 @extend_schema(
     operation_id="import_bundle",
-    parameters=_in_query(ImportOptions),
+    parameters=in_query(ImportOptions),
     request={ZIP: OpenApiTypes.BINARY},
     responses=answers(ImportResult, 403, 409, 413),
 )

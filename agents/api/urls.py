@@ -1,6 +1,16 @@
 from django.urls import path
 
-from agents.api import agents, bundles, catalogue, drafts, releases, reviews, switches
+from agents.api import (
+    agents,
+    bundles,
+    catalogue,
+    drafts,
+    knowledge,
+    language_models,
+    releases,
+    reviews,
+    switches,
+)
 
 urlpatterns = [
     *agents.Agents.urls("agents", "slug"),
@@ -15,6 +25,7 @@ urlpatterns = [
     path("agents/<slug:slug>/versions/<int:number>/restore", releases.restore),
     path("agents/<slug:slug>/reviews", reviews.ask),
     path("agents/<slug:slug>/bundle", bundles.export),
+    *knowledge.urlpatterns,
     path("bundles", bundles.upload),
     path("reviews", reviews.review_list),
     path("reviews/<int:review_id>", reviews.review_detail),
@@ -22,6 +33,8 @@ urlpatterns = [
     path("reviews/<int:review_id>/reject", reviews.reject),
     path("reviews/<int:review_id>/withdraw", reviews.withdraw),
     *catalogue.LanguageModels.urls("models", "slug"),
+    path("models/<slug:name>/test", language_models.try_model),
+    path("models/<slug:name>/redirect", language_models.model_redirect),
     *catalogue.CatalogueRules.urls("catalogue-rules", "int"),
     path("stop-switches", switches.stop_switches),
     path("stop-switches/<int:switch_id>/lift", switches.lift),

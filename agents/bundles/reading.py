@@ -22,7 +22,7 @@ from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
 OWN_FILES = (SETTINGS, PROMPT, NOTES, TOOLS)
-UNUSED_FOLDERS = ("knowledge/", "subagents/", "evals/")
+UNUSED_FOLDERS = ("subagents/", "evals/")
 MAX_PROBLEMS = 200
 
 _Reader = Callable[[str, str, list[str]], tuple[Any, Place]]

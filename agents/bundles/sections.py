@@ -17,6 +17,7 @@ from agents.bundles.files import Files
 from agents.bundles.places import Place
 from agents.models import Agent
 from agents.snapshot import Snapshot
+from config.accounts.caller import Caller
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Section(ABC):
     @abstractmethod
     def export(self, agent: Agent, snapshot: Snapshot) -> Part:
         """The section as it is in this snapshot, with no secret."""
+
+    def export_for(self, agent: Agent, snapshot: Snapshot, actor: Caller) -> Part:
+        """Override it if some of the section is not for everyone who may export."""
+        return self.export(agent, snapshot)
 
 
 SECTIONS: list[Section] = []

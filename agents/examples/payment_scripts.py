@@ -2,8 +2,10 @@
 
 from agents.examples.books import Record
 from agents.examples.scripting import (
+    SEARCH_KNOWLEDGE,
     Script,
     Step,
+    as_plain_text,
     data_in,
     euros,
     paragraphs,
@@ -45,6 +47,16 @@ def list_payments() -> Script:
         f"We have paid **{euros(total(payments, 'amount'))}** so far.",
         table(["Payment", "Bill", "Amount:", "Asked for by", "Approved by"], rows),
     )
+
+
+def quote_policy() -> Script:
+    [found] = yield Step("I'll look it up.", [(SEARCH_KNOWLEDGE, {"query": "sign payment"})])
+    for passage in filter(None, map(data_in, found.splitlines())):
+        for paragraph in passage["text"].split("\n\n"):
+            if "sign" in paragraph:
+                source = f"[{as_plain_text(passage['source'])}]({passage['url']})"
+                return paragraphs(f"From {source}:", f"> {as_plain_text(paragraph)}")
+    return "I found nothing about that in the documents."
 
 
 def pay(supplier: str, number: str | None = None) -> Script:

@@ -12,6 +12,7 @@ from typing import Any
 
 from config.core import exact_json
 
+SEARCH_KNOWLEDGE = "search_knowledge"
 QUERY_TABLES = "query_tables"
 
 Call = tuple[str, dict[str, str]]

@@ -18,10 +18,11 @@ from starlette.routing import Route
 
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
-from agents.examples.payment_scripts import list_open_bills, list_payments, pay
+from agents.examples.payment_scripts import list_open_bills, list_payments, pay, quote_policy
 from agents.examples.reconciling_scripts import reconcile_parcels
 from agents.examples.scripting import (
     QUERY_TABLES,
+    SEARCH_KNOWLEDGE,
     ReadFailed,
     Script,
     Step,
@@ -49,6 +50,7 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     f"Pay all open bills from {SWIFT}": (partial(pay, SWIFT), _PAYING),
     f"Pay the bill B-1008 from {MERIDIAN}": (partial(pay, MERIDIAN, "B-1008"), _PAYING),
     "What have we paid so far?": (list_payments, {"list_payments"}),
+    "Who must sign a large payment?": (quote_policy, {SEARCH_KNOWLEDGE}),
     "Why is the bill B-1004 higher than expected?": (partial(trace_bill, "B-1004"), _TRACING),
     "Check all open bills against their rate cards": (check_open_bills, {"list_bills", *_TRACING}),
     "Draft a letter that disputes the bill B-1004": (
@@ -103,7 +105,11 @@ def next_step(request: ChatRequest) -> Step:
 
 
 def _offered_name(tool: str) -> str:
-    return tool if tool in (QUERY_TABLES, LOAD_SKILL, READ_SKILL_FILE) else f"{LEDGER}__{tool}"
+    return (
+        tool
+        if tool in (QUERY_TABLES, SEARCH_KNOWLEDGE, LOAD_SKILL, READ_SKILL_FILE)
+        else f"{LEDGER}__{tool}"
+    )
 
 
 def _words(text: str) -> list[str]:

@@ -111,6 +111,15 @@ class KnowledgeBase(VersionedModel):
             return f"{self.embedding_model.name}: {self.embedding_model.model}"
         return LOCAL_EMBEDDER if self.local_embeddings else ""
 
+    @property
+    def readers_in_words(self) -> str:
+        if self.open_to_everyone:
+            return str(_("everyone who can sign in"))
+        readers = [str(_("its owners")), *(group.name for group in self.reader_groups.all())]
+        if self.follows_agent and self.agent:
+            readers.append(_("whoever may use the agent %s") % self.agent)
+        return ", ".join(readers)
+
     def can_be_edited_by(self, caller: Caller) -> bool:
         owner_group = self.owner_group.name if self.owner_group else None
         edits_its_agent = self.agent is not None and self.agent.can_be_edited_by(caller)

@@ -26,6 +26,7 @@ def copy_agent(original_id: int, *, name: str, slug: str, actor: Caller) -> Agen
             original.tool_bindings,
             original.approval_rules,
             original.caps,
+            original.knowledge_bindings,
             original.skill_bindings,
         )
         for row in (row for rows in parts for row in rows.all()):

@@ -18,7 +18,14 @@ CONVERSATION_READERS = "conversation_readers"
 RUN_OVERRIDERS = "run_overriders"
 BUILT_IN_GROUPS = (*ROLES, CONVERSATION_READERS, RUN_OVERRIDERS)
 
-_DRAFTS = ("agents.agent", "agents.toolbinding", "agents.approvalrule", "agents.cap")
+_DRAFTS = (
+    "agents.agent",
+    "agents.toolbinding",
+    "agents.approvalrule",
+    "agents.cap",
+    "agents.knowledgebase",
+    "agents.knowledgebinding",
+)
 _CATALOGUE = (
     "agents.languagemodel",
     "agents.cataloguerule",

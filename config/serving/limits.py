@@ -1,5 +1,6 @@
 """Django stores a whole request before it looks at it, so its size is checked on the way in."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -17,6 +18,9 @@ Application = Callable[[Any, Any, Any], Awaitable[None]]
 BUNDLE_UPLOADS = ("/api/v1/bundles", "/admin/agents/agent/import/")
 FILE_UPLOADS = ("/api/v1/files", "/chat/files/upload")
 SKILL_UPLOADS = ("/api/v1/skills/upload", "/admin/skills/skill/upload/")
+KNOWLEDGE_UPLOADS = re.compile(
+    r"/api/v1/knowledge-bases/[-\w]+/revisions|/admin/agents/knowledgebase/\d+/upload/"
+)
 FORM_BYTES = MB
 """Room for the form around a file."""
 
@@ -26,7 +30,7 @@ def _limit_of(path: str) -> tuple[int, Callable[[], TooLarge]]:
         return MAX_BUNDLE_MB * MB + FORM_BYTES, bundle_too_large
     if path in SKILL_UPLOADS:
         return source_limits().size + FORM_BYTES, source_limits().too_large
-    if path in FILE_UPLOADS:
+    if KNOWLEDGE_UPLOADS.fullmatch(path) or path in FILE_UPLOADS:
         return settings.MAX_UPLOAD_BYTES + FORM_BYTES, file_too_large
     return settings.MAX_REQUEST_BYTES, request_too_large
 

@@ -16,6 +16,10 @@ from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
 from sessions.approvals.cards import card_of, step_of, summary_of
+from sessions.citations import citations_in, search_problems
+from sessions.continuing import may_be_continued
+from sessions.files.attaching import files_of
+from sessions.files.results import table_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
 
@@ -57,17 +61,37 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
     calls = defaultdict(list)
     for call in sorted(run.calls.all(), key=lambda call: call.position):
         calls[call.turn].append(call)
-    for block in sorted(run.blocks.all(), key=lambda block: block.pk):
+    blocks = sorted(run.blocks.all(), key=lambda block: block.pk)
+    continued_at = max((b.pk for b in blocks if b.kind == Block.Kind.CONTINUED), default=0)
+    for block in blocks:
+        if block.kind == Block.Kind.FRAGMENT and block.pk < continued_at:
+            continue  # Its words come again.
         if block.kind == Block.Kind.USER:
-            question = partial(render_to_string, "chat/question.html", {"text": block.text})
+            said = {"text": block.text, "files": files_of(block.data)}
+            question = partial(render_to_string, "chat/question.html", said)
             yield Part(f"question-{block.pk}", question, is_final=True)
         elif block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
             yield Part(answer_part_id(block.message_id), partial(_answer, block), is_final=True)
             yield from _call_parts(calls[block.message_id], viewer)
+    if part := _sources(run):
+        yield part
     asked_for = {server_asked_for(call.explanation) for call in run.calls.all()}
     for name in sorted(filter(None, asked_for)):
         yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
-    yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", {"run": run}))
+    ending = {"run": run, "can_continue": partial(may_be_continued, run)}
+    yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", ending))
+
+
+def _sources(run: Run) -> Part | None:
+    """The passages that its answers cite, and what went wrong in its searches."""
+    blocks = sorted(run.blocks.all(), key=lambda block: block.pk)
+    answers = "\n".join(block.text for block in blocks if block.kind == Block.Kind.ASSISTANT)
+    context = {
+        "citations": citations_in(answers, run),
+        "problems": search_problems(blocks, run.calls.all()),
+    }
+    draw = partial(render_to_string, "chat/sources.html", context)
+    return Part(f"sources-{run.pk}", draw) if any(context.values()) else None
 
 
 def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
@@ -108,4 +132,7 @@ def _answer(block: Block) -> SafeString:
 def _call(call: ToolCall, viewer: Caller) -> SafeString:
     if call.asked_at:
         return render_to_string("approvals/card.html", {"card": card_of(call, viewer)})
+    if table := table_of(call):
+        rows = [list(zip(table.columns, row, strict=True)) for row in table.rows]
+        return render_to_string("chat/query.html", {"call": call, "table": table, "rows": rows})
     return render_to_string("chat/step.html", {"step": step_of(call)})

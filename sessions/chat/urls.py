@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sessions.chat import views
+from sessions.chat import file_views, passages, run_views, views
 from sessions.chat.stream import TurnStream
 
 # Only pages end in a slash, so no agent's slug can clash with the other addresses.
@@ -8,6 +8,13 @@ urlpatterns = [
     path("", views.home, name="chat"),
     path("conversations/more", views.more_conversations, name="chat-more"),
     path("runs/stop", views.stop, name="chat-stop"),
+    path("runs/<uuid:run_id>/continue", run_views.go_on, name="chat-continue"),
+    path("files/upload", file_views.upload, name="chat-upload"),
+    path("files/sample", file_views.sample_bill, name="chat-sample"),
+    path("files/<uuid:file_id>", file_views.content, name="chat-file"),
+    path("files/<uuid:file_id>/remove", file_views.remove, name="chat-remove-file"),
+    path("results/<uuid:call_id>", file_views.result, name="chat-result"),
+    path("passages/<int:revision_id>/<int:position>", passages.passage, name="chat-passage"),
     path("<slug:slug>/", views.new_conversation, name="chat-new"),
     path("<slug:slug>/messages", views.send, name="chat-send"),
     path("<slug:slug>/<uuid:session_id>/", views.conversation, name="chat-conversation"),

@@ -4,6 +4,7 @@ from config.core.database import in_database
 from sessions.engine import feed
 from sessions.engine.active import ActiveRun
 from sessions.engine.ending import complete_run
+from sessions.engine.knowledge import add_passages
 from sessions.engine.proposing import record_turn
 from sessions.engine.steps import take_step
 from sessions.engine.tools import run_reads, settle_guarded_calls
@@ -13,6 +14,8 @@ async def run_loop(run: ActiveRun, *, resumed: bool) -> None:
     """Return when the run is complete or waits on a person. Raises RunFailure or LeaseLost."""
     has_guarded_calls = resumed
     while not has_guarded_calls or await settle_guarded_calls(run):
+        if run.agent.snapshot.knowledge:
+            await add_passages(run)
         step = await take_step(run)
         if not step.answer.calls:
             feed.add_blocks(run, [await in_database(complete_run, run, step)])

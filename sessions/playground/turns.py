@@ -75,6 +75,8 @@ def _parts(turn: Turn) -> Iterator[Part]:
     if run.status == Run.Status.FAILED and asked and not asked[-1].succeeded:
         number = sum(step.succeeded for step in asked) + 1
         yield Part(f"step-{run.pk}", partial(_step, number, asked[-1], last_sent), is_final=True)
+    if sources := in_chat.get(f"sources-{run.pk}"):
+        yield sources
     ending = {"run": run, "usage": Usage.of(asked) if asked else None}
     yield Part(f"ending-{run.pk}", partial(render_to_string, "playground/ending.html", ending))
 

@@ -7,10 +7,12 @@ from typing import Any, Literal
 from django.db.models import prefetch_related_objects
 from pydantic import BaseModel, Field, StrictBool
 
+from agents.knowledge.search import Citation
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.shapes import Frozen
 from sessions.approvals.signatures import may_sign
+from sessions.citations import citations_in, search_problems
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE
 from sessions.engine.starting import Caption, Key, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE
@@ -80,6 +82,8 @@ class RunObject(BaseModel):
     error: str | None
     calls: list[Call]
     approvals: list[Approval] = Field(description="Its calls that need or needed a person.")
+    citations: list[Citation] = Field(description="The passages that the output cites.")
+    warnings: list[str] = Field(description="What went wrong in searches. The run went on.")
 
 
 class Message(BaseModel):
@@ -139,9 +143,10 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
     approvals = [call for call in calls if call.asked_at]
     prefetch_related_objects(approvals, "signatures__user")
     output, data = "", None
+    kinds = [Block.Kind.ASSISTANT, Block.Kind.PASSAGES]
+    blocks = list(run.blocks.filter(kind__in=kinds).order_by("pk"))
     if run.status == Run.Status.COMPLETED:
-        answers = run.blocks.filter(kind=Block.Kind.ASSISTANT).order_by("-pk")
-        output, data = answers.values_list("text", "data")[0]
+        output, data = blocks[-1].text, blocks[-1].data
     return RunObject(
         id=run.pk,
         session=run.session.key,
@@ -149,6 +154,8 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
         output=output,
         parsed=exact_json.loads(output) if data and data.get("is_json") else None,
         error=run.error or None,
+        citations=citations_in(output, run),
+        warnings=search_problems(blocks, calls),
         calls=[Call(**_call_fields(call)) for call in calls],
         # A result under review never travels with its run, not even to one who may review it.
         approvals=[

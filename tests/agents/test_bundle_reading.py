@@ -161,7 +161,7 @@ def test_a_prompt_full_of_symbols_is_kept(prompt):
 
 
 def test_parts_that_are_not_acted_on_get_one_notice_each():
-    more = ["knowledge/a.pdf", "knowledge/b.pdf", "evals/core.jsonl", "memory.md"]
+    more = ["evals/more.jsonl", "evals/core.jsonl", "memory.md"]
     settings = SETTINGS + "memory: {enabled: false}\ncompaction: {enabled: true}\n"
 
     bundle = read_bundle(CLEAN | dict.fromkeys(more, b"") | {"agent.yaml": settings.encode()})
@@ -169,7 +169,6 @@ def test_parts_that_are_not_acted_on_get_one_notice_each():
     assert [notice.partition(": ")[0] for notice in bundle.notices] == [
         "agent.yaml, line 5, compaction",
         "evals/",
-        "knowledge/",
         "memory.md",
     ]
 

@@ -10,6 +10,7 @@ starter_prompts:
   - Pay all open bills from Swift Air Cargo
   - Pay the bill B-1008 from Meridian Rail
   - What have we paid so far?
+  - Who must sign a large payment?
 mcp_servers:
   - name: ledger
     tools:

@@ -6,6 +6,8 @@ from django.core.management import CommandError, CommandParser
 from agents.bundles.files import read_files
 from agents.bundles.importing import import_bundle
 from agents.bundles.reading import read_bundle
+from agents.knowledge.indexing import finish_indexing
+from agents.models import Revision
 from config.accounts.caller import Caller
 from config.core.commands import TrustedCommand
 from config.core.errors import Refusal
@@ -37,6 +39,10 @@ class Command(TrustedCommand):
             self.stdout.write(change)
         for notice in imported.notices:
             self.stdout.write(f"Notice: {notice}")
+        revisions = Revision.objects.filter(document__base__agent=imported.agent)
+        finish_indexing(revisions)
+        for revision in revisions.exclude(error=""):
+            self.stderr.write(f"Not indexed: {revision}. {revision.error}")
         slug = imported.agent.slug
         if imported.version:
             self.stdout.write(f"Published “{slug}” as version {imported.version.number}.")

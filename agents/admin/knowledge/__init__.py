@@ -1,0 +1,1 @@
+from agents.admin.knowledge import bases, bindings  # noqa: F401
