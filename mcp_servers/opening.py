@@ -48,7 +48,9 @@ async def _stdio(endpoint: Endpoint) -> AsyncIterator[Any]:
         raise ServerUnreachable("the settings no longer list its command")
     program, *arguments = endpoint.command
     # Beside these, the SDK passes on only PATH, HOME and the like.
-    parameters = StdioServerParameters(command=program, args=arguments, env=dict(endpoint.variables))
+    parameters = StdioServerParameters(
+        command=program, args=arguments, env=dict(endpoint.variables)
+    )
     # What it prints may hold its secrets, so that stays out of our log.
     with open(os.devnull, "w") as nowhere:  # noqa: ASYNC230, PTH123
         async with stdio_client(parameters, errlog=nowhere) as (reader, writer):
@@ -73,7 +75,9 @@ class _ExactWriter:
         if getattr(call, "method", None) == "tools/call":
             exchange = current_exchange.get()
             params = {**call.params, "arguments": exchange.arguments}
-            item.message = _ExactCall.model_construct(id=call.id, method=call.method, params=params)
+            item.message = _ExactCall.model_construct(
+                jsonrpc="2.0", id=call.id, method=call.method, params=params
+            )
             exchange.call_left = True
         await self._writer.send(item)
 

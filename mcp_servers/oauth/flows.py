@@ -107,6 +107,8 @@ class Flows:
             Authentication.TOKEN_EXCHANGE: self._exchange,
         }
         grant = grants.get(self._endpoint.authentication)
+        if grant and not client.issuer:  # A bundle asks for tools before its server is validated.
+            raise NoToken("its OAuth issuer and client have not been entered")
         registered = oauth.RegisteredClient(
             issuer=client.issuer, client_id=client.client_id, client_secret=client.secret or None
         )

@@ -45,11 +45,16 @@ def test_a_refused_client_is_explained_without_its_secret(agent_with):
     assert "planted" not in refusal.value.message + McpServer.objects.get().discovery_error
 
 
+def test_a_client_without_an_issuer_is_explained(agent_with):
+    with pytest.raises(Unavailable, match="issuer and client have not been entered"):
+        agent_with(authentication="client_credentials", oauth_issuer="")
+
+
 def test_an_identity_is_exchanged_once_for_each_user(agent_with, issuer, protected, api):
     agent = agent_with(authentication="token_exchange")
+    a, b, manager = api("a"), api("b"), api("manager", "treasury")
     add_rule(agent, "before", approvers="treasury")
     publish(agent)
-    a, b, manager = api("a"), api("b"), api("manager", "treasury")
     issuer.requests.clear()
 
     seen = at_once(*(partial(headers_seen, client) for client in [a, b] * 3))

@@ -47,9 +47,9 @@ def test_each_call_carries_its_requesters_token_and_nobody_borrows_one(
         agent = agent_for(
             url=ledger.url, transport=transport, authentication="user_grant", writes=["pay"]
         )
+        a, b, c, manager = api("a"), api("b"), api("c"), api("manager", "treasury")
         add_rule(agent, "before", approvers="treasury")
         publish(agent)
-        a, b, c, manager = api("a"), api("b"), api("c"), api("manager", "treasury")
         for client in (a, b, manager):
             connect(client.user)
 

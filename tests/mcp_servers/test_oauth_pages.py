@@ -24,24 +24,20 @@ def test_connect_in_the_chat_leads_back_to_the_conversation(granted_agent, serve
     page.goto("/chat/payments/")
     say(page, "call list_accounts")
     expect(page.get_by_role("link", name="Connect", exact=True)).to_be_visible()
-    page.screenshot(path="/tmp/oauth-1.png")
     conversation = page.url
 
     page.get_by_role("link", name="Connect", exact=True).click()
     sign_in_at_the_issuer(page, "requester@ledger", "Deny")
     expect(page.get_by_role("alert")).to_contain_text("access was not allowed")
     page.get_by_role("link", name="Try again").click()
-    page.screenshot(path="/tmp/oauth-2.png")
     sign_in_at_the_issuer(page, "requester@ledger")
 
     expect(page).to_have_url(conversation)
     expect(page.get_by_text("account is connected now")).to_be_visible()
     say(page, "call list_accounts")
     expect(page.get_by_text("The tool said: 1001, 2002")).to_be_visible()
-    page.screenshot(path="/tmp/oauth-3.png")
 
     page.goto("/accounts/profile/")
-    page.locator("#connections").screenshot(path="/tmp/oauth-4.png")
     page.get_by_role("button", name="Disconnect").click()
     expect(page.locator("#connections").get_by_role("link", name="Connect")).to_be_visible()
 
@@ -60,7 +56,6 @@ def test_an_integrator_adds_a_server_and_its_secret_stays_with_its_issuer(
     page.locator("#id_oauth_client_secret").fill(CLIENT_SECRET)
     save(page)
     expect(page.get_by_text("only to a user who has connected")).to_be_visible()
-    page.screenshot(path="/tmp/oauth-5.png", full_page=True)
     shown = page.locator("code", has_text="/callback/").inner_text()
 
     page.get_by_role("link", name="Connect", exact=True).click()
@@ -80,4 +75,3 @@ def test_an_integrator_adds_a_server_and_its_secret_stays_with_its_issuer(
     save(page)
     expect(page.get_by_text("was changed successfully")).to_be_visible()
     assert McpServer.objects.get().oauth_client_secret == ""
-    page.goto("/admin/core/signingkey/"); page.get_by_role("button", name="Rotate").click(); page.screenshot(path="/tmp/oauth-6.png")
