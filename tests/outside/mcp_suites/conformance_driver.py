@@ -1,4 +1,4 @@
-"""The client that the conformance suite starts: it plays the people, and the product does the rest."""
+"""What the conformance suite starts: it plays the people, and the product does the rest."""
 
 import json
 import os
@@ -71,7 +71,9 @@ def use_every_tool(server, caller):
             only_once=False,
             caller=caller,
             approvers=(),
-            identity=live_signer(read_live_stamp()).sign({"sub": caller.username, "aud": server.name}),
+            identity=live_signer(read_live_stamp()).sign(
+                {"sub": caller.username, "aud": server.name}
+            ),
             idempotency_key=str(uuid.uuid4()),
             send_by=time.time() + 30,
         )
