@@ -22,6 +22,8 @@ app.conf.beat_schedule = {
     "sign-ins": every(3600, "config.core.tasks.clear_expired_sign_ins"),
     "rehearsals": every(3600, "sessions.tasks.sweep_rehearsals"),
     "servers": every(10, "mcp_servers.tasks.sweep_servers"),
+    "files": every(3600, "sessions.tasks.sweep_files"),
     "blobs": every(3600, "config.core.tasks.sweep_blobs"),
+    "prices": every(3600, "agents.tasks.copy_listings"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

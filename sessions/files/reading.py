@@ -20,6 +20,8 @@ from sessions.models.file import MAX_NAME_LENGTH, UserFile
 
 SAMPLE_ROWS = 3
 SAMPLE_CELL_LENGTH = 60
+SAMPLED_TABLES = 3
+"""Each takes a query, and a workbook can have dozens of sheets."""
 
 _few_at_a_time = threading.BoundedSemaphore(2)
 
@@ -69,7 +71,10 @@ def read_upload(name: str, data: bytes) -> NewFile:
         if image_type(data):
             return NewFile(name, data, UserFile.Kind.IMAGE, fit_for_model(data))
         if tables := prepare_tables(data, name):
-            detailed = tuple((table, _details(table)) for table in tables)
+            detailed = tuple(
+                (table, _details(table) | (_sample(table) if position < SAMPLED_TABLES else {}))
+                for position, table in enumerate(tables)
+            )
             return NewFile(name, data, UserFile.Kind.SPREADSHEET, tables=detailed)
         return NewFile(name, data, UserFile.Kind.DOCUMENT, read_document(data, name).text.encode())
 
@@ -83,12 +88,15 @@ def read_if_unread(file: NewFile, *, field: str) -> NewFile:
 
 
 def _details(table: PreparedTable) -> dict[str, Any]:
-    source = TableSource(hashlib.sha256(table.content).hexdigest(), lambda: table.content)
-    first = run_query("SELECT * FROM sampled", {"sampled": source}, max_rows=SAMPLE_ROWS)
     return {
         "sheet": table.sheet,
         "row_count": table.row_count,
         "columns": [asdict(column) for column in table.columns],
         "notes": table.notes,
-        "sample": [shortened([*map(as_text, row)], SAMPLE_CELL_LENGTH) for row in first.rows],
     }
+
+
+def _sample(table: PreparedTable) -> dict[str, Any]:
+    source = TableSource(hashlib.sha256(table.content).hexdigest(), lambda: table.content)
+    rows = run_query(f"SELECT * FROM sampled LIMIT {SAMPLE_ROWS}", {"sampled": source}).rows
+    return {"sample": [shortened([*map(as_text, row)], SAMPLE_CELL_LENGTH) for row in rows]}

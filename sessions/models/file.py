@@ -41,7 +41,7 @@ class FileTable(models.Model):
     name = models.CharField(max_length=100)
     content = models.ForeignKey(Blob, models.PROTECT, related_name="+")
     details = ExactJSONField()
-    """`sheet`, `row_count`, `columns`, `notes` and `sample`."""
+    """`sheet`, `row_count`, `columns`, `notes` and, of a file's first few, `sample`."""
 
     class Meta:
         ordering = ["pk"]

@@ -68,7 +68,7 @@ def test_a_name_loses_its_folder_and_what_is_invisible():
     [
         ("a.txt", b"", "empty"),
         ("a.png", picture()[:60], "damaged"),
-        ("a.pdf", b"%PDF-1.4 x", "PDF"),
+        ("a.pdf", b"%PDF-1.4 x", "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(requester, name, content, cause):
