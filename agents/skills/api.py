@@ -21,7 +21,7 @@ class SkillBindingSerializer(RowSerializer):
     hidden_fields = ("agent",)
 
     skill = SkillById(queryset=Skill.objects.all(), help_text="The id of one version of a skill.")
-    label = serializers.CharField(source="skill.__str__", read_only=True)
+    key = serializers.CharField(source="skill.__str__", read_only=True)
 
     class Meta:
         model = SkillBinding

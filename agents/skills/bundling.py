@@ -70,6 +70,7 @@ def set_skills(agent: Agent, skills: Iterable[Skill], changes: Changes) -> None:
     """Make them the draft's skills, in the fewest writes."""
     rows = {row.skill.name: row for row in agent.skill_bindings.select_related("skill__source")}
     for skill in skills:
-        changes.save(rows.pop(skill.name, None) or SkillBinding(agent=agent), {"skill": skill})
+        binding = rows.pop(skill.name, SkillBinding(agent=agent))
+        changes.save(binding, {"skill": skill})
     for row in rows.values():
         changes.delete(row)

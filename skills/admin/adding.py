@@ -5,8 +5,13 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminFileFieldWidget, UnfoldAdminTextInputWidget
+from unfold.widgets import (
+    UnfoldAdminFileFieldWidget,
+    UnfoldAdminTextareaWidget,
+    UnfoldAdminTextInputWidget,
+)
 
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
@@ -27,7 +32,7 @@ class WritingForm(forms.Form):
     text = MultilineField(
         label="SKILL.md",
         strip=False,
-        widget=forms.Textarea({"class": "cs-code", "rows": 20, "style": "width: 100%"}),
+        widget=UnfoldAdminTextareaWidget({"class": "cs-code", "rows": 20}),
         help_text=_("An agent always sees the name and description, and loads the rest on demand."),
     )
 
@@ -42,8 +47,11 @@ class UploadForm(forms.Form):
     archive = forms.FileField(
         label=_("Zip archive"),
         widget=UnfoldAdminFileFieldWidget({"accept": ".zip"}),
-        help_text=_("Each folder with a SKILL.md is a skill. Up to %(mb)d MB and %(files)d files.")
-        % {"mb": MAX_SOURCE_MB, "files": MAX_SOURCE_FILES},
+        help_text=format_lazy(
+            _("Each folder with a SKILL.md is a skill. Up to {mb} MB and {files} files."),
+            mb=MAX_SOURCE_MB,
+            files=MAX_SOURCE_FILES,
+        ),
     )
 
 
@@ -66,8 +74,8 @@ def write(request: HttpRequest, skill: Skill | None = None) -> HttpResponse:
 
 def upload(request: HttpRequest) -> HttpResponse:
     actor = _author(request)
-    sent = (request.POST, request.FILES) if request.method == "POST" else (None, None)
-    form = UploadForm(*sent, initial={"source": request.GET.get("source")})
+    initial = {"source": request.GET.get("source")}
+    form = UploadForm(request.POST or None, request.FILES or None, initial=initial)
     if form.is_valid():
         values = form.cleaned_data
         try:
@@ -75,7 +83,7 @@ def upload(request: HttpRequest) -> HttpResponse:
                 page_of(upload_skills(values["source"], values["archive"], actor=actor))
             )
         except Refusal as refusal:
-            form.add_error(None, refusal.message.splitlines())  # type: ignore[arg-type]
+            form.add_error(None, refusal.message.splitlines())
     return _page(request, form, _("Upload skills"))
 
 

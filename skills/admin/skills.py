@@ -32,7 +32,7 @@ def switch(request: HttpRequest, skill: Skill) -> HttpResponse:
 def show_file(request: HttpRequest, skill: Skill, file_id: int) -> HttpResponse:
     file = get_object_or_404(skill.files, pk=file_id)
     text = text_of(file.blob_id)
-    context = {"title": file.path, "text": text and spell_out_invisible(text)}
+    context: dict[str, Any] = {"title": file.path, "text": text and spell_out_invisible(text)}
     context |= {"opts": Skill._meta, "original": skill}
     return render_page(request, "skills/file.html", context)
 

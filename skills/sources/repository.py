@@ -53,7 +53,8 @@ class _Client(AbstractHttpGitClient):
 class Repository:
     def __init__(self, remote: Remote, ref: str) -> None:
         self.notes: list[str] = []
-        self._store: Any = MemoryObjectStore()
+        store: Any = MemoryObjectStore()  # Its types do not tell one kind of object from another.
+        self._store = store
         try:
             found = self._store[self._fetch(remote, ref)]
             while isinstance(found, Tag):

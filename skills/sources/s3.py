@@ -55,7 +55,8 @@ class _Reader:
         for _page in range(MAX_PAGES):
             listed, token = _listing(await self._get(f"?{urlencode(query, quote_via=quote)}"))
             for key, size in listed.items():
-                if not key.endswith("/") and not any(map(is_litter, inside(key, limits).parts)):
+                below = inside(key.removeprefix(query["prefix"]), limits)
+                if not key.endswith("/") and not any(map(is_litter, below.parts)):
                     sizes[key] = size
             if len(sizes) > limits.files:
                 break

@@ -79,7 +79,7 @@ def test_skills_over_rest(draft, host):
 
     bindings, switch = "/agents/payments/skills", f"/skills/{skill['id']}/switch"
     assert other.post(bindings, skill=skill["id"]).status_code == 403
-    assert owner.post(bindings, skill=skill["id"]).body["label"] == "team/close v1"
+    assert owner.post(bindings, skill=skill["id"]).body["key"] == "team/close v1"
     assert owner.post(bindings, skill=skill["id"]).status_code == 400
     assert owner.delete("/skill-sources/team").status_code == 409
     assert owner.post(switch, enabled=False).status_code == 403
