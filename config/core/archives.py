@@ -5,15 +5,14 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PureWindowsPath
 from typing import IO
 
-from charset_normalizer import from_bytes
 from django.utils.translation import gettext as _
 
+from config.core.decoding import decode_text
 from config.core.errors import Invalid, TooLarge, about
 
 MAX_TEXT_MB = 1
@@ -89,19 +88,10 @@ def as_bytes(text: str) -> bytes:
 def as_text(name: str, data: bytes) -> str:
     if len(data) > MAX_TEXT_MB * MB:
         raise TooLarge(about(name, _("It is larger than %d MB.") % MAX_TEXT_MB))
-    text = _decoded(data)
+    text = decode_text(data)
     if text is None or "\0" in text:
         raise Invalid(about(name, _("This is not text. Save it as UTF-8.")))
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decoded(data: bytes) -> str | None:
-    # Valid UTF-8 is not put to a guess, which takes unusual text for another encoding.
-    if b"\0" not in data:
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig")
-    match = from_bytes(data, cp_isolation=["utf_16", "gb18030", "cp1252"]).best()
-    return None if match is None else str(match)
 
 
 def is_litter(name: str) -> bool:

@@ -1,6 +1,7 @@
 """A user's file as text. The readers themselves are imported only where a file is read."""
 
 from agents.knowledge.reading.document import Document, Section, Unreadable
+from agents.knowledge.reading.formats import Format, identify, read_isolated
 
 __all__ = ["Document", "Section", "Unreadable", "read_document"]
 
@@ -10,4 +11,7 @@ def read_document(data: bytes, name: str) -> Document:
 
     A row of a table is one line, with " | " between its cells. The text holds no NUL.
     """
-    raise NotImplementedError
+    file = identify(data, name)
+    if file.format in (Format.TEXT, Format.MARKDOWN):
+        return Document([Section("", file.text.strip("\n"))])
+    return read_isolated("agents.knowledge.reading.readers.read_text", file)

@@ -1,6 +1,12 @@
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from django.utils.translation import gettext as _
+
 from config.core.errors import Invalid
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Unreadable(Invalid):
@@ -27,3 +33,30 @@ class Document:
             f"[{section.place}]\n{section.text}" if section.place else section.text
             for section in self.sections
         )
+
+
+def damaged() -> Unreadable:
+    return Unreadable(_("This file is damaged or cut short. Save or download it again."))
+
+
+def password_protected() -> Unreadable:
+    return Unreadable(_("This file is password-protected. Save a copy without the password."))
+
+
+def unsupported() -> Unreadable:
+    return Unreadable(
+        _("This kind of file cannot be read. Use PDF, DOCX, XLSX, XLS, CSV, HTML or text.")
+    )
+
+
+def storable(text: str) -> str:
+    """No database or JSON encoder refuses the result."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def table_line(cells: Iterable[str]) -> str:
+    """Empty cells keep their place, so that a figure stays under its heading."""
+    texts = [" ".join(cell.split()) for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return " | ".join(texts)

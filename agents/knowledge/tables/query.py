@@ -1,13 +1,32 @@
 """Read-only SQL over prepared tables."""
 
+import logging
+import re
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 
+from django.utils.translation import gettext as _
+
+from agents.knowledge.reading.document import storable
+from agents.knowledge.reading.isolation import Crashed, Limits, OutOfMemory, OutOfTime, run_isolated
 from config.core.errors import Invalid
 
+logger = logging.getLogger(__name__)
+
 MAX_ROWS = 100_000
+MAX_SQL_LENGTH = 20_000
+LIMITS = Limits(seconds=20, memory_mb=1024, places=threading.Semaphore(4))
+
+SQL_GUIDE = (
+    "One DuckDB SELECT statement. +, -, *, sum() and round() on decimals are exact. "
+    "/ and avg() use floating point: for money write exact_div(a, b, places) and "
+    "exact_avg(x, places), which round half away from zero. "
+    "source_row is the row's number in the file."
+)
+"""For the description of a tool that takes SQL."""
 
 Value = str | int | Decimal | bool | date | datetime | None
 
@@ -38,13 +57,24 @@ def run_query(
     sql: str, tables: Mapping[str, TableSource], *, max_rows: int = MAX_ROWS
 ) -> QueryResult:
     """Blocks, and raises BadQuery. With no tables it is a calculator."""
-    raise NotImplementedError
-
-
-SQL_GUIDE = (
-    "One DuckDB SELECT statement. +, -, *, sum() and round() on decimals are exact. "
-    "/ and avg() use floating point: for money write exact_div(a, b, places) and "
-    "exact_avg(x, places), which round half away from zero. "
-    "source_row is the row's number in the file."
-)
-"""For the description of a tool that takes SQL."""
+    if len(sql) > MAX_SQL_LENGTH:
+        raise BadQuery(_("A query has at most %d characters.") % MAX_SQL_LENGTH)
+    if storable(sql) != sql:
+        raise BadQuery(_("The query holds a character that is not text."))
+    named = {
+        name: source.load()
+        for name, source in tables.items()
+        if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE)
+    }
+    arguments = (sql, named, list(tables), min(max_rows, MAX_ROWS), LIMITS.memory_mb)
+    try:
+        return run_isolated("agents.knowledge.tables.sandbox.execute", *arguments, limits=LIMITS)
+    except OutOfTime:
+        message = _("The query took more than %d seconds. Check its joins, or filter first.")
+        raise BadQuery(message % LIMITS.seconds) from None
+    except OutOfMemory:
+        message = _("The query needs more than %d MB of memory. Check its joins, or filter first.")
+        raise BadQuery(message % LIMITS.memory_mb) from None
+    except Crashed as crash:
+        logger.warning("A query ended its process: %s", crash)
+        raise BadQuery(_("The query could not be run. Try a simpler one.")) from None
