@@ -56,8 +56,11 @@ def discover_tools(server: McpServer, *, actor: Caller) -> Discovery:
         raise
     count_success(endpoint.breaker_subject)
     # Asked as nobody, such a server may show fewer tools than it shows to people.
-    is_partial = endpoint.has_token_per_user and actor.is_command
-    return store_definitions(server, definitions, is_partial=is_partial)
+    return store_definitions(server, definitions, is_partial=sees_only_part(server, actor))
+
+
+def sees_only_part(server: McpServer, actor: Caller) -> bool:
+    return actor.is_command and Endpoint.of(server).has_token_per_user
 
 
 def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefinition]:

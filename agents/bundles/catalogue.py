@@ -23,7 +23,7 @@ from agents.models import LanguageModel
 from config.accounts.roles import INTEGRATORS
 from config.core.errors import Unavailable
 from mcp_servers.calls import Endpoint, ToolDefinition
-from mcp_servers.discovery import fetch_definitions, store_definitions
+from mcp_servers.discovery import fetch_definitions, sees_only_part, store_definitions
 from mcp_servers.effects import save_tool
 from mcp_servers.models import McpServer, Tool, Transport
 
@@ -76,6 +76,8 @@ def ask_for_tools(server: BundledServer, changes: Changes) -> Offer:
     wanted = copy(row)
     vars(wanted).update(entry.model_dump(include=CONNECTION_KEYS, exclude_none=True, mode="json"))
     wanted.url, wanted.token = _address_and_token(server, row, changes)
+    if _is_moved(server, row):
+        wanted.oauth_client_secret = ""
     is_known = Endpoint.of(wanted) == Endpoint.of(row)
     if not wanted.url or (row.pk and not is_known and not changes.update_live):
         return None
@@ -99,10 +101,16 @@ def _would_connect(url: str, variable: str | None) -> str:
     return text + " " + _("If you trust it, choose “Contact new addresses” (connect).")
 
 
+def _is_moved(server: BundledServer, row: McpServer) -> bool:
+    return row.is_moved_by(
+        server.entry.model_dump(include={"url", "oauth_issuer"}, exclude_none=True)
+    )
+
+
 def _address_and_token(server: BundledServer, row: McpServer, changes: Changes) -> tuple[str, str]:
     """The stored token stays with the stored address."""
     url = server.entry.url or row.url
-    stored = "" if row.is_moved_by({"url": url}) else row.token
+    stored = "" if _is_moved(server, row) else row.token
     variable, place = server.entry.token_env, server.place / "token_env"
     if not variable:
         return url, stored
@@ -162,6 +170,8 @@ def _import_connection(server: BundledServer, row: McpServer, changes: Changes) 
     stated = {key: (value, server.place / key) for key, value in written.items()}
     stated["url"] = (entry.url, server.url_place)
     values = _live_values(row, stated, changes, is_new=not row.pk)
+    if is_moved := _is_moved(server, row):
+        values["oauth_client_secret"] = ""
     if not row.pk:
         changes.require_integrator(server.place)
         if not url:
@@ -170,7 +180,7 @@ def _import_connection(server: BundledServer, row: McpServer, changes: Changes) 
     elif token and token != row.token and not changes.update_live:
         difference = _("The variable holds another token than the stored one.")
         changes.refuse_live_change(server.place / "token_env", difference)
-    elif row.token and not token:
+    elif (row.token and not token) or (row.oauth_client_secret and is_moved):
         changes.notices.append(server.url_place.says(_secret_removed()))
     changes.save(row, values | {"token": token})
 
@@ -193,7 +203,7 @@ def _check_local(server: BundledServer, row: McpServer, changes: Changes) -> boo
 
 
 def _store_offer(server: McpServer, offer: list[ToolDefinition], changes: Changes) -> list[str]:
-    found = store_definitions(server, offer)
+    found = store_definitions(server, offer, is_partial=sees_only_part(server, changes.actor))
     for message, names in (
         (_("Added tools of “%(server)s”: %(names)s"), found.added),
         (_("“%(server)s” has changed the definition of: %(names)s"), found.changed),

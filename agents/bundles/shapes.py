@@ -33,6 +33,7 @@ MODEL_OPTIONS = (
 )
 """These have the same name and value in agent.yaml and on a LanguageModel."""
 CONNECTION_KEYS = {"transport", "authentication", "token_header", "max_concurrent_calls"}
+CONNECTION_KEYS |= {"oauth_issuer", "oauth_client_id", "oauth_scopes"}
 """These have the same name and value in agent.yaml and on an McpServer."""
 LOCAL_TRANSPORTS = (Transport.PYTHON, Transport.STDIO)
 
@@ -127,6 +128,9 @@ class ServerEntry(Frozen):
     authentication: Authentication | None = None
     token_env: KeyVariable | None = None
     token_header: Annotated[str, _like(McpServer, "token_header")] | None = None
+    oauth_issuer: Annotated[str, _like(McpServer, "oauth_issuer")] | None = None
+    oauth_client_id: Annotated[str, _like(McpServer, "oauth_client_id")] | None = None
+    oauth_scopes: Annotated[str, _like(McpServer, "oauth_scopes")] | None = None
     max_concurrent_calls: Annotated[StrictInt, _like(McpServer, "max_concurrent_calls")] | None = (
         None
     )

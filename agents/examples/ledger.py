@@ -1,6 +1,6 @@
 """The demo's ledger as an MCP server. It shows what a company's own server should check."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Annotated, Any
@@ -24,14 +24,14 @@ Amount = Annotated[
 ]
 
 
-def ledger_application(books: Books, public_keys: dict[str, Any]) -> Starlette:
+def ledger_application(books: Books, public_keys: Callable[[], dict[str, Any]]) -> Starlette:
     server = MCPServer(LEDGER)
-    keys = jwt.PyJWKSet.from_dict(public_keys)
     reads = server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
 
     @contextmanager
     def verified_caller(ctx: Context) -> Iterator[dict[str, Any]]:
         try:
+            keys = jwt.PyJWKSet.from_dict(public_keys())
             yield _claims((ctx.headers or {}).get("x-caller-identity", ""), keys)
         except LedgerRefusal as refusal:
             raise ToolError(str(refusal)) from None

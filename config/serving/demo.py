@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.management import CommandError
-from django.db import transaction
+from django.db import connection, transaction
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 from starlette.applications import Starlette
@@ -76,7 +78,7 @@ def running_demo(address: str, port: int, *, actor: Caller) -> Iterator[list[str
         except Timeout:
             raise CommandError(f"The demo in {settings.HOME} is already running.") from None
         state = DemoState.load()
-        ledger = ledger_application(Books(settings.HOME / "ledger.sqlite3"), public_keys())
+        ledger = ledger_application(Books(settings.HOME / "ledger.sqlite3"), _present_keys)
         running.enter_context(_host(LEDGER, ledger, state, port))
         running.enter_context(_host(STAND_IN_MODEL, stand_in_application(), state, port))
         state.save()
@@ -205,3 +207,14 @@ def _sign_in_lines(address: str, actor: Caller) -> Iterator[str]:
         if user := User.objects.filter(username=username, is_active=True).first():
             link = create_link(user, Purpose.DEMO, actor=actor)
             yield f"  {f'{username} ({part})':<31} {address}{link}"
+
+
+def _present_keys() -> dict[str, Any]:
+    """Keys can be rotated. The ledger asks from its loop, where Django allows no query."""
+
+    def read() -> dict[str, Any]:
+        with closing(connection):
+            return public_keys()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(read).result()

@@ -212,7 +212,7 @@ def test_live_values_that_are_left_out_stay(run_import):
 def test_no_secret_follows_a_changed_address(run_import, refused):
     run_import()
     change(LanguageModel.objects.get(), api_key="model-secret")
-    change(McpServer.objects.get(), token="ledger-secret")
+    change(McpServer.objects.get(), token="ledger-secret", oauth_client_secret="client-secret")
     seen = []
 
     class Elsewhere(Ledger):
@@ -232,6 +232,7 @@ def test_no_secret_follows_a_changed_address(run_import, refused):
         output = run_import("--update-live", edits=edits)
 
     assert b"x-caller-identity" in seen
+    assert McpServer.objects.get().oauth_client_secret == ""
     assert b"authorization" not in seen
     assert McpServer.objects.get(url=other.url).token == ""
     assert LanguageModel.objects.values_list("api_key", "api_key_env").get() == ("", "")

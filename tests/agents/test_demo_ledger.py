@@ -11,6 +11,7 @@ from agents.examples.books import Books
 from agents.examples.hosting import hosted, listen
 from agents.examples.ledger import ledger_application
 from agents.examples.stand_in import ChatRequest, next_step
+from config.accounts.caller import Caller
 from config.core.identity import Signer, live_signer, public_keys
 from config.core.installation import read_live_stamp
 from config.core.outbound import close_http_sessions
@@ -36,7 +37,7 @@ def pay(db, books):
 
     async def send(request):
         try:
-            return await call_tool(request)
+            return await call_tool(request, lambda *_: None)
         finally:
             await close_connections()
             await close_http_sessions()
@@ -45,10 +46,20 @@ def pay(db, books):
         usual = {"sub": "requester", "aud": "ledger", "tool": "pay_bill", "approvers": []}
         identity = signer.sign({**usual, "jti": key, **claims})
         deadline = time.time() + 60
-        request = ToolRequest(endpoint, "pay_bill", arguments, True, "", identity, key, deadline)
+        request = ToolRequest(
+            endpoint,
+            "pay_bill",
+            arguments,
+            True,
+            Caller(1, "requester"),
+            (),
+            identity,
+            key,
+            deadline,
+        )
         return asyncio.run(send(request))
 
-    with listener, hosted(ledger_application(books, public_keys()), listener):
+    with listener, hosted(ledger_application(books, public_keys().copy), listener):
         yield pay
 
 

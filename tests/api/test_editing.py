@@ -94,7 +94,7 @@ def test_bad_input_names_its_field_and_changes_nothing(rest, draft):
         f"{AGENT}/rules/{rule.pk}": [
             *({"quorum": 2}, {"tool": "ledger.whoami"}, {"tool": ["x"]}, {"mode": "maybe"}),
             *(condition(value="ten"), condition(field="sum"), condition(op="eq", value="\0")),
-            *(condition(value=Decimal("1e-399")), {"when": "always"}, {"when": None}),
+            *({"when": "always"}, {"when": None}),
         ],
         f"{AGENT}/bindings/{binding.pk}": [{"tool": "ledger.balance"}, {"agent": "other"}],
         f"{AGENT}/caps/{cap.pk}": [
@@ -112,7 +112,7 @@ def test_bad_input_names_its_field_and_changes_nothing(rest, draft):
             refused = administrator.patch(path, **body)
             assert refused.status_code == 400, (path, str(body)[:80])
             assert refused.body["field"].partition(".")[0] in body
-    for body in (b"{", b"[]"):
+    for body in (b"{", b"[]", b'{"temperature": 1e-399}'):
         assert administrator.post("/agents", body).body["field"] == "body"
     assert len(administrator.post("/agents", slug="payments").body["problems"]) == 4
     assert administrator.post(f"{AGENT}/bindings", tool="ledger.pay").status_code == 400
