@@ -10,7 +10,12 @@ MAX_HEADINGS_LENGTH = 300
 
 _BREAKS = [
     re.compile(pattern)
-    for pattern in (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?] )|(?<=[\u3002\uff01\uff1f])", r"(?<= )")
+    for pattern in (
+        r"(?<=\n\n)(?!\n)",
+        r"(?<=\n)(?!\n)",
+        r"(?<=[.!?] )|(?<=[\u3002\uff01\uff1f])",
+        r"(?<= )(?! )",
+    )
 ]
 
 

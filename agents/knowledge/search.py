@@ -51,7 +51,9 @@ class Found:
     problems: list[str] = field(default_factory=list)
 
 
-def search(limits: Mapping[str, int], query: str, caller: Caller) -> Found:
+def search(
+    limits: Mapping[str, int], query: str, caller: Caller, *, keywords_only: bool = False
+) -> Found:
     """Up to so many passages from each named base. Blocks. Unreadable bases give nothing."""
     found, query = Found(), without_nul(query[:MAX_QUERY_LENGTH]).strip()
     bases = list(KnowledgeBase.objects.with_access().filter(name__in=limits)) if query else []
@@ -59,7 +61,7 @@ def search(limits: Mapping[str, int], query: str, caller: Caller) -> Found:
     for base in bases:
         if base.can_be_read_by(caller):
             rankings = [by_keywords(base, query)]
-            if base.embedder:
+            if base.embedder and not keywords_only:
                 rankings.append(_by_meaning(base, query, query_vectors, found.problems))
             best = _fused(rankings)[: limits[base.name]]
             rows = _live_passages().in_bulk(best)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from django.db import connection, transaction
@@ -13,7 +14,7 @@ from agents.knowledge.search import MAX_QUERY_LENGTH, Found, search
 from config.accounts.caller import present_caller
 from config.core import exact_json
 from config.core.database import in_database
-from sessions.engine import feed, leases
+from sessions.engine import leases
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block
 from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
@@ -39,17 +40,21 @@ async def _search(run: ActiveRun, use: str, query: str) -> Found:
     """It never fails the run."""
     limits = {pin.name: pin.passages for pin in run.agent.snapshot.knowledge if pin.use == use}
 
-    def work() -> Found:
+    def work(keywords_only: bool = False) -> Found:
         try:
-            return search(limits, query, present_caller(run.user_id)[0])
+            caller, _stamp = present_caller(run.user_id)
+            return search(limits, query, caller, keywords_only=keywords_only)
         finally:
             connection.close()
 
     try:
         searching = asyncio.get_running_loop().run_in_executor(_threads, work)
-        return await asyncio.wait_for(searching, SEARCH_SECONDS)
-    except TimeoutError:
-        return Found(problems=[_("The documents could not be searched in time.")])
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(searching, SEARCH_SECONDS)
+        # A model that is still loading must not cost the keywords too.
+        found = await asyncio.to_thread(work, keywords_only=True)
+        found.problems.append(_("The search took too long, so it was by keywords only."))
+        return found
     except Exception:
         logger.exception("The search of run %s failed", run.id)
         return Found(problems=[_("The documents could not be searched: see the server's log.")])
@@ -76,7 +81,7 @@ async def add_passages(run: ActiveRun) -> None:
     if message.kind == Block.Kind.USER and "prompt" in uses:
         found = await _search(run, "prompt", message.text)
         if found.hits or found.problems:
-            feed.add_blocks(run, [await in_database(_store, run, found)])
+            run.blocks.append(await in_database(_store, run, found))
 
 
 @transaction.atomic
