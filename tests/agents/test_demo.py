@@ -27,6 +27,8 @@ READING = {
     ("cost-tracing", "Check all open bills against their rate cards"): "card: **B-1004**.",
     ("cost-tracing", "Draft a letter that disputes the bill B-1004"): "within 14 days",
     ("cost-tracing", "Why does Meridian Rail have negative bills?"): "**€2,820.00**",
+    # The prompt with its bill attached is in tests/files.
+    ("cost-tracing", "Reconcile the attached parcel bill against the rate card"): "no parcel bill",
 }
 
 
