@@ -59,6 +59,8 @@ def _build_table(
     type_columns(typed)
 
     notes = [*block.notes, *(note for column in typed for note in column.notes)]
+    if not numbers:
+        notes.append(_("This table has headings but no rows."))
     if sheet.is_hidden:
         notes.append(_("This sheet is hidden in the workbook."))
     if sheet.has_hidden_rows:

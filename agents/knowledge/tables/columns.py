@@ -25,6 +25,9 @@ _MAY_NAME_CODE = re.compile(r"(?:number|nummer|account|konto|invoice|order|track
 _NAMES_AMOUNT = re.compile(r"amount|total|balance|price|value|revenue|betrag|额|价")
 _NAMES_DATE = re.compile(r"date|datum|日期")
 _PADDED = re.compile(r"0[0-9]+")
+_MEASURE = re.compile(r"-?\d[\d.,]* ?[a-z]{1,5}")
+_DAY_COUNT = re.compile(r"4[3-9]\d{3}")
+"""2017 to 2036, as a spreadsheet counts days."""
 _SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
@@ -76,6 +79,10 @@ def _type_or_amounts(column: TypedColumn) -> dict[str, Amount] | None:
     distinct -= {"", *DASHES}
     sample = [cell for cell in column.cells[:: len(column.cells) // 500 + 1] if cell in distinct]
     sample = sample or list(distinct)
+    if distinct and all(map(_MEASURE.fullmatch, distinct)):
+        reason = _("Rows %s have a unit after the number. Move the unit to the heading.")
+        column.keep_as_text(reason % column.rows_where(bool))
+        return None
     if not distinct or sum(map(is_figure, sample)) * 3 < len(sample):
         return None
     if _NAMES_DATE.search(column.name) and all(len(c) == 8 and c.isdigit() for c in distinct):
@@ -89,6 +96,9 @@ def _type_or_amounts(column: TypedColumn) -> dict[str, Amount] | None:
             reason = _("A spreadsheet may have cut digits off rows %s. Export the column as text.")
             column.keep_as_text(reason % lost)
         return None
+    if not _NAMES_AMOUNT.search(column.name) and all(map(_DAY_COUNT.fullmatch, distinct)):
+        fact = _("If these are a spreadsheet's dates, DATE '1899-12-30' + %s::INT gives the day.")
+        column.note(fact % column.name)
     amounts = {cell: amount for cell in distinct if (amount := read_amount(cell))}
     if len(amounts) < len(distinct):
         reason = _("These rows are not numbers: %s. Correct or empty them to add the column up.")

@@ -58,11 +58,15 @@ def header_at(sheet: Sheet, index: int, *, floor: int = 0) -> Header:
         return Header(range(index, index + 1), rows[index])
     upper = _spread(rows[top], rows[top + 1], _merges_from(sheet, top))
     pairs = zip(upper, rows[top + 1], strict=True)
-    return Header(range(top, top + 2), [" ".join(filter(None, pair)) for pair in pairs])
+    return Header(range(top, top + 2), [_joined(*pair) for pair in pairs])
 
 
 def rows_below(rows: list[Row], index: int) -> list[Row]:
     return list(islice(filter(any, rows[index + 1 : index + 4 * _SAMPLE_ROWS]), _SAMPLE_ROWS))
+
+
+def _joined(upper: str, lower: str) -> str:
+    return upper if lower in upper.split() else f"{upper} {lower}".strip()
 
 
 def _usual_width(counts: list[int]) -> int:
