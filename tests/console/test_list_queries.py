@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.models import ApprovalRule, Cap, StopSwitch
+from agents.models import ApprovalRule, Cap, KnowledgeBase, StopSwitch
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
@@ -46,6 +46,7 @@ def add_one_of_everything(number, viewer, shared_agent):
     add_run(agent, name, status="failed", failed_model=name, stopped_at=now)
     source = SkillSource.objects.create(name=name, url="https://git.invalid/a", owner=person)
     source.skills.create(name=name, version=1, digest=name)
+    KnowledgeBase.objects.create(name=name, owner=person)
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
     Notice.objects.create(key=name, channel="email", address="a@example.com", state="failed")
     AccessAttempt.objects.create(username=name, ip_address="127.0.0.1", failures_since_start=1)
