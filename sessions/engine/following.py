@@ -7,7 +7,15 @@ from typing import Self
 
 from config.core.database import DatabaseDown, in_database
 from sessions.engine import feed
-from sessions.engine.events import AnswerDropped, BlockAdded, Event, Progress, RunState, StoredBlock, Words
+from sessions.engine.events import (
+    AnswerDropped,
+    BlockAdded,
+    Event,
+    Progress,
+    RunState,
+    StoredBlock,
+    Words,
+)
 from sessions.engine.feed import Nudge
 from sessions.models import Block, Run, ToolCall
 

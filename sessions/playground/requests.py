@@ -8,8 +8,8 @@ from config.core import exact_json
 from config.core.installation import read_live_stamp
 from sessions.engine.activating import compiled_agent
 from sessions.engine.blocks import session_blocks
-from sessions.engine.context import Message, build_messages
 from sessions.engine.builtins import tools_to_offer
+from sessions.engine.context import Message, build_messages
 from sessions.models import Run
 
 

@@ -65,7 +65,7 @@ def test_a_program_gets_exact_digits_its_callers_identity_and_none_of_our_secret
     commands,
     transactional_db,
     _server_process,
-    tmp_path,  # noqa: PT019
+    tmp_path,
 ):
     if _server_process.is_running:
         _server_process.stop()  # It does not know the command, and must not take up these runs.

@@ -123,6 +123,11 @@ class ConsoleAdmin(ModelAdmin):
         if not change or form.has_changed():
             super().save_model(request, obj, form, change)
 
+    def log_addition(self, *args: Any, **kwargs: Any) -> Any:
+        """The audit log takes the place of the admin's own."""
+
+    log_change = log_deletions = log_addition
+
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> HttpResponse:
         return redirect(page_of(obj))
 

@@ -1,0 +1,125 @@
+"""One row of every kind, and every route of the console and the API with its address filled in."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from axes.models import AccessAttempt
+from django.apps import apps
+from django.urls import get_resolver
+from django.utils import timezone
+
+from agents.knowledge.documents import upload_document
+from agents.models import KnowledgeBase, StopSwitch
+from agents.reviews import request_publish
+from config.accounts.caller import Caller
+from config.accounts.models import ApiToken
+from config.core.blobs import store_blob
+from config.core.models import Notice
+from mcp_servers.models import McpServer
+from skills.models import SkillSource
+from tests.support import builders
+from tests.support.writes import add_run, add_write, sign
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    """A console route's name, or an API route's pattern."""
+    path: str
+
+
+def add_one_of_everything(owner, *, address):
+    """The agent "payments", and all around it. `address` is a server of the test's own."""
+    now = timezone.now()
+    server = McpServer.objects.create(name="ledger", url=address)
+    tool = server.tools.create(name="pay", effect="write", input_schema={"type": "object"})
+    agent = builders.draft_agent(builders.add_model(address), server, owner=owner)
+    builders.add_rule(None, "before")
+    builders.add_rule(agent, "before")
+    agent.caps.create(tool=tool, per_day=5)
+    agent.webhooks.create(url=address, secret="x" * 16)
+    builders.publish(agent)
+    source = SkillSource.objects.create(name="source", url=address, owner=owner)
+    skill = source.skills.create(name="close", version=1, digest="1")
+    text = b"---\nname: close\ndescription: Close the month.\n---\nSteps."
+    skill.files.create(path="SKILL.md", blob_id=store_blob(text))
+    agent.skill_bindings.create(skill=skill)
+    base = KnowledgeBase.objects.create(name="policies", owner=owner)
+    upload_document(base, "policy.md", b"Limit 500", actor=Caller.of(owner))
+    agent.knowledge_bindings.create(base=base)
+    request_publish(agent.pk, actor=Caller.of(owner))
+    run = add_run(agent, "requester")
+    sign(add_write(run), "approver", "treasury")
+    add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
+    StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
+    Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
+    AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
+    ApiToken.objects.create(user=builders.person("requester"), digest="1")
+    return agent
+
+
+def routes(prefix):
+    return [Route(name or pattern, "/" + _filled(pattern)) for pattern, name in _all(prefix)]
+
+
+def _all(prefix, patterns=None, above=""):
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        pattern = above + str(each.pattern)
+        if hasattr(each, "url_patterns"):
+            yield from _all(prefix, each.url_patterns, pattern)
+        elif (
+            pattern.startswith(prefix)
+            and "(?P" not in pattern
+            and not pattern.endswith("object_id>/")
+        ):
+            yield pattern, each.name
+
+
+def _filled(pattern):
+    def value(match):
+        before = pattern[: match.start()].rstrip("/").rpartition("/")[2]
+        return str(_value(match[1], before, pattern))
+
+    return re.sub(r"<\w+:(\w+)>", value, pattern)
+
+
+def _value(parameter, before, pattern):
+    if parameter in ("pk", "object_id"):
+        return _first(".".join(pattern.split("/")[1:3]))
+    if pattern.startswith("admin/skills/") and parameter == "file_id":
+        return _first("skills.skillfile")
+    if label := _LABELS.get(parameter) or _LABELS.get(before):
+        return _first(label)
+    return _NAMES.get(before, 1)
+
+
+def _first(label):
+    row = apps.get_model(label)._base_manager.order_by("pk").first()
+    return row.pk if row else 1
+
+
+_NAMES = {
+    "agents": "payments",
+    "models": "main",
+    "servers": "ledger",
+    "tools": "pay",
+    "skill-sources": "source",
+    "knowledge-bases": "policies",
+}
+_LABELS = {
+    "bindings": "agents.toolbinding",
+    "rules": "agents.approvalrule",
+    "caps": "agents.cap",
+    "catalogue-rules": "agents.cataloguerule",
+    "reviews": "agents.reviewrequest",
+    "stop-switches": "agents.stopswitch",
+    "webhooks": "agents.webhook",
+    "knowledge": "agents.knowledgebinding",
+    "skills": "agents.skillbinding",
+    "skill_id": "skills.skill",
+    "run_id": "agent_sessions.run",
+    "call_id": "agent_sessions.toolcall",
+    "revision_id": "agents.revision",
+    "file_id": "agent_sessions.run",  # Any UUID that is no file of the caller's.
+}

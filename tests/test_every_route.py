@@ -1,0 +1,165 @@
+"""Every address of the console and the API, tried as each role and as a stranger.
+
+The requests are empty, so this shows who is let in. What each then may do has tests of its own.
+"""
+
+from fnmatch import fnmatchcase
+
+import pytest
+from django.apps import apps
+from django.db import connection, transaction
+from django.test import Client
+
+from config.accounts.caller import Caller
+from config.accounts.tokens import issue_token
+from config.core.fields import SecretField
+from tests.support import builders
+from tests.support.whole_site import add_one_of_everything, routes
+
+ADMIN = {"administrator"}
+OWNER, PUBLISHERS = ADMIN | {"owner"}, ADMIN | {"publishers"}
+INTEGRATORS, AUDITORS = ADMIN | {"integrators"}, ADMIN | {"auditors"}
+OPERATORS = OWNER | {"operators"}
+STAFF = OPERATORS | PUBLISHERS | INTEGRATORS | AUDITORS
+EVERYONE, NOBODY = STAFF | {"no_role"}, set()
+EITHER = PUBLISHERS | INTEGRATORS
+
+# Who may read, and who may send anything else. The first pattern that fits counts.
+CONSOLE = [
+    ("index topology search jsi18n password_change", STAFF, STAFF),
+    ("autocomplete", NOBODY, NOBODY),
+    ("test_email *checklist*", ADMIN, ADMIN),
+    ("*_history", None, NOBODY),
+    ("core_auditentry_changelist", AUDITORS, AUDITORS),
+    ("core_auditentry_verify agent_sessions_write_*", AUDITORS, AUDITORS),
+    ("core_auditentry_change", AUDITORS, NOBODY),
+    ("core_notice_changelist core_notice_retry", INTEGRATORS, INTEGRATORS),
+    ("core_notice_change", INTEGRATORS, NOBODY),
+    ("core_signingkey_changelist", STAFF, STAFF),
+    ("core_signingkey_rotate", INTEGRATORS, INTEGRATORS),
+    ("core_* agents_reviewrequest_add agents_reviewrequest_delete", NOBODY, NOBODY),
+    ("auth_group_* accounts_* axes_*", ADMIN, ADMIN),
+    ("agent_sessions_failedrun_changelist agents_stopswitch_lift", EITHER, EITHER),
+    ("agents_languagemodel_*redirect skills_skill_switch", EITHER, EITHER),
+    ("*_changelist", STAFF, STAFF),
+    ("agents_approvalrule_add agents_cap_add mcp_servers_tool_add", NOBODY, NOBODY),
+    ("mcp_servers_tool_delete skills_skill_add skills_skill_delete", NOBODY, NOBODY),
+    ("mcp_servers_*_change agents_languagemodel_change", STAFF, INTEGRATORS),
+    ("agents_cataloguerule_change", STAFF, INTEGRATORS),
+    ("mcp_servers_* agents_languagemodel_* agents_cataloguerule_*", INTEGRATORS, INTEGRATORS),
+    ("skills_skill_write skills_skill_upload", OPERATORS | INTEGRATORS, OPERATORS | INTEGRATORS),
+    ("skills_skillsource_add", OPERATORS | INTEGRATORS, OPERATORS | INTEGRATORS),
+    ("skills_skill_change agents_reviewrequest_change", STAFF, NOBODY),
+    ("skills_skill_file", STAFF, STAFF),
+    ("skills_skillsource_change", STAFF, OWNER | INTEGRATORS),
+    ("skills_*", OWNER | INTEGRATORS, OWNER | INTEGRATORS),
+    ("agents_reviewrequest_withdraw", NOBODY, {"owner"}),
+    ("agents_reviewrequest_* agents_agent_roll_back", PUBLISHERS, PUBLISHERS),
+    ("agents_agent_publish", STAFF, PUBLISHERS),
+    ("agents_*_add agents_agent_import", OPERATORS, OPERATORS),
+    ("agents_*_change agents_agent_approvals", STAFF, OWNER),
+    ("agents_agent_export agents_agent_knowledge agents_agent_skills", STAFF, STAFF),
+    ("agents_agent_stop agents_agent_topology agents_agent_simulator", STAFF, STAFF),
+    ("agents_agent_version* agents_agent_compare agents_agent_playground", STAFF, STAFF),
+    ("agents_agent_playground_request", NOBODY, NOBODY),  # The run is another person's.
+    ("agents_*", OWNER, OWNER),
+]
+API = [
+    ("approvals files", EVERYONE, EVERYONE),
+    ("approvals/*/decision approvals/*/outcome", NOBODY, EVERYONE),  # The body is checked first.
+    ("approvals/* runs/* files/* calls/* */sessions/*", NOBODY, NOBODY),  # Another person's.
+    ("agents", EVERYONE, OPERATORS),
+    ("agents/<slug:slug>", EVERYONE, OWNER),
+    ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
+    ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
+    ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),
+    ("bundles knowledge-bases", STAFF, OPERATORS),
+    ("knowledge-bases/*", OWNER, OWNER),
+    ("reviews/*/withdraw", STAFF, {"owner"}),
+    ("reviews* stop-switches", STAFF, STAFF),  # The body is checked first.
+    ("stop-switches/* skills/*/switch", STAFF, EITHER),
+    ("models/*/redirect", STAFF, {"POST": STAFF, "DELETE": EITHER}),
+    ("models* servers* catalogue-rules*", STAFF, INTEGRATORS),
+    ("skills* skill-sources", STAFF, OPERATORS | INTEGRATORS),
+    ("skill-sources/*", STAFF, OWNER | INTEGRATORS),
+]
+OPEN_TO_STRANGERS = {"schema", "api-docs", "login", "logout"}
+
+
+@pytest.fixture
+def people(db, model):
+    """Each role's client. Every secret of the site holds "planted"."""
+    add_one_of_everything(builders.person("owner", "operators"), address=model.api_base)
+    plant_secrets(model)
+    clients = {}
+    for role in sorted(EVERYONE):
+        groups = [role] if role in ("operators", "publishers", "integrators", "auditors") else []
+        user = builders.person(role, *groups, is_superuser=role in ADMIN)
+        token = issue_token(user, actor=Caller.of(user))
+        clients[role] = Client(headers={"Authorization": f"Bearer {token}", "If-Match": "*"})
+        clients[role].force_login(user, "config.accounts.roles.RoleBackend")
+    return clients
+
+
+def plant_secrets(model):
+    shaped = {"url": f"{model.api_base}/planted", "address": f"{model.api_base}/planted"}
+    shaped |= {"extra_headers": "X-Key: planted", "extra_query": "key=planted"}
+    for table in apps.get_models():
+        fields = [f.name for f in table._meta.fields if isinstance(f, SecretField) and f.editable]
+        # Keys that the product makes itself are never typed in, shown or replaced.
+        if fields and table.__name__ not in ("SigningKey", "AuditHead", "OAuthRecord"):
+            secrets = {name: shaped.get(name, "planted-secret-value") for name in fields}
+            builders.change(table.objects.order_by("pk")[0], **secrets)
+
+
+def send(client, method, path):
+    is_api = path.startswith("/api/")
+    kind = "application/json" if is_api else "application/x-www-form-urlencoded"
+    with transaction.atomic():
+        response = client.generic(method, path, b"{}" if is_api else b"", content_type=kind)
+        transaction.set_rollback(True)
+    assert response.streaming or b"planted" not in response.content, path
+    return response
+
+
+def is_turned_away(response):
+    to_sign_in = response.status_code == 302 and "/login/" in response.url
+    return to_sign_in or response.status_code in (401, 403, 404)
+
+
+def expected(table, name):
+    for patterns, *who in table:
+        if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
+            return who
+    pytest.fail(f"{name} is not in the table")
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize(
+    ("prefix", "table", "methods"),
+    [("admin/", CONSOLE, ["POST"]), ("api/v1/", API, ["POST", "PATCH", "DELETE"])],
+)
+def test_each_role_is_let_in_only_where_it_belongs(people, prefix, table, methods, caplog):
+    differences = []
+    for route in (route for route in routes(prefix) if route.name not in OPEN_TO_STRANGERS):
+        name = route.name.removeprefix(prefix)
+        readers, changers = expected(table, name)
+        if readers is None:  # A row's history is for those who may see the row.
+            readers = expected(table, name.replace("_history", "_changelist"))[0]
+        for method, who in [("GET", readers), *((method, changers) for method in methods)]:
+            assert is_turned_away(send(Client(), method, route.path)), (method, name)
+            answers = {role: send(client, method, route.path) for role, client in people.items()}
+            let_in = {role for role, answer in answers.items() if not is_turned_away(answer)}
+            is_offered = answers["administrator"].status_code != 405
+            if is_offered and let_in != (who[method] if isinstance(who, dict) else who):
+                differences.append((method, name, sorted(let_in)))
+
+    assert differences == []
+    assert "planted" not in caplog.text
+
+
+def test_no_table_holds_a_secret_in_the_clear(people):
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT * FROM "{table}"')
+            assert "planted" not in str(cursor.fetchall()), table
