@@ -36,7 +36,9 @@ def _accepted(agent: CompiledAgent, pin: ToolPin, stamp: uuid.UUID) -> ToolPin:
     # Accepting checks the live versions' rules, but a rollback can bring older ones back.
     if changed_fields(pin.input_schema, tool.input_schema, fields_used(pinned.rules, pinned.caps)):
         return pin
-    return pin.model_copy(update={"description": tool.description, "input_schema": tool.input_schema})
+    return pin.model_copy(
+        update={"description": tool.description, "input_schema": tool.input_schema}
+    )
 
 
 def less_unavailable_tools(agent: CompiledAgent, stamp: uuid.UUID) -> CompiledAgent:
@@ -46,8 +48,8 @@ def less_unavailable_tools(agent: CompiledAgent, stamp: uuid.UUID) -> CompiledAg
         return agent
     rest = [tool.definition for key, tool in agent.tools.items() if key not in missing]
     notice = (
-        f"These tools are unavailable at the moment: {', '.join(missing)}. If a request needs one of "
-        "them, say so plainly, do what you can without it, and do not guess its results."
+        f"These tools are unavailable at the moment: {', '.join(missing)}. If a request needs one "
+        "of them, say so plainly, do what you can without it, and do not guess its results."
     )
     return replace(
         agent,

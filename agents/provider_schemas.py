@@ -59,7 +59,9 @@ class _Inliner:
         plain = self._target_of(node, within)
         for key, value in node.items():
             if key in _NAMES_SCHEMAS and isinstance(value, dict):
-                named = {n: self.write_out({} if s is True else s, within) for n, s in value.items()}
+                named = {
+                    n: self.write_out({} if s is True else s, within) for n, s in value.items()
+                }
                 plain[key] = {**plain.get(key, {}), **named}
             elif key in _HOLDS_SCHEMAS:
                 plain[key] = self.write_out(value, within)

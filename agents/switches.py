@@ -37,7 +37,9 @@ def set_stop_switch(scope: str, target: str, *, reason: str, actor: Caller) -> S
     if not reason.strip():
         raise Invalid(_("Say why, for the people whose calls will be denied."), field="reason")
     if len(reason) > MAX_REASON_LENGTH or "\0" in reason:
-        raise Invalid(_("Use plain text of at most %d characters.") % MAX_REASON_LENGTH, field="reason")
+        raise Invalid(
+            _("Use plain text of at most %d characters.") % MAX_REASON_LENGTH, field="reason"
+        )
     audit.lock_chain()
     switch, created = StopSwitch.objects.get_or_create(
         scope=scope, target=target, defaults={"reason": reason.strip(), "set_by": actor.username}

@@ -31,7 +31,9 @@ def fields_used(rules: Iterable[Rule], caps: Iterable[CapSpec] = ()) -> set[str]
 def _changes_under_rules(tool: Tool) -> Iterator[str]:
     assert tool.changed_definition
     for owner, paths in _uses_of_fields(tool):
-        for path in changed_fields(tool.input_schema, tool.changed_definition["input_schema"], paths):
+        for path in changed_fields(
+            tool.input_schema, tool.changed_definition["input_schema"], paths
+        ):
             message = _("“%(field)s” has changed, and a rule or cap of %(owner)s uses it.")
             yield message % {"field": path, "owner": owner}
 
@@ -39,7 +41,9 @@ def _changes_under_rules(tool: Tool) -> Iterator[str]:
 def _uses_of_fields(tool: Tool) -> Iterator[tuple[str, set[str]]]:
     floors = CatalogueRule.objects.filter(tool=tool)
     yield _("the catalogue"), fields_used(row.as_rule() for row in floors)
-    for agent in Agent.objects.filter(current_version__tools=tool).select_related("current_version"):
+    for agent in Agent.objects.filter(current_version__tools=tool).select_related(
+        "current_version"
+    ):
         assert agent.current_version
         snapshot = agent.current_version.snapshot
         rules = [rule for rule in snapshot.approval_rules if rule.tool == tool.key]
@@ -54,12 +58,18 @@ def _uses_of_fields(tool: Tool) -> Iterator[tuple[str, set[str]]]:
 @receiver(tools_changed)
 def _tell_owners(server: McpServer, found: Discovery, **_: Any) -> None:
     touched = server.tools.filter(name__in=[*found.changed, *found.removed])
-    agents = Agent.objects.filter(Q(current_version__tools__in=touched) | Q(tool_bindings__tool__in=touched))
+    agents = Agent.objects.filter(
+        Q(current_version__tools__in=touched) | Q(tool_bindings__tool__in=touched)
+    )
     told = Q(groups__name=INTEGRATORS) | Q(is_superuser=True)
     told |= Q(owned_agents__in=agents) | Q(groups__owned_agents__in=agents)
     link = absolute_url(f"/admin/mcp_servers/mcpserver/{server.pk}/change/")
-    text = render_to_string("agents/tools_changed.txt", {"server": server, "found": found, "link": link})
+    text = render_to_string(
+        "agents/tools_changed.txt", {"server": server, "found": found, "link": link}
+    )
     subject, _newline, body = text.strip().partition("\n")
     key = f"tools/{uuid.uuid4()}"
-    for address in User.objects.filter(told, is_active=True).values_list("email", flat=True).distinct():
+    for address in (
+        User.objects.filter(told, is_active=True).values_list("email", flat=True).distinct()
+    ):
         queue_email(key, address, subject=subject, body=body.strip())

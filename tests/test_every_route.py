@@ -103,7 +103,7 @@ def people(db, model):
 
 def plant_secrets(model):
     shaped = {"url": f"{model.api_base}/planted", "address": f"{model.api_base}/planted"}
-    shaped |= {"extra_headers": "X-Key: planted", "extra_query": "key=planted"}
+    shaped |= dict.fromkeys(["extra_headers", "extra_query"], '{"key": "planted"}')
     for table in apps.get_models():
         fields = [f.name for f in table._meta.fields if isinstance(f, SecretField) and f.editable]
         # Keys that the product makes itself are never typed in, shown or replaced.

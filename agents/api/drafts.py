@@ -1,7 +1,7 @@
 """The parts of a draft: its tools, its rules and its caps."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from django.core.exceptions import ValidationError
 from django.db.models import Model
@@ -112,7 +112,7 @@ def _require_fields(row: Any, conditions: Iterable[Condition], name: str) -> Non
 
 class DraftParts(Resource):
     lookup_field = "id"
-    related = ("tool__server",)
+    related: ClassVar[tuple[str, ...]] = ("tool__server",)
 
     def parent(self) -> dict[str, Model]:
         return {"agent": named_agent(self.kwargs["slug"], self.caller)}

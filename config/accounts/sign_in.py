@@ -8,7 +8,8 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse, parse_cookie
+from django.http import HttpRequest, parse_cookie
+from django.http.response import HttpResponseBase
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
@@ -17,7 +18,7 @@ from config.accounts.models import User
 from config.accounts.roles import ROLES
 from config.core.errors import NotAuthenticated
 
-PageView = Callable[..., HttpResponse]
+PageView = Callable[..., HttpResponseBase]
 
 
 class SignedInRequest(HttpRequest):
@@ -28,7 +29,7 @@ def signed_in(view: PageView) -> PageView:
     """Like `login_required`, but a form sent by htmx is refused in place, with its text kept."""
 
     @wraps(view)
-    def guarded(request: HttpRequest, **route: Any) -> HttpResponse:
+    def guarded(request: HttpRequest, **route: Any) -> HttpResponseBase:
         if request.user.is_authenticated:
             return view(request, **route)
         if "HX-Request" in request.headers:

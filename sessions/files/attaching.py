@@ -56,7 +56,7 @@ def attach_files(
     asked = Block.objects.filter(session=session_id, kind=Block.Kind.USER)
     notes = files_in(asked.values_list("data", flat=True))
     for file in _rows_of(attachments, user_id):
-        file.sessions.add(session_id)
+        file.sessions.add(session_id)  # type: ignore[arg-type]
         known = next((note for note in notes if note["id"] == str(file.pk)), None)
         notes.append(known or _note(file, notes))
     readable = {note["id"] for note in notes if note["kind"] != UserFile.Kind.IMAGE}

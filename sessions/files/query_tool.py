@@ -1,6 +1,7 @@
 """`query_tables`: read-only SQL over a conversation's files and the agent's knowledge."""
 
 import re
+import uuid
 from collections.abc import Callable, Sequence, Set
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -46,7 +47,8 @@ def _describe_known(name: str, table: KnowledgeTable) -> str:
 
 
 def _describe_upload(name: str, file_id: str, position: int) -> str:
-    return describe_table(name, FileTable.objects.filter(file=file_id)[position].details)
+    tables = FileTable.objects.filter(file=uuid.UUID(file_id))
+    return describe_table(name, tables[position].details)
 
 
 def _answer(call: BuiltinCall) -> BuiltinResult:

@@ -49,7 +49,7 @@ class StartRunConsumer(RunConsumer):
             read_image(image.media_type, image.data, field=f"images.{index}")
             for index, image in enumerate(request.images)
         )
-        files = (*request.files, *images)
+        files = tuple(request.files) + images
         if not files:
             validate(_words, request.message, within="message")
         message = NewMessage(

@@ -7,9 +7,8 @@ import pytest
 from asgiref.sync import async_to_sync
 from openpyxl.utils.escape import unescape
 
-from config.core import exact_json
+from config.core import exact_json, workbooks
 from config.core.models import AuditEntry
-from config.core import workbooks
 from sessions.register import rows
 from tests.console.test_register import REGISTER, auditor, run  # noqa: F401
 from tests.support.writes import add_write, sign

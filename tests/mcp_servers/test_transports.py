@@ -63,16 +63,14 @@ def test_sse_sends_exact_digits_once_and_survives_a_restart(agent_for, sse_ledge
 def test_a_program_gets_exact_digits_its_callers_identity_and_none_of_our_secrets(
     agent_for,
     commands,
-    transactional_db,
-    _server_process,
+    server,
     tmp_path,
 ):
-    if _server_process.is_running:
-        _server_process.stop()  # It does not know the command, and must not take up these runs.
+    server.stop()  # It does not know the command, and must not take up these runs.
     agent_for(transport="stdio", command="echo", variables="LEDGER_KEY=k1", writes=["crash"])
     env = {"COUNTERSIGN_STDIO_COMMANDS": json.dumps(COMMANDS), "OTHER_API_KEY": "sk-ours"}
-    with Server(tmp_path / "log", env=shared_database() | env) as server:
-        clients = [Api(server, person(name)) for name in ("first", "second", "first")]
+    with Server(tmp_path / "log", env=shared_database() | env) as own:
+        clients = [Api(own, person(name)) for name in ("first", "second", "first")]
         seen = [json.loads(c.ask(f"call echo {DIGITS}")["calls"][0]["result"]) for c in clients]
 
         clients[0].approval_in(approved(clients[0], "call crash"), "unknown")

@@ -1,5 +1,7 @@
 """An agent's Knowledge tab."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -52,7 +54,8 @@ def edit(request: HttpRequest, agent: Agent, binding_id: int | None = None) -> H
     )
     form = BindingForm(request.POST if request.method == "POST" else None, instance=binding)
     others = bindings.exclude(pk=binding_id or 0)
-    form.fields["base"].queryset = KnowledgeBase.objects.exclude(bindings__in=others)
+    choice: Any = form.fields["base"]
+    choice.queryset = KnowledgeBase.objects.exclude(bindings__in=others)
     if binding_id and "remove" in request.POST:
         binding.delete()
     elif not form.is_valid():
