@@ -26,9 +26,9 @@ EITHER = PUBLISHERS | INTEGRATORS
 
 # Who may read, and who may send anything else. The first pattern that fits counts.
 CONSOLE = [
-    ("index topology search jsi18n password_change", STAFF, STAFF),
+    ("index topology search jsi18n password_change*", STAFF, STAFF),
     ("autocomplete", NOBODY, NOBODY),
-    ("test_email *checklist*", ADMIN, ADMIN),
+    ("test_email dismiss_checklist", INTEGRATORS, INTEGRATORS),
     ("*_history", None, NOBODY),
     ("core_auditentry_changelist", AUDITORS, AUDITORS),
     ("core_auditentry_verify agent_sessions_write_*", AUDITORS, AUDITORS),
@@ -38,6 +38,9 @@ CONSOLE = [
     ("core_signingkey_changelist", STAFF, STAFF),
     ("core_signingkey_rotate", INTEGRATORS, INTEGRATORS),
     ("core_* agents_reviewrequest_add agents_reviewrequest_delete", NOBODY, NOBODY),
+    ("accounts_user_delete auth_group_delete", NOBODY, NOBODY),  # The group is a role.
+    ("accounts_apitoken_delete axes_*_add axes_*_delete", NOBODY, NOBODY),
+    ("accounts_apitoken_change axes_*_change", ADMIN, NOBODY),
     ("auth_group_* accounts_* axes_*", ADMIN, ADMIN),
     ("agent_sessions_failedrun_changelist agents_stopswitch_lift", EITHER, EITHER),
     ("agents_languagemodel_*redirect skills_skill_switch", EITHER, EITHER),
@@ -56,6 +59,7 @@ CONSOLE = [
     ("agents_reviewrequest_withdraw", NOBODY, {"owner"}),
     ("agents_reviewrequest_* agents_agent_roll_back", PUBLISHERS, PUBLISHERS),
     ("agents_agent_publish", STAFF, PUBLISHERS),
+    ("agents_agent_templates agents_agent_copy agents_agent_describe", OPERATORS, OPERATORS),
     ("agents_*_add agents_agent_import", OPERATORS, OPERATORS),
     ("agents_*_change agents_agent_approvals", STAFF, OWNER),
     ("agents_agent_export agents_agent_knowledge agents_agent_skills", STAFF, STAFF),
@@ -81,6 +85,7 @@ API = [
     ("models/*/redirect", STAFF, {"POST": STAFF, "DELETE": EITHER}),
     ("models* servers* catalogue-rules*", STAFF, INTEGRATORS),
     ("skills* skill-sources", STAFF, OPERATORS | INTEGRATORS),
+    ("skill-sources/*/sync", NOBODY, OWNER | INTEGRATORS),  # It has never been synced.
     ("skill-sources/*", STAFF, OWNER | INTEGRATORS),
 ]
 OPEN_TO_STRANGERS = {"schema", "api-docs", "login", "logout"}
@@ -152,7 +157,7 @@ def test_each_role_is_let_in_only_where_it_belongs(people, prefix, table, method
             let_in = {role for role, answer in answers.items() if not is_turned_away(answer)}
             is_offered = answers["administrator"].status_code != 405
             if is_offered and let_in != (who[method] if isinstance(who, dict) else who):
-                differences.append((method, name, sorted(let_in)))
+                differences.append(f"{method} {name} lets in {sorted(let_in)}")
 
     assert differences == []
     assert "planted" not in caplog.text

@@ -91,7 +91,7 @@ def _value(parameter, before, pattern):
         return _first("skills.skillfile")
     if label := _LABELS.get(parameter) or _LABELS.get(before):
         return _first(label)
-    return _NAMES.get(before, 1)
+    return "retry" if parameter == "verb" else _NAMES.get(before, 1)
 
 
 def _first(label):
