@@ -53,6 +53,7 @@ def calls(draft):
         ("/models", "spare", {"name": "new", "model": "openai/fake"}, INTEGRATORS),
         ("/servers", "spare", {"name": "new", "url": url}, INTEGRATORS),
     ]
+    redirect = {"to": "spare", "reason": "Outage"}
     accepted = {"tool": "pay", "reviewed_hash": rule.tool.offered_hash}
     reads = [f"{AGENT}/{page}" for page in ("draft", "versions", "versions/1", "bundle")]
     reads += ["/reviews", review, "/servers/ledger/tools", "/servers/ledger/tools/pay"]
@@ -70,6 +71,10 @@ def calls(draft):
         ("PATCH", "/servers/ledger/tools/pay", {"enabled": False}, INTEGRATORS),
         ("POST", "/servers/ledger/accept", accepted, INTEGRATORS),
         ("POST", "/servers/ledger/discover", b"", INTEGRATORS),
+        ("POST", "/models/main/test", b"", INTEGRATORS),
+        ("GET", "/models/main/redirect", b"", ALL),
+        ("POST", "/models/main/redirect", redirect, INTEGRATORS | PUBLISHERS),
+        ("DELETE", "/models/main/redirect", b"", INTEGRATORS | PUBLISHERS),
         ("POST", f"{AGENT}/publish", b"", PUBLISHERS),
         ("POST", f"{AGENT}/rollback", {"version": 1}, PUBLISHERS),
         ("POST", f"{AGENT}/versions/1/restore", b"", OWNER),
