@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.llm.failures import Fault, ModelFailure, error_text
+from agents.llm.failures import ModelFailure
 from agents.llm.wire import END_OF_STREAM, CallPiece, Chunk, Delta, Part, Usage
 from config.core import exact_json
 
@@ -15,6 +15,8 @@ WHOLE = {
 """Any other reason, such as `abort` or `insufficient_system_resource`, is of a cut answer."""
 
 _STREAMED_KEYS = ("thinking", "text", "summary")
+_PLACEHOLDER = ["{}"]
+"""Some servers open a call with empty arguments, and then stream the real ones."""
 
 
 @dataclass(slots=True)
@@ -57,8 +59,7 @@ class Answer:
         reasoning_from, text_from = len(self.reasoning_pieces), len(self.text_pieces)
         for chunk in chunks:
             if chunk.error:
-                why = error_text(chunk.error) or "no reason given"
-                raise ModelFailure(f"it broke off with an error ({why})", Fault.PASSING)
+                raise ModelFailure.from_stream(chunk.error)
             if chunk.usage:
                 self.usage = chunk.usage
             if chunk.choices:
@@ -67,12 +68,22 @@ class Answer:
                     self._finish(choice.finish_reason.lower())
                 if choice.delta:
                     self._add_delta(choice.delta)
+            elif chunk.message and isinstance(chunk.message, str):
+                raise ModelFailure.from_stream({"message": chunk.message, "code": chunk.code})
             # Gateways also close a stream like this when their own source has broken off.
             elif chunk is END_OF_STREAM and all(map(_has_whole_arguments, self.calls)):
                 self.finish_reason = self.finish_reason or "stop"
         reasoning, text = self.reasoning_pieces[reasoning_from:], self.text_pieces[text_from:]
         self.progress += len(reasoning) + len(text)
         return "".join(reasoning), "".join(text)
+
+    def drop_repeated_calls(self) -> None:
+        """Some gateways send a call twice. Without an id, two equal calls may both be meant."""
+        kept: dict[object, ProposedCall] = {}
+        for position, call in enumerate(self.calls):
+            key = (call.provider_id or position, call.index, call.name, call.arguments)
+            kept.setdefault(key, call).echo.update(call.echo)
+        self.calls = list(kept.values())
 
     def _finish(self, reason: str) -> None:
         if self.finish_reason is None or self.finish_reason in WHOLE:
@@ -127,7 +138,10 @@ class Answer:
         if piece.function:
             call.name = call.name or piece.function.name or ""
             if given := piece.function.arguments:
-                call.pieces.append(given if isinstance(given, str) else exact_json.dumps(given))
+                text = given if isinstance(given, str) else exact_json.dumps(given)
+                if call.pieces == _PLACEHOLDER and not text.isspace():
+                    call.pieces.clear()
+                call.pieces.append(text)
                 self.progress += 1
 
     def _call_continued_by(self, piece: CallPiece) -> ProposedCall | None:
@@ -139,6 +153,8 @@ class Answer:
             same = next((call for call in candidates if call.provider_id in ("", piece.id)), None)
             if not same and has_name:
                 return None
+            if same and function and same.pieces == _PLACEHOLDER and same.name == function.name:
+                return same
             candidates = [same] if same else candidates
         elif piece.index is None and has_name:
             return None

@@ -107,3 +107,4 @@ async def _attempt(
         raise ModelFailure(why) from None
     if not answer.finish_reason:
         raise ModelFailure("its answer was cut off", Fault.PASSING)
+    answer.drop_repeated_calls()

@@ -6,9 +6,12 @@ import msgspec
 
 from agents.llm.failures import Fault, ModelFailure, error_in
 from agents.llm.wire import END_OF_STREAM, Chunk
+from config.core import exact_json
 
 MAX_LINE_BYTES = 8 * 1024 * 1024
 HEAD_BYTES = 65536
+KEEP_ALIVES = {b"ping", b"keep-alive", b"keepalive", b"heartbeat"}
+"""Any other bare text may tell of an error."""
 
 _decode_chunk = msgspec.json.Decoder(Chunk).decode
 _Undecodable = (ValueError, RecursionError, msgspec.DecodeError)
@@ -18,6 +21,7 @@ class EventReader:
     def __init__(self) -> None:
         self._rest = b""
         self._lines_of_event: list[bytes] = []
+        self._has_failed = False
         self._head: bytes | None = b""
         """The body's beginning, kept until it proves to be a stream."""
 
@@ -42,10 +46,17 @@ class EventReader:
                         chunks.append(END_OF_STREAM if event == b"[DONE]" else _decode_chunk(event))
                         continue
                     except _Undecodable:
-                        pass  # An event may go on over several lines.
+                        if event.lower() in KEEP_ALIVES:
+                            continue
+                # An event may go on over several lines.
                 self._lines_of_event.append(event)
-            elif self._lines_of_event and line.isspace():
-                chunks.append(self._long_event())
+            elif line.isspace():
+                if self._lines_of_event:
+                    chunks.append(self._long_event())
+            elif line.startswith(b"event:") and line[6:].strip() == b"error":
+                # With a line open, its data is gathered and not taken for a chunk.
+                self._has_failed = True
+                self._lines_of_event.append(b"")
         return chunks
 
     def end(self) -> list[Chunk]:
@@ -57,10 +68,19 @@ class EventReader:
 
     def _long_event(self) -> Chunk:
         lines, self._lines_of_event = self._lines_of_event, []
+        if self._has_failed:
+            return Chunk(error={"error": _error_of(b"\n".join(lines).strip())})
         try:
             return _decode_chunk(b"\n".join(lines))
         except _Undecodable as error:
             raise ModelFailure("its answer was cut off or is malformed", Fault.PASSING) from error
+
+
+def _error_of(data: bytes) -> object:
+    try:
+        return exact_json.loads(data)
+    except _Undecodable:
+        return data.decode(errors="replace")
 
 
 def _not_a_stream(head: bytes) -> str:

@@ -61,6 +61,25 @@ class ModelFailure(Exception):
         wait = seconds_until(retry_after)
         return cls(why, _fault_of(status, detail), retry_after=wait, status=status)
 
+    @classmethod
+    def from_stream(cls, error: Any) -> "ModelFailure":
+        """An error that came after HTTP 200 counts as the status that it names."""
+        detail = error_text(error)
+        status = _status_in(error) or (400 if _CONTEXT.search(detail) else None)
+        if status in (401, 403):
+            return cls.from_response(status, b"", None)
+        why = f"it broke off with an error ({detail or 'no reason given'})"
+        return cls(why, _fault_of(status, detail) if status else Fault.PASSING, status=status)
+
+
+def _status_in(error: Any) -> int | None:
+    while isinstance(error, dict):
+        for key in ("code", "status", "status_code"):
+            if re.fullmatch(r"[45][0-9]{2}", code := str(error.get(key))):
+                return int(code)
+        error = error.get("error")
+    return None
+
 
 def _fault_of(status: int, detail: str) -> Fault:
     if status in RETRY_STATUSES:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Message = dict[str, Any]
 
+MAX_TOKEN_COUNT = 10**9
+
 
 @dataclass(frozen=True, slots=True)
 class ModelRequest:
@@ -88,18 +90,40 @@ class Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
+if TYPE_CHECKING:
+    Count = int | None
+else:
+    Count = Any  # An odd count must not fail a good answer: `_count` makes it fit.
+
+
+def _count(given: object) -> int | None:
+    if isinstance(given, bool) or not isinstance(given, int | float):
+        return None
+    return int(given) if 0 <= given <= MAX_TOKEN_COUNT and given % 1 == 0 else None
+
+
 class PromptDetails(msgspec.Struct):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    cache_creation_tokens: int | None = None
+    cached_tokens: Count = None
+    cache_write_tokens: Count = None
+    cache_creation_tokens: Count = None
+
+    def __post_init__(self) -> None:
+        self.cached_tokens = _count(self.cached_tokens)
+        self.cache_write_tokens = _count(self.cache_write_tokens)
+        self.cache_creation_tokens = _count(self.cache_creation_tokens)
 
 
 class Usage(msgspec.Struct):
-    prompt_tokens: int | None = None
+    prompt_tokens: Count = None
     """Cached ones included."""
-    completion_tokens: int | None = None
+    completion_tokens: Count = None
     prompt_tokens_details: PromptDetails | None = None
-    prompt_cache_hit_tokens: int | None = None
+    prompt_cache_hit_tokens: Count = None
+
+    def __post_init__(self) -> None:
+        self.prompt_tokens = _count(self.prompt_tokens)
+        self.completion_tokens = _count(self.completion_tokens)
+        self.prompt_cache_hit_tokens = _count(self.prompt_cache_hit_tokens)
 
     @property
     def cached_tokens(self) -> int | None:
@@ -117,6 +141,9 @@ class Chunk(msgspec.Struct):
     choices: list[Choice] | None = None
     usage: Usage | None = None
     error: Any = None
+    message: Any = None
+    """With `code`, an error that is not wrapped in `error`. It comes without choices."""
+    code: Any = None
 
 
 END_OF_STREAM = Chunk()
