@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from agents.llm.client import ask_model
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.failures import ModelFailure
+from agents.llm.routes import live_route
 from agents.llm.wire import ModelRequest
 from agents.models import LanguageModel
 from agents.snapshot import ModelChoice
@@ -15,6 +16,7 @@ from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
 from config.core import exact_json
 from config.core.errors import Unavailable
+from config.core.installation import read_live_stamp
 from config.core.outbound import run_apart
 from mcp_servers.models import Tool
 
@@ -56,10 +58,11 @@ def propose_agent(
         {"role": "user", "content": description},
     ]
     request = ModelRequest(messages, None, ModelChoice(name=model.name, max_tokens=MAX_TOKENS))
+    endpoint = live_route(read_live_stamp(), model.name)
     try:
-        proposal = _read(run_apart(_ask(ModelEndpoint.of(model), request)))
+        proposal = _read(run_apart(_ask(endpoint, request)))
     except ModelFailure as failure:
-        parts = {"name": model.name, "why": failure}
+        parts = {"name": endpoint.name, "why": failure}
         raise Unavailable(_("The model “%(name)s” failed: %(why)s.") % parts) from None
 
     notes = []
