@@ -34,9 +34,9 @@ class Difference:
     """Whether it is a text, to be compared word by word."""
 
 
-def what_loosens(old: Snapshot | None, new: Snapshot) -> list[str]:
+def what_loosens(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) -> list[str]:
     """Show these ahead of the differences."""
-    found = loosenings(old, new)
+    found = loosenings(old, new, agent)
     if old and old.requires_review and not new.requires_review:
         found.append(_("A second person no longer has to review each version."))
     return found

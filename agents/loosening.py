@@ -9,12 +9,14 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
+from agents.models import Agent, PinnedTool
 from agents.rules.caps import CapSpec
 from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Demand, Mode, strictest
 from agents.snapshot import Snapshot
 from config.core import exact_json
+from config.core.models import AuditEntry
 from mcp_servers.models import Effect, Tool
 
 _ABOVE, _BELOW = (Op.GT, Op.GTE), (Op.LT, Op.LTE)
@@ -54,18 +56,46 @@ class _Policy:
         )
 
 
-def loosenings(old: Snapshot | None, new: Snapshot) -> list[str]:
-    """A sentence for each way in which `new` may let more through. `old` is None at first."""
+def loosenings(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) -> list[str]:
+    """A sentence for each way in which `new` may let more through. `old` is None at first.
+
+    Give the `agent` when `old` is its live version. A tool that comes back is then compared with
+    how it was last live, or dropping it and binding it again would shed its rules unseen.
+    """
     tools = Tool.objects.by_key(pin.key for pin in new.tools)
-    return loosenings_given(old, new, {key: tool.effect for key, tool in tools.items()})
+    kept = {pin.key for pin in old.tools} if old else set()
+    absent = [tool for key, tool in tools.items() if key not in kept]
+    last_live = _last_live_with(absent, agent) if agent and absent else {}
+    return loosenings_given(old, new, {key: tool.effect for key, tool in tools.items()}, last_live)
 
 
-def loosenings_given(old: Snapshot | None, new: Snapshot, effects: Mapping[str, str]) -> list[str]:
+def _last_live_with(tools: Sequence[Tool], agent: Agent) -> dict[str, Snapshot]:
+    # Rollbacks make versions live out of order, and only the audit log has that order.
+    moves = AuditEntry.objects.filter(
+        subject_type=agent._meta.label_lower,
+        subject_id=str(agent.pk),
+        action__in=("agent.published", "agent.rolled_back"),
+    ).order_by("number")
+    went_live = {move.payload["after"]: move.number for move in moves if move.payload}
+    pins = PinnedTool.objects.filter(version__agent=agent, tool__in=tools)
+    pairs = pins.values_list("tool_id", "version__number")
+    latest = dict(sorted(pairs, key=lambda pair: (went_live.get(pair[1], 0), pair[1])))
+    snapshots = {v.number: v.snapshot for v in agent.versions.filter(number__in=latest.values())}
+    return {tool.key: snapshots[latest[tool.pk]] for tool in tools if tool.pk in latest}
+
+
+def loosenings_given(
+    old: Snapshot | None,
+    new: Snapshot,
+    effects: Mapping[str, str],
+    last_live: Mapping[str, Snapshot] | None = None,
+) -> list[str]:
     found: list[str] = []
     for pin in new.tools:
         effect = effects.get(pin.key, Effect.UNCLASSIFIED)
+        before = (last_live or {}).get(pin.key, old)
         found += _of_tool(
-            pin.key, _Policy.of(old, pin.key, effect), _Policy.of(new, pin.key, effect)
+            pin.key, _Policy.of(before, pin.key, effect), _Policy.of(new, pin.key, effect)
         )
     return found
 

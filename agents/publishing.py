@@ -72,7 +72,7 @@ def why_review_is_needed(
         is_required = was_required or snapshot.requires_review
     if is_required and (not is_rollback or has_other_people(actor, PUBLISHERS)):
         return _("This agent requires a second person's review.")
-    if has_other_people(actor, PUBLISHERS) and loosenings(live, snapshot):
+    if has_other_people(actor, PUBLISHERS) and loosenings(live, snapshot, agent):
         return _("This loosens approval, so a second person must review it.")
     return None
 

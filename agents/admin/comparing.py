@@ -6,16 +6,17 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from agents.diff import Difference, differences, what_loosens
+from agents.models import Agent
 from agents.snapshot import Snapshot
 from config.core.console.markup import badge
 from config.core.console.word_diff import word_diff
 from config.core.invisible import spell_out_invisible
 
 
-def diff_context(old: Snapshot | None, new: Snapshot) -> dict[str, Any]:
+def diff_context(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) -> dict[str, Any]:
     """With no `old`, as at a first publish, there are loosenings but no differences."""
     return {
-        "loosenings": [spell_out_invisible(each) for each in what_loosens(old, new)],
+        "loosenings": [spell_out_invisible(each) for each in what_loosens(old, new, agent)],
         "differences": [_shown(each) for each in differences(old, new)] if old else None,
     }
 

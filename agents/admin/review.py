@@ -41,7 +41,7 @@ def going_live_context(
         for template, context_for in _sections
         if (context := context_for(request, agent, snapshot)) is not None
     ]
-    return {**diff_context(live, snapshot), "sections": sections}
+    return {**diff_context(live, snapshot, agent), "sections": sections}
 
 
 def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def one_version(request: HttpRequest, agent: Agent, number: int) -> HttpResponse
         "version": version,
     }
     if live and live != version:
-        context |= diff_context(live.snapshot, snapshot)
+        context |= diff_context(live.snapshot, snapshot, agent)
         context["why_review"] = why_review_is_needed(agent, snapshot, caller, is_rollback=True)
     return render_agent_page(request, agent, "agents/version.html", context)
 

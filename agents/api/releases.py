@@ -78,7 +78,7 @@ def _draft(agent: Agent) -> dict[str, Any]:
         "content": snapshot.model_dump(),
         "digest": snapshot.digest,
         "problems": publishing_problems(snapshot),
-        "loosenings": loosenings(live, snapshot),
+        "loosenings": loosenings(live, snapshot, agent),
     }
 
 

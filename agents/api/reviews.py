@@ -78,11 +78,12 @@ def _summary(row: ReviewRequest) -> dict[str, Any]:
 def review_object(review_id: int) -> dict[str, Any]:
     row = _ROWS.get(pk=review_id)
     live = row.agent.current_version if row.agent else None
+    old = live.snapshot if live else None
     is_open = row.agent and row.state == ReviewRequest.State.PENDING
     return _summary(row) | {
         "content": row.content,
         "live_version": live and live.number,
-        "loosenings": loosenings(live.snapshot if live else None, row.snapshot) if is_open else [],
+        "loosenings": loosenings(old, row.snapshot, row.agent) if is_open else [],
     }
 
 

@@ -109,7 +109,8 @@ def _import(
         details = {"changes": changes.made}
         audit.record("agent.imported", agent, actor=changes.actor.username, details=details)
     after = snapshot_draft(agent)
-    looser = loosenings(agent.current_version.snapshot if agent.current_version else None, after)
+    live = agent.current_version.snapshot if agent.current_version else None
+    looser = loosenings(live, after, agent)
     released = _release(agent, changes.actor) if publish else None
     version = released if isinstance(released, AgentVersion) else None
     review = released if isinstance(released, ReviewRequest) else None
