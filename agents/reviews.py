@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import publishing
 from agents.checks import publishing_problems
+from agents.known_writes import has_been_a_write
 from agents.models import Agent, AgentVersion, ReviewRequest
 from agents.review_notices import tell
 from config.accounts.caller import Caller
@@ -64,9 +65,7 @@ def _request_mark_as_read(tool: Tool, actor: Caller) -> bool:
     """A tool's first effect needs no review, unless it has already been used as a write."""
     if actor.is_command or not publishing.has_other_people(actor, PUBLISHERS, INTEGRATORS):
         return False
-    same_tool = Q(id=tool.pk) | Q(name=tool.name, server__url=tool.server.url)
-    was_a_write = Tool.history.filter(same_tool, effect=Effect.WRITE).exists()
-    if not was_a_write and not tool.versions.exists():
+    if not has_been_a_write(tool) and not tool.versions.exists():
         return False
     definition = {"description": tool.description, "input_schema": tool.input_schema}
     _open(Kind.MARK_AS_READ, actor, "", definition, tool=tool)
