@@ -68,11 +68,13 @@ class Changes:
             message = _("It is “%(now)s” here and “%(wanted)s” in the bundle.")
             self.refuse_live_change(place, message % {"now": now, "wanted": wanted})
 
-    def refuse_live_change(self, place: Place, difference: str) -> None:
+    def refuse_live_change(self, place: Place, difference: str, *, is_key: bool = True) -> None:
         if self.actor.is_command:
             advice = _("Changing a live value needs --update-live.")
-        else:
+        elif is_key:
             advice = _("Choose “Change live values” (update_live), or remove the key.")
+        else:
+            advice = _("To replace it, choose “Change live values” (update_live).")
         self.refuse(place, f"{difference} {advice}")
 
     def group(self, name: str | None, place: Place) -> Group | None:

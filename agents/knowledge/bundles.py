@@ -13,6 +13,8 @@ from agents.bundles.changes import Changes, describe
 from agents.bundles.places import Place
 from agents.bundles.sections import Part, Section, register
 from agents.knowledge.documents import check_upload, delete_document, upload_document
+from agents.knowledge.reading import Unreadable
+from agents.knowledge.reading.formats import identify
 from agents.knowledge.spreadsheets import in_force, is_spreadsheet
 from agents.models import Agent, KnowledgeBase, KnowledgeBinding, Revision
 from agents.snapshot import KnowledgePin, Snapshot
@@ -121,10 +123,11 @@ def _import_documents(base: KnowledgeBase, uploads: list[Upload], changes: Chang
     stored = {(name, day): digest for name, day, digest in rows}
     for upload in uploads:
         digest = stored.get((upload.name, upload.valid_from))
-        if digest == hashlib.sha256(upload.data).hexdigest():
+        if digest and _is_stored_as(upload, digest):
             continue
         if digest and not changes.update_live:
-            changes.refuse_live_change(upload.place, _("It differs from the document here."))
+            difference = _("It differs from the document here.")
+            changes.refuse_live_change(upload.place, difference, is_key=False)
             continue
         try:
             revision = upload_document(
@@ -146,6 +149,17 @@ def _import_documents(base: KnowledgeBase, uploads: list[Upload], changes: Chang
         else:
             message = _("“%s” is not in the bundle. It stays, unless live values are changed.")
             changes.notices.append(Place(FOLDER).says(message % document))
+
+
+def _is_stored_as(upload: Upload, digest: str) -> bool:
+    """Text is compared as it is read, because Git and editors change line endings unasked."""
+    if digest == hashlib.sha256(upload.data).hexdigest():
+        return True
+    try:
+        file = identify(upload.data, upload.name)
+        return bool(file.text) and file == identify(read_blob(digest), upload.name)
+    except Unreadable:
+        return False
 
 
 def import_knowledge_bindings(

@@ -64,6 +64,23 @@ def test_replacing_a_document_is_a_live_change():
     assert found(KnowledgeBase.objects.get(), "limit") == ["limit 800"]
 
 
+def test_other_line_endings_are_no_change():
+    files = FILES | {"knowledge/policy.md": b"# Policy\n\nlimit 500\n"}
+    imported(files)
+    converted = {path: data.replace(b"\n", b"\r\n") for path, data in files.items()}
+
+    assert imported(converted).changes == []
+    assert imported(converted, update_live=True).changes == []
+
+
+def test_the_advice_on_a_changed_document_names_no_key():
+    imported()
+    changed = read_bundle(FILES | {"knowledge/policy.md": b"limit 800"})
+
+    with pytest.raises(Problems, match="To replace it, choose"):
+        import_bundle(changed, actor=Caller.of(person("administrator", is_superuser=True)))
+
+
 def test_a_bundle_cannot_take_over_a_base():
     add_base("help")
 
