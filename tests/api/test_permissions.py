@@ -17,10 +17,14 @@ from config.accounts.caller import Caller
 from mcp_servers import api
 from mcp_servers.models import McpServer
 from tests.support import builders
+from tests.support.knowledge import add_base, add_document
 
 ALL = {"owner", "operators", "publishers", "integrators", "auditors"}
+READERS = ALL | {"treasury"}
 OWNER, INTEGRATORS, PUBLISHERS = {"owner"}, {"integrators"}, {"publishers"}
 AGENT = "/agents/payments"
+BASE = "/knowledge-bases/policies"
+OWNED = ("/agents", "/knowledge-bases")
 RULE = {"tool": "ledger.pay", "mode": "deny"}
 
 
@@ -39,7 +43,16 @@ def calls(draft):
     switch = set_stop_switch(
         StopSwitch.Scope.AGENT, "spare", reason="Audit", actor=builders.TRUSTED
     )
+    base = add_base(owner=draft.owner)
+    add_base("spare", owner=draft.owner)
+    add_base("unbound", owner=draft.owner)
+    knowledge = draft.knowledge_bindings.create(base=base)
+    add_document(base, "rates.csv", "Lane,Rate\nMilan,11\n")
+    held = add_document(base, "rates.csv", "Lane,Price\nMilan,12\n")
+    revisions = f"{BASE}/revisions"
     tables = [
+        ("/knowledge-bases", "spare", {"name": "new"}, OWNER),
+        (f"{AGENT}/knowledge", knowledge.pk, {"base": "unbound"}, OWNER),
         (
             "/agents",
             "spare",
@@ -62,12 +75,19 @@ def calls(draft):
         found += [
             ("GET", path, b"", ALL),
             ("GET", f"{path}/{key}", b"", ALL),
-            ("POST", path, body, who | ({"operators"} if path == "/agents" else set())),
+            ("POST", path, body, who | ({"operators"} if path in OWNED else set())),
             ("PATCH", f"{path}/{key}", {}, who),
             ("DELETE", f"{path}/{key}", b"", who),
         ]
     return [
         *found,
+        ("GET", revisions, b"", READERS),
+        ("POST", f"{BASE}/search", {"query": "Milan"}, READERS),
+        ("POST", f"{revisions}?name=policy.md", b"limit 500", OWNER),
+        ("DELETE", f"{revisions}/{held.pk}", b"", OWNER),
+        ("DELETE", f"{revisions}/{held.pk}/document", b"", OWNER),
+        ("POST", f"{revisions}/{held.pk}/retry", b"", OWNER),
+        ("POST", f"{revisions}/{held.pk}/accept", b"", OWNER),
         ("PATCH", "/servers/ledger/tools/pay", {"enabled": False}, INTEGRATORS),
         ("POST", "/servers/ledger/accept", accepted, INTEGRATORS),
         ("POST", "/servers/ledger/discover", b"", INTEGRATORS),
@@ -111,7 +131,8 @@ def test_each_role_makes_only_its_own_calls_and_sees_no_secret(rest, operator, c
 
 
 def test_the_table_holds_every_route_and_a_stranger_gets_into_none(calls):
-    tried = {resolve(f"/api/v1{path}").route.removeprefix("api/v1/") for _, path, _, _ in calls}
+    paths = [f"/api/v1{path}".partition("?")[0] for _, path, _, _ in calls]
+    tried = {resolve(path).route.removeprefix("api/v1/") for path in paths}
     assert tried == {str(route.pattern) for route in (*urls.urlpatterns, *api.urlpatterns)}
     for method, path, _body, _who in calls:
         assert Client().generic(method, f"/api/v1{path}").status_code == 401, path
