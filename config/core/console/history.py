@@ -56,7 +56,8 @@ def show_event(action: str, wording: Wording) -> None:
 
 def entries_about(rows: QuerySet[Any], model: type[models.Model]) -> Q:
     """`rows` may be of the model's history, which still has the ids of deleted rows."""
-    ids = rows.order_by().values(text=Cast("pk", models.CharField()))
+    # By its name: in a history table, "pk" is the id of the change and not of the row.
+    ids = rows.order_by().values(text=Cast(model._meta.pk.attname, models.CharField()))
     return Q(subject_type=model._meta.label_lower, subject_id__in=ids)
 
 
