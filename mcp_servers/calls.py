@@ -118,6 +118,8 @@ class ToolReply:
     """The fault is the whole server's, not this call's or this user's."""
     must_connect: bool = False
     """It was not sent because the user has no grant that the server takes."""
+    retry_after: str = ""
+    """The server's Retry-After header."""
 
 
 @dataclass(frozen=True, slots=True)

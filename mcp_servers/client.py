@@ -2,10 +2,14 @@
 
 import asyncio
 import logging
+import re
 import time
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
+import pydantic
 from mcp import types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
@@ -25,6 +29,7 @@ from mcp_servers.calls import (
 from mcp_servers.connections import Connection, connection_for, failure_of
 from mcp_servers.credentials import Credentials, credentials_for, credentials_for_listing, renew
 from mcp_servers.models import Transport
+from mcp_servers.redaction import secrets_of, without_secrets
 from mcp_servers.results import declined_note, questions_of, result_text
 from mcp_servers.transport import Exchange
 
@@ -36,6 +41,7 @@ MAX_TOOLS = 2000
 # Answers that are given before any tool is run. Other errors can come from a tool that has acted.
 _TURNED_AWAY_STATUSES = {400, 401, 403, 404, 405, 406, 413, 415, 429, 431}
 _MALFORMED_CALL_CODES = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEADER_MISMATCH}
+_UNREAD_CALL_CODES = {*_MALFORMED_CALL_CODES, types.PARSE_ERROR, types.INVALID_REQUEST}
 
 
 @lru_cache(maxsize=1024)
@@ -56,10 +62,20 @@ async def call_tool(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
         reply = await _send(request, on_progress)
         may_repeat = not (request.only_once or reply.must_connect)
         if may_repeat and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
+            if reply.retry_after:
+                if not _can_wait(reply.retry_after, request.send_by):
+                    return replace(reply, text=f"{reply.text}, and asks to be called later")
+                await asyncio.sleep(int(reply.retry_after))
             reply = await _send(request, on_progress)
         return reply
     finally:
         slots.release()
+
+
+def _can_wait(retry_after: str, send_by: float) -> bool:
+    """Half of the time is kept for the call itself. A date is not waited for."""
+    is_seconds = re.fullmatch(r"[0-9]{1,9}", retry_after)
+    return bool(is_seconds) and int(retry_after) < (send_by - time.time()) / 2
 
 
 async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
@@ -74,8 +90,11 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
         credentials, _call_headers(request), request.arguments, request.only_once, request.send_by
     )
 
+    hide = partial(without_secrets, secrets=secrets_of(request.endpoint, credentials))
+
     async def report(progress: float, total: float | None, message: str | None) -> None:
-        on_progress(progress, total, message)
+        exchange.has_progressed = True
+        on_progress(progress, total, message and hide(message))
 
     try:
         with connection.in_use(exchange):
@@ -98,10 +117,10 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
                 await renew(request.endpoint, request.caller, credentials, exchange.rejection)
             except ServerUnreachable as failure:
                 return _not_sent(failure)
-        return reply
+        return replace(reply, text=hide(reply.text), retry_after=exchange.retry_after)
     if isinstance(result, types.InputRequiredResult):
-        return ToolReply(Outcome.REFUSED, declined_note(questions_of(result)))
-    text = result_text(result, exchange.body, exchange.declined)
+        return ToolReply(Outcome.REFUSED, declined_note([*map(hide, questions_of(result))]))
+    text = hide(result_text(result, exchange.body, [*map(hide, exchange.declined)]))
     return ToolReply(Outcome.REFUSED if result.is_error else Outcome.SUCCEEDED, text)
 
 
@@ -150,6 +169,12 @@ async def _ready_connection(request: ToolRequest, credentials: Credentials) -> C
 def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
     failure, status = failure_of(exchange, error), exchange.status or 200
     is_from_server = type(error) is MCPError and not exchange.error and status < 500
+    if (exchange.only_once and 300 <= status < 400) or str(error).startswith("Failed to parse"):
+        is_from_server = False  # The error is the SDK's own.
+    if exchange.only_once and is_from_server and _may_have_run(exchange, str(error)):
+        is_lost = status < 400 and getattr(error, "code", 0) == types.CONNECTION_CLOSED
+        if not is_lost:
+            return ToolReply(Outcome.NO_ANSWER, str(error))
     if is_from_server and getattr(error, "code", 0) in _MALFORMED_CALL_CODES and status != 404:
         return ToolReply(Outcome.REFUSED, str(error))
     if not exchange.call_left or status in _TURNED_AWAY_STATUSES:
@@ -158,6 +183,23 @@ def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
         # An error of the server's own: a write may have got half-way.
         return ToolReply(Outcome.NO_ANSWER if exchange.only_once else Outcome.REFUSED, str(error))
     return ToolReply(Outcome.NO_ANSWER, str(failure), failure.is_down)
+
+
+def _may_have_run(exchange: Exchange, message: str) -> bool:
+    """Whether an error came from a tool that had started, whatever its code or status suggests."""
+    body = b"".join(exchange.body)
+    # The SDK may hand over the error before the progress that preceded it.
+    if exchange.has_progressed or b'"notifications/progress"' in body:
+        return True
+    if "output validation error" in message.lower():  # Servers report it as invalid parameters.
+        return True
+    if exchange.status in _TURNED_AWAY_STATUSES and not exchange.rejection:
+        # From the body, because the SDK makes up an internal error for a bare status.
+        with suppress(ValueError, LookupError, TypeError):
+            code = exact_json.loads(body)["error"]["code"]
+            is_own = exchange.status == 400 and isinstance(code, int) and code < 0
+            return code == types.INTERNAL_ERROR or (is_own and code not in _UNREAD_CALL_CODES)
+    return False
 
 
 async def list_tools(endpoint: Endpoint, caller: Caller, identity: str) -> list[ToolDefinition]:
@@ -194,7 +236,10 @@ async def _read_pages(client: Any, endpoint: Endpoint) -> list[ToolDefinition]:
     seen: set[str | None] = set()
     while cursor not in seen:
         seen.add(cursor)
-        page = await client.list_tools(cursor=cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except pydantic.ValidationError as error:
+            raise ServerUnreachable(_fault_in_list(error)) from None
         tools |= {tool.name: _definition(tool) for tool in page.tools}
         if len(tools) > MAX_TOOLS:
             raise ServerUnreachable(f"it lists more than {MAX_TOOLS} tools")
@@ -202,6 +247,13 @@ async def _read_pages(client: Any, endpoint: Endpoint) -> list[ToolDefinition]:
     if cursor is not None:
         logger.warning("MCP server %s repeats a page of its tool list", endpoint.name)
     return list(tools.values())
+
+
+def _fault_in_list(error: pydantic.ValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "missing" and len(first["loc"]) == 3 and "name" in first["input"]:
+        return f"its tool {first['input']['name']!a:.200} has no {first['loc'][-1]}"
+    return "it gave no valid MCP answer"
 
 
 def _definition(tool: types.Tool) -> ToolDefinition:

@@ -40,7 +40,9 @@ class Exchange:
 
     call_left: bool = False
     """Whether the server may have received the tool call."""
+    has_progressed: bool = False
     status: int | None = None
+    retry_after: str = ""
     rejection: Rejection | None = None
     error: BaseException | None = None
     body: list[bytes] = field(default_factory=list)
@@ -83,19 +85,29 @@ class HttpClient(httpx2.AsyncClient):
         )
         for chosen_by_aiohttp in ("accept-encoding", "connection", "user-agent"):
             del self.headers[chosen_by_aiohttp]
+        self._answered_at: dict[str, httpx2.URL] = {}
 
     def build_request(self, method: str, url: Any, **options: Any) -> httpx2.Request:
         message = options.pop("json", None)
         is_call = bool(message) and message.get("method") == "tools/call"
         if is_call:
             message["params"]["arguments"] = current_exchange.get().arguments
+            # A write follows no redirect, so it goes straight to where the handshake was led.
+            url = self._answered_at.get(str(url), url)
         if message is not None:
             options["content"] = exact_json.encode(message)
         request = super().build_request(method, url, **options)
         if message is not None:
             request.headers["Content-Type"] = "application/json"
         request.extensions["is_call"] = is_call
+        request.extensions["first_url"] = str(url)
         return request
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response = await super().send(request, **options)
+        if request.method == "POST" and response.is_success and not request.extensions["is_call"]:
+            self._answered_at[request.extensions["first_url"]] = request.url
+        return response
 
 
 class _Transport(httpx2.AsyncBaseTransport):
@@ -133,6 +145,12 @@ class _Transport(httpx2.AsyncBaseTransport):
             exchange.give_up()
             raise httpx2.NetworkError(type(error).__name__) from error
         exchange.status = response.status
+        exchange.retry_after = response.headers.get("Retry-After", "")
+        if is_call and exchange.only_once and 300 <= response.status < 400:
+            # The SDK would send it again, and the server may have acted before it redirected.
+            response.close()
+            exchange.give_up()
+            raise httpx2.NetworkError("a write was redirected")
         if response.status in (401, 403):
             challenge = ", ".join(response.headers.getall("WWW-Authenticate", ()))
             exchange.rejection = Rejection(response.status, challenge)

@@ -91,7 +91,9 @@ def test_fifty_users_each_arrive_as_themselves_in_a_thousand_calls(
     for client, run in zip(clients, runs, strict=True):
         seen = [json.loads(call["result"]) for call in run["calls"]]
         tokens = [headers["x-caller-identity"] for headers in seen]
-        subjects = [jwt.decode(t, options={"verify_signature": False})["sub"] for t in tokens]
+        assert all(token.endswith(".…") for token in tokens)
+        unsigned = [token.removesuffix("…") for token in tokens]
+        subjects = [jwt.decode(t, options={"verify_signature": False})["sub"] for t in unsigned]
         assert subjects == [client.user.username] * 20
         assert [headers["authorization"] for headers in seen] == [f"Bearer {t}" for t in tokens]
     assert len(ledger.calls) == 1000

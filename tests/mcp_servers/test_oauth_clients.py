@@ -9,7 +9,7 @@ from config.core.errors import Unavailable
 from config.core.models import Breaker
 from mcp_servers.models import McpServer
 from mcp_servers.sync import CHECK_EVERY, check_server
-from tests.mcp_servers.test_oauth_grants import headers_seen, subject_of
+from tests.mcp_servers.test_oauth_grants import account_behind, headers_seen, subject_of
 from tests.support.api import at_once, pay
 from tests.support.builders import add_rule, person, publish
 from tests.support.issuer import CLIENT_ID, CLIENT_SECRET
@@ -31,7 +31,7 @@ def test_one_client_token_serves_all_while_each_keeps_their_identity(
     seen = at_once(*(partial(headers_seen, client) for client in clients))
 
     assert [subject_of(headers) for headers in seen] == ["a", "b"] * 2
-    assert {protected.account_of(headers) for headers in seen} == {CLIENT_ID}
+    assert {account_behind(protected, headers) for headers in seen} == {CLIENT_ID}
     assert issuer.grant_types == ["client_credentials"] * 2
     form, headers = issuer.requests[-1]
     assert (form["scope"], form["resource"]) == ("pay read", protected.url)
@@ -62,7 +62,7 @@ def test_an_identity_is_exchanged_once_for_each_user(agent_with, issuer, protect
     manager.approve(run["approvals"][0])
     a.finished(run)
 
-    assert [protected.account_of(headers) for headers in seen] == ["a", "b"] * 3
+    assert [account_behind(protected, headers) for headers in seen] == ["a", "b"] * 3
     assert protected.account_of(protected.payments[0].headers) == "a"
     assert sorted(subject_of(headers) for _form, headers in issuer.requests) == ["a", "b"]
 
@@ -83,7 +83,7 @@ def test_a_user_whom_the_issuer_refuses_never_opens_the_breaker(agent_with, issu
     check_server(ledger.pk)
 
     assert (Breaker.objects.count(), McpServer.objects.get().discovery_error) == (0, "")
-    assert protected.account_of(headers_seen(api("known"))) == "known"
+    assert account_behind(protected, headers_seen(api("known"))) == "known"
 
 
 @pytest.mark.parametrize(

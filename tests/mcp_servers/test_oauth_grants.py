@@ -23,6 +23,13 @@ def headers_seen(client):
     return json.loads(client.ask("call whoami")["calls"][0]["result"])
 
 
+def account_behind(ledger, quoted):
+    """A result hides the token, so the call is looked up in what the server received."""
+    assert quoted["authorization"] == "Bearer …"
+    key = quoted["idempotency-key"]
+    return ledger.account_of([h for h in ledger.seen if h.get("idempotency-key") == key][-1])
+
+
 def subject_of(headers):
     return jwt.decode(headers["x-caller-identity"], options={"verify_signature": False})["sub"]
 
@@ -54,7 +61,7 @@ def test_each_call_carries_its_requesters_token_and_nobody_borrows_one(
             connect(client.user)
 
         seen = at_once(*(partial(headers_seen, client) for client in [a, b] * 4))
-        assert [ledger.account_of(headers) for headers in seen] == ["a@ledger", "b@ledger"] * 4
+        assert [account_behind(ledger, headers) for headers in seen] == ["a@ledger", "b@ledger"] * 4
 
         for message in ("call whoami", pay()):
             refused = c.ask(message)
@@ -89,7 +96,7 @@ def test_two_processes_spend_a_refresh_token_once(
 
     seen = at_once(*(partial(headers_seen, client) for client in [here, there] * 3))
 
-    assert {protected.account_of(headers) for headers in seen} == {"requester@ledger"}
+    assert {account_behind(protected, headers) for headers in seen} == {"requester@ledger"}
     assert issuer.grant_types.count("refresh_token") == 1
     assert subject_of(issuer.requests[-1][1]) == "requester"
 
@@ -102,7 +109,7 @@ def test_a_revoked_token_is_replaced_before_a_write_leaves(
     connect(requester.user)
     headers_seen(requester)
     issuer.revoke("requester@ledger")
-    assert protected.account_of(headers_seen(requester)) == "requester@ledger"
+    assert account_behind(protected, headers_seen(requester)) == "requester@ledger"
 
     run = requester.ask(pay())
     issuer.revoke("requester@ledger")
@@ -137,11 +144,11 @@ def test_a_lost_grant_asks_to_connect_and_troubles_nobody_else(
     assert is_asked_to_connect(requester.finished(run))
     assert requester.ask(pay(2))["approvals"] == []
     assert (protected.calls, Breaker.objects.count()) == ([], 0)
-    assert protected.account_of(headers_seen(other)) == "other@ledger"
+    assert account_behind(protected, headers_seen(other)) == "other@ledger"
     assert "Needs renewing" in browser_of(requester.user).get("/accounts/profile/").text
 
     connect(requester.user)
-    assert protected.account_of(headers_seen(requester)) == "requester@ledger"
+    assert account_behind(protected, headers_seen(requester)) == "requester@ledger"
 
 
 def test_connecting_again_asks_for_the_scope_that_was_missing(granted_agent, protected, requester):
@@ -153,7 +160,7 @@ def test_connecting_again_asks_for_the_scope_that_was_missing(granted_agent, pro
     protected.scope_to_pay = "payments:write"
     connect(requester.user)
     assert is_asked_to_connect(pays(1))
-    assert protected.account_of(headers_seen(requester))
+    assert account_behind(protected, headers_seen(requester))
 
     connect(requester.user)
     pays(2)
