@@ -15,6 +15,7 @@ from config.core.validators import (
     validate_http_address,
 )
 from config.core.versioned import VersionedModel, history
+from mcp_servers.addresses import validate_no_secret_in_query
 from mcp_servers.commands import validate_command
 from mcp_servers.oauth.checks import validate_client, validate_scopes
 
@@ -53,7 +54,7 @@ class McpServer(VersionedModel):
         _("address"),
         max_length=500,
         blank=True,
-        validators=[validate_http_address],
+        validators=[validate_http_address, validate_no_secret_in_query],
         help_text=_("Such as https://ledger.example/mcp."),
     )
     command = models.CharField(

@@ -75,6 +75,8 @@ def _entries(text: str) -> dict[str, object]:
 def _as_server(name: str, entry: _Entry) -> McpServer:
     if any(_PLACEHOLDER.search(value) for value in (*entry.headers.values(), *entry.env.values())):
         raise Invalid(_("Replace its placeholders with the real values."))
+    if "\0" in "".join((entry.description, *entry.env, *entry.env.values())):
+        raise Invalid(_("Remove the NUL character from it."))
     server = McpServer(name=slugify(name), description=entry.description, online=not entry.disabled)
     if entry.command:
         server.transport, server.command = Transport.STDIO, _listed_command(entry)

@@ -8,6 +8,7 @@ from django.db import migrations, models
 
 import config.core.fields
 import config.core.validators
+import mcp_servers.addresses
 import mcp_servers.oauth.checks
 
 
@@ -63,7 +64,10 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Such as https://ledger.example/mcp.",
                         max_length=500,
-                        validators=[config.core.validators.validate_http_address],
+                        validators=[
+                            config.core.validators.validate_http_address,
+                            mcp_servers.addresses.validate_no_secret_in_query,
+                        ],
                         verbose_name="address",
                     ),
                 ),
@@ -242,7 +246,10 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="Such as https://ledger.example/mcp.",
                         max_length=500,
-                        validators=[config.core.validators.validate_http_address],
+                        validators=[
+                            config.core.validators.validate_http_address,
+                            mcp_servers.addresses.validate_no_secret_in_query,
+                        ],
                         verbose_name="address",
                     ),
                 ),

@@ -133,3 +133,20 @@ def test_a_bad_paste_names_each_problem_and_adds_nothing(db, commands):
 
     assert [p.partition(":")[0] for p in refusal.value.problems] == ["shell", "unfilled", "nowhere"]
     assert not McpServer.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ({"url": "https://erp.example/mcp?team=1&api_key=planted"}, "sent in a header"),
+        ({"url": "https://erp.example/mcp?accessToken=planted"}, "sent in a header"),
+        ({"url": "https://erp.example/mcp?team=1", "description": "a\0b"}, "NUL"),
+    ],
+)
+def test_a_paste_with_a_key_in_its_address_or_a_nul_is_refused(db, entry, problem):
+    with pytest.raises(Problems) as refusal:
+        add_pasted_servers(json.dumps({"mcpServers": {"erp": entry}}), actor=TRUSTED)
+
+    [said] = refusal.value.problems
+    assert problem in said
+    assert "planted" not in said
