@@ -69,7 +69,7 @@ class ReviewRequestAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("agent or tool"))
     def subject(self, review: ReviewRequest) -> str:
-        return str(review.agent or review.tool)
+        return f"{review.agent} ({review.agent.slug})" if review.agent else str(review.tool)
 
     @admin.display(description=_("state"))
     def standing(self, review: ReviewRequest) -> str:
@@ -119,7 +119,7 @@ def _page(request: HttpRequest, review: ReviewRequest, form: RejectForm) -> Http
     context = {
         "opts": review._meta,
         "original": review,
-        "title": str(review),
+        "title": f"{review} ({review.agent.slug})" if review.agent else str(review),
         "review": review,
         "state": _state_badge(review),
         "is_pending": review.state == State.PENDING,

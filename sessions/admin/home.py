@@ -99,7 +99,7 @@ def use_in_last_week(agents: Sequence[Agent]) -> dict[int, Any]:
 def agents_in_use(request: HttpRequest) -> dict[str, Any] | None:
     caller = Caller.of(request.user)
     own_first = Case(When(_owned_by(caller), then=0), default=1)
-    agents = Agent.objects.order_by(own_first, "name", "slug").only("name", "description")
+    agents = Agent.objects.order_by(own_first, "name", "slug").only("name", "slug", "description")
     page = Paginator(agents, AGENTS_PER_PAGE).get_page(request.GET.get("page"))
     if not (shown := list(page)):
         return None

@@ -140,3 +140,10 @@ def test_marking_a_write_as_a_read_is_decided_on_the_same_page(integrator, publi
 def test_a_link_decides_nothing(operator, publisher, draft, action):
     review = reviews.request_publish(draft.pk, actor=Caller.of(operator.user))
     assert publisher.get(page_of(review, action)).status_code == 405
+
+
+def test_the_slug_tells_agents_of_one_name_apart(operator, publisher, draft):
+    review = ask(operator, draft)
+
+    for path in (page_of(review), "/admin/agents/reviewrequest/", "/admin/"):
+        assert "(payments)" in publisher.get(path).text

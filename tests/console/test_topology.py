@@ -27,7 +27,7 @@ def test_an_agents_picture_shows_live_or_the_draft_and_each_node_opens(publisher
 
     assert list(live) == [
         "Model main: openai/fake",
-        "Agent Payments: Live v1",
+        "Agent Payments (payments): Live v1",
         "Server ledger: Online",
         "Tool balance: Only reads",
         "Tool pay: Writes",
@@ -44,7 +44,7 @@ def test_trouble_is_said_in_words_and_names_stay_text(operator, draft):
 
     assert list(nodes(operator, SITE)) == [
         "Model main: Has no key",
-        'Agent "><b>x: Draft',
+        'Agent "><b>x (payments): Draft',
         "Server ledger: Failing",
         "Tool balance: Depends on its server",
         "Tool pay: Stopped",
@@ -67,7 +67,9 @@ def test_the_site_is_paged_filtered_and_groups_sound_tools(operator, draft):
     ledger = builders.tool("ledger.pay").server
     for query in ({"page": 2}, {"q": "paym"}, {"server": ledger.pk}):
         shown = nodes(operator, SITE, **query)
-        assert [name for name in shown if name.startswith("Agent")] == ["Agent Payments: Draft"]
+        assert [name for name in shown if name.startswith("Agent")] == [
+            "Agent Payments (payments): Draft"
+        ]
     for query in ({"q": "absent"}, {"q": "\0"}, {"server": "nonsense"}):
         assert "No agent matches" in operator.get(SITE, query).text
 
