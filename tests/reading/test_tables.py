@@ -23,6 +23,14 @@ BILLS = {
     "total in another language": f"{HEAD}{A}{B}{C}Yhteensä,,1207.10\n",
     "balances": f"{HEAD},Opening balance,50.00\n{A}{B}{C},Closing balance,1257.10\n",
     "payee called Total": f"{HEAD}{A}{B}A3,Total,7.00\n",
+    "total with a currency": f"{HEAD}{A}{B}{C},Invoice total EUR,1207.10\n,,\nThank you\n",
+    "German": f"{HEAD}{A}{B}N Ergebnis,,1200.10\n{C}S Ergebnis,,7\nGesamtergebnis,,1207.10\n",
+    "tax under a subtotal": f"{HEAD}{A}{B},Subtotal,1200.10\n,VAT,7.00\n,Amount due,1207.10\n",
+    "net and gross": "Item,Amount\nA,1200.50\nB,-0.40\nNet,1200.10\nVAT,7.00\nGross,1207.10\n",
+    "total of a month": f"{HEAD}{A}{B}{C}Total for January,3 items,1207.10\n",
+    "payee that starts with Total": "Date,Payee,Ref,Amount\n2026-01-01,Acme,A1,1200.50\n"
+    "2026-01-02,Total Energies,,7.00\n2026-01-03,Bolt,A2,-0.40\n",
+    "balance as a line of the report": f"{HEAD}{A}{B}Cash,Opening balance,7.00\n",
     "web page": "<html><h1>Bill</h1><table><tr><td>"
     + (HEAD + A + B + C).replace(",", "<td>").replace("\n", "<tr><td>"),
     "protected cells": '="Ref"\t="Amount"\n="01"\t1200.50\n="02"\t-0.40\n="03"\t7.00\n',
@@ -72,9 +80,31 @@ def test_merged_headings_and_labels_reach_every_cell_but_amounts_count_once():
     assert ask(sql, table) == [("A", 30, 3), ("B", 5, 1)]
 
 
+def test_a_merged_account_number_reaches_every_row():
+    rows = [["Item", "Cost centre", "Amount"], ["A", 4000, 10], ["B", None, 20], ["C", 5000, 5]]
+    table = table_of(workbook(Bill=rows, merges=["B2:B3"]), "bill.xlsx")
+    assert ask("SELECT sum(amount) FROM bill WHERE cost_centre = 4000", table) == [(30,)]
+
+
+def test_the_footer_of_an_invoice_is_known_by_its_sums_in_any_language():
+    table = table_of(f"{HEAD}{A}{B}{C}{C},Veroton,1214.10\n,ALV,10.00\n,Maksettava,1224.10\n")
+    assert ask("SELECT count(*), sum(amount) FROM bill", table) == [(5, Decimal("1224.10"))]
+
+
+def test_two_equal_taxes_under_a_subtotal_both_count():
+    table = table_of(f"{HEAD}{A}{B}{C},Subtotal,1207.10\n,CGST,9.00\n,SGST,9.00\n")
+    assert ask("SELECT sum(amount) FROM bill", table) == [(Decimal("1225.10"),)]
+
+
+def test_an_amount_per_order_is_no_order_number():
+    table = table_of("Revenue account,Cost per order,Amount on invoice\n4000,12,30\n4010,8,5\n")
+    assert [column.type for column in table.columns[:3]] == ["VARCHAR", *["DECIMAL(38,0)"] * 2]
+
+
 @pytest.mark.parametrize(
     ("text", "expected", "rows"),
     [
+        ("Zone,1,2,5\nA,4.50,5.10,7\nB,5.50,6.10,8.20\n", ["zone", "_1", "_2", "_5"], 2),
         ("Zone,Charges,\n,Net,Tax\nA,10,3\nB,5,1\n", ["zone", "charges_net", "charges_tax"], 2),
         ("Account,2025,2026\nRent,10,11\nFuel,5,6\n", ["account", "_2025", "_2026"], 2),
         ("Weight,1,2\n0.5,4.10,4.90\n1.0,5.20,6.00\n", ["weight", "_1", "_2"], 2),

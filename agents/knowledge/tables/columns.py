@@ -23,6 +23,8 @@ _NAMES_CODE = re.compile(
 )
 _MAY_NAME_CODE = re.compile(r"(?:number|nummer|account|konto|invoice|order|tracking)$")
 _NAMES_AMOUNT = re.compile(r"amount|total|balance|price|value|revenue|betrag|额|价")
+_NAMES_RATE = re.compile(rf"(?:{_NAMES_AMOUNT.pattern}|cost|fee).*_(?:on|of|by|in|for)_|_per_")
+_NAMES_GROUP = re.compile(r"cent(?:re|er)|stelle|year|jahr|zone|department|branch")
 _NAMES_DATE = re.compile(r"date|datum|日期")
 _PADDED = re.compile(r"0[0-9]+")
 _MEASURE = re.compile(r"-?\d[\d.,]* ?[a-z]{1,5}")
@@ -107,13 +109,23 @@ def _type_or_amounts(column: TypedColumn) -> dict[str, Amount] | None:
     return amounts
 
 
+def names_group(heading: str, position: int) -> bool:
+    """Whether whole numbers under the heading say what rows belong to, as an account does."""
+    name = re.sub(r"\W+", "_", heading.lower()).strip("_")
+    if _NAMES_RATE.search(name):
+        return False
+    if any(pattern.search(name) for pattern in (_NAMES_CODE, _MAY_NAME_CODE, _NAMES_GROUP)):
+        return True
+    return position == 0 and not _NAMES_AMOUNT.search(name)
+
+
 def _is_code(name: str, cells: set[str]) -> bool:
     if _NAMES_CODE.search(name):
         return True
     if not all(cell.isalnum() or _SHORTENED.fullmatch(cell) for cell in cells):
         return False
     lengths = set(map(len, cells))
-    if _MAY_NAME_CODE.search(name) or max(lengths) > MAX_DIGITS:
+    if (_MAY_NAME_CODE.search(name) and not _NAMES_RATE.search(name)) or max(lengths) > MAX_DIGITS:
         return True
     return not _NAMES_AMOUNT.search(name) and (
         min(lengths) >= 11 or any(map(_PADDED.fullmatch, cells))

@@ -11,6 +11,7 @@ from agents.knowledge.tables.cells import figure_columns, filled, is_figure, is_
 
 _SEARCHED_ROWS = 200
 _SAMPLE_ROWS = 10
+_STEP = re.compile(r"[0-9]{1,6}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -87,6 +88,14 @@ def _has_figures_as_headings(row: Row, below: list[Row]) -> bool:
         for column, cell in enumerate(row)
     ):
         return True
+
+    # Weight bands or quantities: whole numbers that rise, over prices that are not whole.
+    steps = [int(row[column]) for column in figures if _STEP.fullmatch(row[column])]
+    prices = [each[column] for each in below for column in figures]
+    if len(steps) == len(figures) > 1 and steps == sorted(set(steps)) and is_label(row[0]):
+        whole = sum(map(str.isdigit, prices))
+        if whole * 2 < len(prices) and all(map(read_amount, prices)):
+            return True
 
     def is_period(cell: str) -> bool:
         return is_figure(cell) and bool(_YEAR.fullmatch(cell) or not read_amount(cell))

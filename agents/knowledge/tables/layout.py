@@ -16,8 +16,10 @@ from agents.knowledge.tables.cells import (
     is_figure,
     is_label,
     listed,
+    quoted,
     quoted_row,
 )
+from agents.knowledge.tables.columns import names_group
 from agents.knowledge.tables.headers import Header, find_header, header_at, rows_below
 
 _SPLIT_NUMBER = re.compile(r"\d\n\d{2,3}(?:\.\d+)?(?:\n|$)")
@@ -163,10 +165,20 @@ def _check_lengths(block: Block, header: Header, lengths: list[int], delimiter: 
 
 
 def _fill_merged_labels(sheet: Sheet, block: Block) -> None:
-    """A label merged down several rows belongs to each. A number would be counted again."""
+    """A label merged down several rows belongs to each. An amount would be counted again."""
+    counted_once = []
     for merge in sheet.merges:
         first = block.rows.get(merge.top + 1)
-        if first and merge.left < len(first) and not read_amount(first[merge.left]):
-            for number in range(merge.top + 2, min(merge.bottom + 1, len(sheet.rows)) + 1):
-                if (row := block.rows.get(number)) and not row[merge.left]:
-                    row[merge.left] = first[merge.left]
+        if not first or merge.left >= len(first) or merge.bottom == merge.top:
+            continue
+        cell = first[merge.left]
+        is_code = cell.isdigit() and names_group(block.headings[merge.left], merge.left)
+        if read_amount(cell) and not is_code:
+            counted_once.append((merge.top + 1, quoted(cell)))
+            continue
+        for number in range(merge.top + 2, min(merge.bottom + 1, len(sheet.rows)) + 1):
+            if (row := block.rows.get(number)) and not row[merge.left]:
+                row[merge.left] = cell
+    if counted_once:
+        message = _("A number merged down several rows stands only in the first of them: %s.")
+        block.notes.append(message % listed(counted_once))

@@ -22,8 +22,17 @@ _BALANCE = (
 )
 _ONLY_TOTAL = re.compile(rf"\W*(?:{_WORD}|{_CHINESE})(?: (?:amount|due))?\W*(?:\(.*\))?\W*")
 _ONLY_BALANCE = re.compile(rf"\W*(?:{_BALANCE})\W*")
-_NAMES_TOTAL = re.compile(rf"^\W*(?:(?:{_WORD})\b|{_CHINESE})|(?:\b(?:{_WORD})|{_CHINESE})\W*$")
-_HINT = re.compile(r"tota|sum|gesamt|итого|计|計|总|balance|forward|übertrag|saldo|余额")
+_ENDS_IN_TOTAL = re.compile(rf"(?:\b(?:{_WORD})|{_CHINESE})\W*$")
+_TOTAL_OF = re.compile(rf"\W*(?:{_WORD}) (?:for|of|für) ")
+_NAMES_TOTAL = re.compile(
+    rf"\b(?:{_WORD}|(?:gesamt)?ergebnis|(?:amount|balance) (?:due|payable))\b"
+    rf"|^\W*{_CHINESE}|{_CHINESE}\W*$"
+    r"|^\W*(?:(?:net|gross)(?: amount)?|(?:netto|brutto|rechnungs|zahl|end)betrag|netto|brutto)\W*$"
+)
+_HINT = re.compile(
+    r"tota|sum|gesamt|итого|计|計|总|balance|forward|übertrag|saldo|余额"
+    r"|ergebnis|amount|net|gross|betrag|brutto"
+)
 """Quick to search for, and in every label above."""
 _SAMPLE_ROWS = 200
 
@@ -42,9 +51,15 @@ def set_totals_aside(block: Block) -> None:
     describing = [column for column in usual if column not in amounts]
     sums = _Sums(amounts)
     totals, differing, doubtful = [], [], []
+    is_under_total = False
+
+    def has_gaps(row: Row) -> bool:
+        return "" in row and not all(row[column] for column in describing or usual[:1])
+
     for number, row in list(block.rows.items()):
         has_hint = _HINT.search("\n".join(row).lower())
-        is_sparse = "" in row and not all(row[column] for column in describing or usual[:1])
+        is_sparse = has_gaps(row)
+        is_under_total &= is_sparse or len(describing) == 1
         if not (has_hint or is_sparse):
             sums.add(row)
             continue
@@ -54,16 +69,24 @@ def set_totals_aside(block: Block) -> None:
         names_total = says_total or any(map(_NAMES_TOTAL.search, labels))
         # A payee may be called Total, but its row has a date and a reference like any other.
         is_bare = is_sparse or sum(bool(row[column]) for column in describing) <= 1
+        is_dated = any(row[column] for column in figures if column not in amounts)
         ends_group = number + 1 not in block.rows
         if is_balance:
-            is_total = adds_up = True
+            is_total = adds_up = is_bare or is_dated or len(labels) == 1
         elif names_total:
             adds_up = sums.are_in(row)
-            is_total = (says_total and (is_bare or adds_up)) or (
-                is_bare and (adds_up or (is_sparse and len(labels) == 1))
+            is_only_label = is_sparse and len(labels) == 1 and not is_dated
+            is_total = (
+                (says_total and (is_bare or adds_up))
+                or (adds_up and (is_bare or any(map(_TOTAL_OF.match, labels))))
+                or (is_only_label and (ends_group or bool(_ENDS_IN_TOTAL.search(labels[0]))))
             )
+        elif is_sparse and is_under_total and len(labels) == 1:
+            # What is due after tax, in whatever language. Two equal taxes are not a total.
+            is_total = adds_up = sums.are_in(row, from_top=True)
         else:
-            may_be = is_sparse and len(labels) <= ends_group and sums.rows_in_group > 1
+            is_in_footer = ends_group or (not is_dated and has_gaps(block.rows[number + 1]))
+            may_be = is_sparse and len(labels) <= is_in_footer and sums.rows_in_group > 1
             is_total = adds_up = may_be and sums.are_in(row)
 
         case = (number, quoted_row(row))
@@ -71,12 +94,14 @@ def set_totals_aside(block: Block) -> None:
             del block.rows[number]
             sums.start_group()
             totals.append(case)
+            is_under_total = not is_balance
             if not adds_up and any(read_amount(row[column]) for column in amounts):
                 differing.append(case)
         else:
             sums.add(row)
             is_last_and_bare = is_sparse and ends_group and len(labels) <= 1 and len(usual) > 2
-            if says_total or (names_total and (is_bare or adds_up)) or is_last_and_bare:
+            looks_like_total = says_total or is_balance or (names_total and (is_bare or adds_up))
+            if looks_like_total or is_last_and_bare or (is_sparse and is_under_total):
                 doubtful.append(case)
 
     for message, cases in (
@@ -110,14 +135,14 @@ class _Sums:
         for key, value in self.running.items():
             self.at_group_starts[key].add(value)
 
-    def are_in(self, row: Row) -> bool:
+    def are_in(self, row: Row, *, from_top: bool = False) -> bool:
         """Whether half of the row's figures are sums from the top or from an earlier total."""
         self._catch_up()
         figures = [(key, value) for key, value in self._figures(row) if value]
         matching = {
             key[0]
             for key, value in figures
-            if self.running[key] - value in self.at_group_starts[key]
+            if self.running[key] - value in ({0} if from_top else self.at_group_starts[key])
         }
         return bool(matching) and len(matching) * 2 >= len({key[0] for key, _value in figures})
 
