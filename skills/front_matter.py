@@ -87,7 +87,7 @@ def _values(path: str, front: str, warnings: list[str]) -> dict[str, str]:
         message = _("Front matter has at most %d characters.") % MAX_FRONT_MATTER_LENGTH
         raise TooLarge(about(path, message))
     try:
-        root = yaml.compose(front, yaml.BaseLoader)
+        root = yaml.compose(_PLAIN_VALUE.sub(_keep_number_signs, front), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + 2 if mark else 2
@@ -107,3 +107,8 @@ def _values(path: str, front: str, warnings: list[str]) -> dict[str, str]:
 
 def _as_block(match: re.Match[str]) -> str:
     return f"{match[1]}: >-\n {' '.join(match[2].split())}"
+
+
+def _keep_number_signs(match: re.Match[str]) -> str:
+    """YAML would end "invoice #123" at the sign. A comment has a space after it."""
+    return _as_block(match) if re.search(r"\s#\w", match[2]) else match[0]
