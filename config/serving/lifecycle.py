@@ -6,6 +6,7 @@ from typing import Any
 
 from config.core import broadcast
 from config.core.outbound import close_http_sessions
+from sessions.approvals.inbox.changes import end_streams
 from sessions.engine import runner, tools
 
 _background: list[asyncio.Task[Any]] = []
@@ -27,6 +28,7 @@ async def stop() -> None:
 
     await close_connections()
     await close_http_sessions()
+    end_streams()
 
 
 async def serve_lifespan(receive: Any, send: Any) -> None:

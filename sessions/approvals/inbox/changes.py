@@ -38,16 +38,22 @@ def _wake_streams(message: broadcast.Message) -> None:
             stream.woken.set()
 
 
+def end_streams() -> None:
+    """A server that is stopping waits for its responses. The pages connect again by themselves."""
+    for stream in _streams:
+        stream.end()
+
+
 class ChangeStream(StreamConsumer):
     method = "GET"
 
     async def handle(self, body: bytes) -> None:
         self.viewer = await in_database(self._read_viewer)
-        self.woken, self._has_left = asyncio.Event(), False
+        self.woken, self._has_ended = asyncio.Event(), False
         _streams.add(self)
         try:
             await self.begin_events()
-            with self.on_disconnect(self._leave):
+            with self.on_disconnect(self.end):
                 await self._relay()
         finally:
             _streams.discard(self)
@@ -57,8 +63,8 @@ class ChangeStream(StreamConsumer):
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.woken.wait(), HEARTBEAT_SECONDS)
-            if self._has_left:
-                return
+            if self._has_ended:
+                return await self.send_events(b"", last=True)
             has_changed = self.woken.is_set()
             self.woken.clear()
             await self.send_events(HINT if has_changed else b"")
@@ -66,8 +72,8 @@ class ChangeStream(StreamConsumer):
             # The stream of someone who has signed out ends here.
             self.viewer = await in_database(self._read_viewer)
 
-    def _leave(self) -> None:
-        self._has_left = True
+    def end(self) -> None:
+        self._has_ended = True
         self.woken.set()
 
     def _read_viewer(self) -> Caller:
