@@ -27,7 +27,9 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def company(transactional_db, model):
+def company(transactional_db, model, _server_process):
+    if _server_process.is_running:
+        _server_process.stop()  # It lacks the package, and would take some of the calls.
     builders.add_model(model.api_base)
     return builders.person("requester"), builders.person("approver", "treasury")
 

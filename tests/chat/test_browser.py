@@ -146,7 +146,7 @@ def test_a_failed_run_says_why(page, model):
     model.will_fail(401, "Incorrect API key")
     say(page, "Hello")
 
-    expect(page.locator(".turn [role=alert]")).to_contain_text("The model “main” failed")
+    expect(page.locator(".ending[role=alert]")).to_contain_text("The model “main” failed")
     expect(page.locator(".question")).to_have_text("Hello")
 
 

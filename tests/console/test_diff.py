@@ -8,7 +8,7 @@ from agents.diff import differences
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
-from agents.snapshot import ModelChoice, Snapshot, ToolPin
+from agents.snapshot import KnowledgePin, ModelChoice, SkillPin, Snapshot, ToolPin
 from config.core.console.word_diff import changed_words, word_diff
 
 SIGN_OFF = {"mode": "before", "approvers": "treasury", "escalate_to": "board"}
@@ -48,6 +48,8 @@ OTHER_VALUES = {
     "model": ModelChoice(name="other", max_tokens=100),
     "requires_review": True,
     "calculator": True,
+    "knowledge": (KnowledgePin(name="policies"),),
+    "skills": (SkillPin(source="team", name="close", version=1, digest="0", description="Close."),),
     **{name: {"type": "object"} for name in ("input_schema", "output_schema")},
     "approval": None,
     "mode": SignOff(mode="after").mode,

@@ -2,12 +2,15 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 
+from agents.models import SkillBinding
 from config.core.console.base import page_of
 from config.core.edits import acting_as
 from config.core.models import AuditEntry
 from config.core.versioned import VersionedModel
 from tests.console.forms import submit
+from tests.skills.support import skill_md, upload
 from tests.support import builders
+from tests.support.knowledge import add_base
 
 EDITS = {
     "Agent": ("max_steps", 20, 7),
@@ -19,6 +22,9 @@ EDITS = {
     "LanguageModel": ("timeout_seconds", 120, 7),
     "McpServer": ("description", "", "Books"),
     "Tool": ("timeout_seconds", 30, 7),
+    "KnowledgeBase": ("description", "", "Policies"),
+    "KnowledgeBinding": ("passages", 5, 7),
+    "SkillSource": ("folder", "", "finance"),
 }
 
 
@@ -29,20 +35,31 @@ def whole(draft):
     builders.add_rule(None, "deny")
     draft.caps.create(tool=builders.tool("ledger.pay"), per_day=5)
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
+    draft.knowledge_bindings.create(base=add_base())
+    draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])
     return draft
+
+
+def edit_of(row):
+    if isinstance(row, SkillBinding):
+        newer = upload({"SKILL.md": skill_md("close", "Do it well.")})["close"]
+        return {"skill": newer}, {"skill": "team/close v1"}, {"skill": "team/close v2"}
+    field, before, after = EDITS[type(row).__name__]
+    return {field: after}, {field: before}, {field: after}
 
 
 @pytest.mark.parametrize("table", [m for m in apps.get_models() if issubclass(m, VersionedModel)])
 def test_every_edit_is_audited_and_shown_with_who_before_and_after(administrator, whole, table):
-    (field, before, after), row = EDITS[table.__name__], table.objects.first()
+    row = table.objects.first()
+    values, before, after = edit_of(row)
     with acting_as("editor1"):
-        builders.change(row, **{field: after})
+        builders.change(row, **values)
 
     entry = AuditEntry.objects.first()
     assert (entry.actor, entry.subject_id) == ("editor1", str(row.pk))
-    assert (entry.payload["before"], entry.payload["after"]) == ({field: before}, {field: after})
+    assert (entry.payload["before"], entry.payload["after"]) == (before, after)
     pages = [row] if admin.site.is_registered(table) else []
-    for subject in [*pages, row.agent] if hasattr(row, "agent") else [row]:
+    for subject in [*pages, row.agent] if getattr(row, "agent", None) else [row]:
         newest = administrator.get(page_of(subject, "history")).text.split("editor1")[1]
         assert "</del> → " in newest.partition("</tr>")[0]
 
