@@ -30,7 +30,7 @@ from mcp_servers.connections import Connection, connection_for, failure_of
 from mcp_servers.credentials import Credentials, credentials_for, credentials_for_listing, renew
 from mcp_servers.models import Transport
 from mcp_servers.redaction import secrets_of, without_secrets
-from mcp_servers.results import declined_note, questions_of, result_text
+from mcp_servers.results import declined_note, questions_of, readable_parts, result_text
 from mcp_servers.transport import Exchange
 
 logger = logging.getLogger(__name__)
@@ -99,15 +99,7 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
     try:
         with connection.in_use(exchange):
             async with exchange.failing_fast(applies=request.endpoint.transport == Transport.SSE):
-                # The session, not the client: the client resends after some errors. The arguments
-                # go in further down, where their numbers stay exact.
-                result = await client.session.call_tool(
-                    request.tool,
-                    {},
-                    progress_callback=report,
-                    meta=_meta(request),
-                    allow_input_required=True,
-                )
+                result = await _result_of(client, request, exchange, report)
     except Exception as error:
         reply = _reply_to_error(exchange, error)
         if reply.outcome is not Outcome.REFUSED:
@@ -122,6 +114,23 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
         return ToolReply(Outcome.REFUSED, declined_note([*map(hide, questions_of(result))]))
     text = hide(result_text(result, exchange.body, [*map(hide, exchange.declined)]))
     return ToolReply(Outcome.REFUSED if result.is_error else Outcome.SUCCEEDED, text)
+
+
+async def _result_of(
+    client: Any, request: ToolRequest, exchange: Exchange, report: Any
+) -> types.CallToolResult | types.InputRequiredResult:
+    try:
+        # The session, not the client: the client resends after some errors. The arguments go in
+        # further down, where their numbers stay exact.
+        return await client.session.call_tool(
+            request.tool,
+            {},
+            progress_callback=report,
+            meta=_meta(request),
+            allow_input_required=True,
+        )
+    except pydantic.ValidationError:
+        return readable_parts(exchange.body)
 
 
 def _call_headers(request: ToolRequest) -> dict[str, str]:

@@ -24,6 +24,21 @@ def result_text(result: types.CallToolResult, raw_body: list[bytes], declined: l
     return "\n".join(parts)
 
 
+def readable_parts(raw_body: list[bytes]) -> types.CallToolResult:
+    """The SDK refuses a whole result for one part that it does not know. Raises ValueError."""
+    result = _raw_result(raw_body)
+    if isinstance(parts := result.get("content"), list):
+        result["content"] = [_part_or_note(part) for part in parts]
+    return types.CallToolResult.model_validate(result)
+
+
+def _part_or_note(part: Any) -> Any:
+    try:
+        return types.CallToolResult.model_validate({"content": [part]}).content[0]
+    except ValueError:
+        return types.TextContent(type="text", text="[Not shown: a part of an unknown kind]")
+
+
 def questions_of(result: types.InputRequiredResult) -> list[str]:
     requests = (result.input_requests or {}).values()
     return [text for request in requests if (text := getattr(request.params, "message", ""))]
@@ -81,9 +96,13 @@ def _resource_text(resource: types.TextResourceContents | types.BlobResourceCont
 
 def _exact_structure(raw_body: list[bytes]) -> Any:
     """The SDK reads numbers as floats, so they are read again from a Streamable HTTP answer."""
+    return _raw_result(raw_body).get("structuredContent")
+
+
+def _raw_result(raw_body: list[bytes]) -> dict[str, Any]:
     body = b"".join(raw_body)
     events = [line[5:] for line in body.splitlines() if line.startswith(b"data:")]
     for message in reversed(events or [body]):
         with suppress(ValueError, LookupError, TypeError):
-            return exact_json.loads(message)["result"]["structuredContent"]
-    return None
+            return dict(exact_json.loads(message)["result"])
+    return {}

@@ -135,3 +135,17 @@ def test_a_tool_without_a_schema_is_named(db, scripted):
 
     with pytest.raises(Unavailable, match="its tool 'refund' has no inputSchema"):
         discover_tools(McpServer.objects.create(name="raw", url=scripted.url), actor=TRUSTED)
+
+
+def test_a_part_of_an_unknown_kind_does_not_cost_the_others(call):
+    parts = [{"type": "video"}, {"type": "text", "text": "Paid"}]
+
+    row = call("pay", lambda m, _: JSONResponse(result(m, "", content=parts)))
+
+    assert row.result == "[Not shown: a part of an unknown kind]\nPaid"
+
+
+def test_a_result_without_a_list_of_parts_leaves_a_write_unknown(call):
+    row = call("pay", lambda m, _: JSONResponse({**result(m, ""), "result": {"paid": True}}))
+
+    assert row.state == ToolCall.State.UNKNOWN
