@@ -16,6 +16,7 @@ from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 
 from config.accounts.caller import Caller
 from config.core import exact_json
+from config.core.redaction import without_secrets
 from mcp_servers.calls import (
     Endpoint,
     NotConnected,
@@ -29,7 +30,7 @@ from mcp_servers.calls import (
 from mcp_servers.connections import Connection, connection_for, failure_of
 from mcp_servers.credentials import Credentials, credentials_for, credentials_for_listing, renew
 from mcp_servers.models import Transport
-from mcp_servers.redaction import secrets_of, without_secrets
+from mcp_servers.redaction import secrets_of
 from mcp_servers.results import declined_note, questions_of, readable_parts, result_text
 from mcp_servers.transport import Exchange
 

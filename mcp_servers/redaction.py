@@ -1,14 +1,8 @@
 """Servers quote the request in their answers, and those go on to people and models."""
 
-import json
-from collections.abc import Iterable
-from urllib.parse import quote, quote_plus
-
 from mcp_servers.calls import Endpoint
 from mcp_servers.credentials import Credentials
 from mcp_servers.models import Authentication
-
-SHORTEST_SECRET = 6
 
 
 def secrets_of(endpoint: Endpoint, credentials: Credentials) -> list[str]:
@@ -22,21 +16,3 @@ def secrets_of(endpoint: Endpoint, credentials: Credentials) -> list[str]:
         bearer,
         *(value for _name, value in endpoint.variables),
     ]
-
-
-def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    forms = {
-        form
-        for value in secrets
-        for form in (
-            value,
-            value.rpartition(" ")[2],
-            quote(value),
-            quote_plus(value),
-            json.dumps(value)[1:-1],
-        )
-        if len(form) >= SHORTEST_SECRET
-    }
-    for form in sorted(forms, key=len, reverse=True):
-        text = text.replace(form, "…")
-    return text

@@ -5,15 +5,13 @@ import os
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from agents.llm.extras import read_pairs
 from agents.llm.providers import OPENAI_FORMAT
 from agents.llm.wire import Usage
 from agents.models import LanguageModel
 from config.core.breakers import CLOSED, BreakerState
-
-SHORTEST_SECRET = 6
+from config.core.redaction import without_secrets
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,15 +127,7 @@ class ModelEndpoint:
     def without_secrets(self, text: str) -> str:
         """Providers and libraries quote the request in their errors."""
         values = [self.api_key, *self.headers.values(), *self.query.values()]
-        forms = {
-            form
-            for value in values
-            for form in (value, value.rpartition(" ")[2], quote(value), quote_plus(value))
-            if len(form) >= SHORTEST_SECRET
-        }
-        for form in sorted(forms, key=len, reverse=True):
-            text = text.replace(form, "…")
-        return text
+        return without_secrets(text, values)
 
 
 def breaker_subject(model_name: str) -> str:
