@@ -99,6 +99,8 @@ class ToolRequest:
     """Seconds since the epoch. After this, the request no longer leaves."""
     header_schema: dict[str, Any] | None = None
     """The tool's schema, if it asks for some arguments to be repeated in headers."""
+    operation: dict[str, Any] | None = None
+    """Of a connector's tool: the request or statement behind it."""
 
 
 class Outcome(Enum):

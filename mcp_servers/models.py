@@ -17,6 +17,7 @@ from config.core.validators import (
 from config.core.versioned import VersionedModel, history
 from mcp_servers.addresses import validate_no_secret_in_query
 from mcp_servers.commands import validate_command
+from mcp_servers.lookups import LookupSpec
 from mcp_servers.oauth.checks import validate_client, validate_scopes
 
 
@@ -25,6 +26,16 @@ class Transport(models.TextChoices):
     SSE = "sse", _("SSE (the older HTTP transport)")
     STDIO = "stdio", _("A program on this host (stdio)")
     PYTHON = "python", _("Python code")
+    REST = "rest", _("A REST API")
+    SQL = "sql", _("A SQL database, read-only")
+
+
+CONNECTORS = (Transport.REST, Transport.SQL)
+"""Systems that speak no MCP. An integrator defines their tools."""
+
+OPERATION = "x-operation"
+"""In the schema of a connector's tool: the request or statement behind it. It is kept there so
+that versions pin it, and a change of it counts like any change of a definition."""
 
 
 class Authentication(models.TextChoices):
@@ -222,6 +233,13 @@ class Tool(VersionedModel):
         help_text=_("The argument that says what a call is about, such as “payee”."),
     )
 
+    business_key = ExactJSONField(
+        _("business key"),
+        default=list,
+        blank=True,
+        help_text=_("The arguments that identify a write, such as supplier and invoice number."),
+    )
+
     objects = ToolQuerySet.as_manager()
     history = history()
 
@@ -244,6 +262,32 @@ class Tool(VersionedModel):
     def key(self) -> str:
         """The name that rules, bundles and the API use: `ledger.pay`."""
         return f"{self.server.name}.{self.name}"
+
+
+class FactLookup(VersionedModel):
+    """A read whose answer approvers see beside each call of a write."""
+
+    tool = models.ForeignKey(
+        Tool, models.CASCADE, related_name="fact_lookups", verbose_name=_("write tool")
+    )
+    lookup = models.ForeignKey(Tool, models.PROTECT, related_name="+", verbose_name=_("read tool"))
+    arguments = ExactJSONField(default=dict, blank=True)
+    """For each argument of the read, the path of the write's argument that fills it."""
+    facts = ExactJSONField(default=list)
+    """A list of Fact."""
+
+    history = history()
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name = _("fact lookup")
+        verbose_name_plural = _("fact lookups")
+
+    def __str__(self) -> str:
+        return f"{self.lookup} for {self.tool}"
+
+    def as_spec(self) -> LookupSpec:
+        return LookupSpec(tool=self.lookup.key, arguments=self.arguments, facts=self.facts)
 
 
 def definition_hash(description: str, input_schema: object) -> str:

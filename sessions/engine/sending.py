@@ -16,6 +16,7 @@ from config.accounts.caller import Caller, present_caller
 from config.core import audit
 from config.core.identity import live_signer
 from mcp_servers.calls import Outcome, ToolReply, ToolRequest
+from mcp_servers.models import OPERATION
 from mcp_servers.oauth.grants import request_to_connect
 from sessions.approvals import transitions
 from sessions.approvals.signatures import standing_approvers, still_missing
@@ -63,6 +64,7 @@ def dispatch(
         idempotency_key=str(call.pk),
         send_by=call.send_deadline.timestamp(),
         header_schema=tool.input_schema if tool.mirrors_arguments else None,
+        operation=tool.input_schema.get(OPERATION),
     )
     return Dispatch(call, request, tool)
 

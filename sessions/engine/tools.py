@@ -16,9 +16,9 @@ from config.core.breakers import count_failure, count_success
 from config.core.broadcast import spawn
 from config.core.database import DatabaseDown, in_database
 from config.core.installation import read_live_stamp
-from mcp_servers import python_tools
+from mcp_servers import connectors, python_tools
 from mcp_servers.calls import OnProgress, Outcome, ToolReply
-from mcp_servers.models import Transport
+from mcp_servers.models import CONNECTORS, Transport
 from sessions.engine import feed, leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun, RunFailure
@@ -55,6 +55,8 @@ async def _call(sending: Dispatch) -> ToolReply:
     if sending.request.endpoint.transport == Transport.PYTHON:
         code = await asyncio.to_thread(installed_code)  # The first time, it imports the packages.
         return await python_tools.call_tool(sending.request, code.tools)
+    if sending.request.endpoint.transport in CONNECTORS:
+        return await connectors.call_tool(sending.request)
     return await (await load_tool_client()).call_tool(sending.request, _progress_of(sending.call))
 
 

@@ -28,7 +28,7 @@ class _Table:
     """Told with every result. An upload's came with its message."""
 
 
-def _tables(call: BuiltinCall) -> dict[str, _Table]:
+def tables_in_reach(call: BuiltinCall) -> dict[str, _Table]:
     tables = {}
     for note in files_in(block.data for block in call.run.blocks):
         for position, (name, digest) in enumerate(note["tables"]):
@@ -52,7 +52,7 @@ def _describe_upload(name: str, file_id: str, position: int) -> str:
 
 
 def _answer(call: BuiltinCall) -> BuiltinResult:
-    tables, sql = _tables(call), call.arguments.get("sql", "")
+    tables, sql = tables_in_reach(call), call.arguments.get("sql", "")
     listed = f"The tables are: {', '.join(tables)}." if tables else "There are no tables."
     if not sql.strip():
         names = call.arguments.get("describe") or [*tables]
