@@ -11,6 +11,7 @@ from agents.arguments import schema_problem
 from agents.loosening import implies
 from agents.models import KnowledgeBase, LanguageModel
 from agents.rules.conditions import ORDERINGS
+from agents.rules.context import argument_behind, rule_schema
 from agents.rules.fields import schema_fields
 from agents.rules.quorum import places_left
 from agents.rules.rule import Rule
@@ -18,7 +19,7 @@ from agents.rules.sign_off import Signers, SignOff, strictest
 from agents.skills.pins import skill_problems
 from agents.snapshot import Snapshot
 from config.accounts.models import User
-from mcp_servers.models import Tool
+from mcp_servers.models import FactLookup, Tool
 
 _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
 
@@ -72,6 +73,10 @@ def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
 
 
 def rule_problems(rule: Rule, schema: dict[str, Any]) -> Iterator[str]:
+    server, _dot, name = rule.tool.partition(".")
+    lookups = FactLookup.objects.filter(tool__server__name=server, tool__name=name)
+    if any(argument_behind(condition.field) != condition.field for condition in rule.when):
+        schema = rule_schema(schema, [row.as_spec() for row in lookups])
     for condition in rule.when:
         as_number = condition.op in ORDERINGS
         yield from _field_problems(rule.tool, condition.field, schema, as_number=as_number)

@@ -1,7 +1,7 @@
 """The gate, which every tool call passes. It is a pure function: it reads and changes nothing.
 
 1. Stop switches, access, caps and the like deny.
-2. Catalogue rules and recent equal writes set a floor.
+2. Catalogue rules, duplicates and other cautions set a floor.
 3. The agent's rules decide: the strictest of all that match.
 4. Otherwise the agent's setting for the tool decides.
 5. Otherwise the tool's effect does.
@@ -10,12 +10,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agents.compiled import CompiledTool
 from agents.live import LiveAgent, LiveTool
 from agents.rules.conditions import Match
+from agents.rules.context import with_context
 from agents.rules.fields import exact_sum
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Demand, Mode, strictest
@@ -24,13 +26,17 @@ from config.accounts.caller import Caller
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """What earlier calls mean for this one."""
+    """What other calls, and other systems, say about this one."""
 
     equal_write_unknown: bool = False
     equal_write_sent_recently: bool = False
     equal_write_waiting: bool = False
     used_today: Mapping[str, Decimal] = field(default_factory=dict)
     """By a cap's field; the empty name holds the count of calls."""
+    cautions: tuple[str, ...] = ()
+    """Further reasons for which a person must approve it first."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    batch: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +64,17 @@ def decide(
 ) -> Decision:
     for reason in _denials(pinned, agent, tool, caller, arguments, history):
         return Decision(Demand(Mode.DENY), 1, reason)
-    floors = [decision for decision, _sure in _matching(tool.catalogue_rules, arguments, layer=2)]
+    has_rules = tool.catalogue_rules or pinned.rules
+    tested = with_context(arguments, history.facts, history.batch) if has_rules else arguments
+    floors = [decision for decision, _sure in _matching(tool.catalogue_rules, tested, layer=2)]
+    floors += [Decision(Demand(Mode.BEFORE), 2, reason) for reason in history.cautions]
     if history.equal_write_sent_recently:
         reason = _("An equal write was sent in the last 24 hours.")
         floors.append(Decision(Demand(Mode.BEFORE), 2, reason))
     elif history.equal_write_waiting:
         reason = _("An equal write was requested just before this one, and may be sent too.")
         floors.append(Decision(Demand(Mode.BEFORE), 2, reason))
-    matches = list(_matching(pinned.rules, arguments, layer=3))
+    matches = list(_matching(pinned.rules, tested, layer=3))
     own = [decision for decision, _sure in matches]
     if not any(sure for _decision, sure in matches):
         own.append(without_rules(pinned, tool))

@@ -22,7 +22,8 @@ from config.core import exact_json
 from config.core.breakers import CLOSED, BreakerState, live_breakers
 from config.core.errors import NotFound
 from mcp_servers.calls import Endpoint
-from mcp_servers.models import Effect, McpServer, Tool, definition_hash
+from mcp_servers.lookups import LookupSpec
+from mcp_servers.models import Effect, FactLookup, McpServer, Tool, definition_hash
 
 Scope = StopSwitch.Scope
 
@@ -63,6 +64,9 @@ class LiveTool:
     """Of the two fields above. `definition_hash` is of what the server gives now."""
     mirrors_arguments: bool = False
     breaker: BreakerState = CLOSED
+    business_key: tuple[str, ...] = ()
+    case_key: str = ""
+    lookups: tuple[LookupSpec, ...] = ()
 
     @property
     def is_offered(self) -> bool:
@@ -144,6 +148,12 @@ def _catalogue_rules(stamp: uuid.UUID) -> tuple[Rule, ...]:
     return tuple(row.as_rule() for row in rows)
 
 
+@lru_cache(maxsize=4)
+def _fact_lookups(stamp: uuid.UUID) -> tuple[tuple[int, LookupSpec], ...]:
+    rows = FactLookup.objects.select_related("lookup__server")
+    return tuple((row.tool_id, row.as_spec()) for row in rows)
+
+
 def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
     switches = [(Scope.TOOL, tool.key), (Scope.SERVER, tool.server.name)]
     if tool.effect != Effect.READ:
@@ -164,6 +174,9 @@ def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
         accepted_hash=definition_hash(tool.description, tool.input_schema),
         mirrors_arguments=b'"x-mcp-header"' in exact_json.encode(tool.input_schema),
         breaker=live_breakers(stamp).get(endpoint.breaker_subject, CLOSED),
+        business_key=tuple(tool.business_key),
+        case_key=tool.case_key,
+        lookups=tuple(spec for of_tool, spec in _fact_lookups(stamp) if of_tool == tool.pk),
     )
 
 

@@ -1,6 +1,7 @@
 """What the gate would say to a call under any snapshot. Nothing is sent or stored."""
 
 from dataclasses import replace
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -19,6 +20,9 @@ BEFORE_THE_GATE = 0
 
 # Whoever reviews an agent need not be in its audience, so the call is not made in their name.
 _SOMEONE_WITH_ACCESS = Caller(None, "(simulation)")
+_NO_EQUALS: dict[str, Any] = dict.fromkeys(
+    ("equal_write_unknown", "equal_write_sent_recently", "equal_write_waiting"), False
+)
 
 
 class Simulation:
@@ -54,7 +58,7 @@ class Simulation:
             caller=_SOMEONE_WITH_ACCESS,
             arguments=arguments,
             # As in a run, only writes have equals.
-            history=history if tool.is_write else History(used_today=history.used_today),
+            history=history if tool.is_write else replace(history, **_NO_EQUALS),
         )
 
 

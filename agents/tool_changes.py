@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from agents.rules.caps import CapSpec
+from agents.rules.context import argument_behind
 from agents.rules.fields import changed_fields
 from agents.rules.rule import Rule
 from config.accounts.models import User
@@ -23,8 +24,8 @@ from mcp_servers.models import McpServer, Tool
 
 
 def fields_used(rules: Iterable[Rule], caps: Iterable[CapSpec] = ()) -> set[str]:
-    of_rules = {condition.field for rule in rules for condition in rule.when}
-    return of_rules | {cap.field for cap in caps if cap.field}
+    of_rules = [argument_behind(condition.field) for rule in rules for condition in rule.when]
+    return set(filter(None, [*of_rules, *(cap.field for cap in caps)]))
 
 
 @may_object_to_changes
@@ -41,6 +42,9 @@ def _changes_under_rules(tool: Tool) -> Iterator[str]:
 def _uses_of_fields(tool: Tool) -> Iterator[tuple[str, set[str]]]:
     floors = CatalogueRule.objects.filter(tool=tool)
     yield _("the catalogue"), fields_used(row.as_rule() for row in floors)
+    yield _("the business key"), set(tool.business_key)
+    for lookup in tool.fact_lookups.all():
+        yield str(lookup), set(lookup.arguments.values())
     for agent in Agent.objects.filter(current_version__tools=tool).select_related(
         "current_version"
     ):

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import Field, field_validator, model_validator
 
+from agents.rules.context import field_in_words
 from agents.rules.fields import EACH, as_number, exact_sum, values_at
 from config.core.exact_json import Number
 from config.core.shapes import Frozen
@@ -118,7 +119,7 @@ class Condition(Frozen):
         return match.negated() if self.op in (Op.NE, Op.NOT_IN) else match
 
     def phrase(self) -> str:
-        subject = self.field.replace(EACH, "")
+        subject = field_in_words(self.field)
         if EACH in self.field:
             subject = {
                 Over.ANY: _("any of %s"),
@@ -147,7 +148,7 @@ def _any(matches: Iterable[Match]) -> Match:
     return max(matches, default=Match.NO)
 
 
-def _loosely(text: str) -> str:
+def loosely(text: str) -> str:
     """Without what another system may ignore: case, width, spaces and invisible marks."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(char for char in folded if unicodedata.category(char)[0] not in "ZC")
@@ -161,7 +162,7 @@ def _equals(found: Any, wanted: Any) -> Match:
         if found == wanted:
             return Match.YES
         same_number = number is not None and number == wanted_number
-        return Match.DOUBT if same_number or _loosely(found) == _loosely(wanted) else Match.NO
+        return Match.DOUBT if same_number or loosely(found) == loosely(wanted) else Match.NO
     if number is None or wanted_number is None:
         return Match.DOUBT
     return Match.of(number == wanted_number)
@@ -174,4 +175,4 @@ def _contains(found: Any, wanted: Any) -> Match:
         return Match.DOUBT
     if str(wanted) in found:
         return Match.YES
-    return Match.DOUBT if _loosely(str(wanted)) in _loosely(found) else Match.NO
+    return Match.DOUBT if loosely(str(wanted)) in loosely(found) else Match.NO

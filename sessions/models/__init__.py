@@ -1,3 +1,4 @@
+from sessions.models.batch import Batch
 from sessions.models.batch_notice import BatchNotice
 from sessions.models.call import ApproverGroup, Signature, ToolCall
 from sessions.models.file import FileTable, QueryRows, UserFile
@@ -6,6 +7,7 @@ from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 
 __all__ = [
     "ApproverGroup",
+    "Batch",
     "BatchNotice",
     "Block",
     "FailedRun",

@@ -1,6 +1,8 @@
+import hashlib
 import uuid
 from dataclasses import asdict
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -11,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.gate import Decision
 from agents.models import Agent
 from agents.rules.sign_off import DEFAULT_EXPIRY_MINUTES, Demand, Mode, Signers
+from config.core import exact_json
 from config.core.fields import ExactJSONField, OutsideTextField
 from sessions.models.run import Run, protect_unless_rehearsal
 
@@ -25,6 +28,7 @@ class ToolCall(models.Model):
         PENDING = "pending", _("Waiting for approval")
         APPROVED = "approved", _("Approved")
         SENDING = "sending", _("Sending")
+        RUNNING = "running", _("Under way")
         SUCCEEDED = "succeeded", _("Done")
         FAILED = "failed", _("Failed")
         UNKNOWN = "unknown", _("Outcome unknown")
@@ -42,7 +46,7 @@ class ToolCall(models.Model):
         WITHHELD = "withheld", _("Withheld")
         EXPIRED = "expired", _("Withheld: nobody reviewed it in time")
 
-    OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING, State.UNKNOWN)
+    OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING, State.RUNNING, State.UNKNOWN)
     NEVER_LEFT = Q(state=State.FAILED, result="", recorded_by=None)
     ENDED = ~Q(state__in=OPEN_STATES) & ~Q(review=Review.PENDING)
 
@@ -55,10 +59,23 @@ class ToolCall(models.Model):
     turn = models.CharField(max_length=36)
     """The message id of the answer that proposed it. Calls of one turn are a batch."""
     position = models.PositiveIntegerField()
+    batch = models.ForeignKey(
+        "agent_sessions.Batch", models.CASCADE, null=True, related_name="rows", db_index=False
+    )
+    """Set if it is a row of a query. The model hears of it only in the batch's summary."""
+    row_number = models.PositiveIntegerField(null=True)
+    """In the user's file, if the query gave `source_row`. Otherwise in the query's result."""
     tool = models.CharField(max_length=300)
     arguments = ExactJSONField()
     fingerprint = models.CharField(max_length=64, blank=True)
     """The same for equal calls, from whichever agent."""
+    business_key = models.CharField(max_length=64, blank=True)
+    """The same for writes of one tool that are about the same thing, such as one invoice."""
+    facts = ExactJSONField(null=True)
+    """What the system of record said: each with `name`, `label`, `binding` and, unless it could
+    not be read, `value`. `was` is what approvers had seen, if it has changed since."""
+    batch_figures = ExactJSONField(null=True)
+    """For rules: the count and totals of its turn's calls of this tool, if there are several."""
     server_url = models.CharField(max_length=500, blank=True)
     definition_hash = models.CharField(max_length=64, blank=True)
     is_write = models.BooleanField(default=False)
@@ -98,6 +115,10 @@ class ToolCall(models.Model):
         indexes = [
             models.Index(fields=["turn"], condition=Q(asked_at__isnull=False), name="batches"),
             models.Index(fields=["fingerprint"], condition=Q(is_write=True), name="equal_writes"),
+            models.Index(fields=["business_key"], condition=~Q(business_key=""), name="same_keys"),
+            models.Index(
+                fields=["batch", "answered"], condition=Q(batch__isnull=False), name="batch_rows"
+            ),
             models.Index(fields=["agent", "tool", "sent_at"], name="calls_toward_caps"),
             models.Index(
                 fields=["requester", "asked_at"],
@@ -154,6 +175,16 @@ class ToolCall(models.Model):
         is_held = self.mode == Mode.AFTER and self.review != self.Review.ACCEPTED
         return None if is_held else self.result or None
 
+    @property
+    def fact_values(self) -> dict[str, Any]:
+        return {fact["name"]: fact["value"] for fact in self.facts or () if "value" in fact}
+
+    @property
+    def changed_facts_token(self) -> str:
+        """Set once binding facts have changed. An approval must quote it, to show it is fresh."""
+        changes = [fact for fact in self.facts or () if "was" in fact]
+        return hashlib.sha256(exact_json.encode(changes)).hexdigest()[:16] if changes else ""
+
     def minutes_waited(self, now: datetime) -> float:
         return (now - self.asked_at).total_seconds() / 60 if self.asked_at else 0
 
@@ -181,6 +212,8 @@ class Signature(models.Model):
     reason = OutsideTextField(blank=True)
     groups = ExactJSONField()
     """Those that the signer held at the time."""
+    accepts_duplicate = models.BooleanField(default=False)
+    """The signer was told that a write with this business key had been made, and gave a reason."""
     signed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
