@@ -1,6 +1,7 @@
 """A tool whose server has changed its definition is denied until a person accepts the change."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -9,7 +10,8 @@ from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Problems
-from mcp_servers.models import Tool
+from mcp_servers.connectors.operations import only_reads, request_line
+from mcp_servers.models import CONNECTORS, Effect, Tool
 
 Objector = Callable[[Tool], Iterable[str]]
 
@@ -36,9 +38,18 @@ def accept_definition(tool_id: int, *, actor: Caller, reviewed_hash: str) -> Too
     if tool.changed_definition:
         if objections := objections_to(tool):
             raise Problems(objections)
+        if tool.server.transport in CONNECTORS:
+            _follow_operation(tool, tool.changed_definition["input_schema"])
         tool.description = tool.changed_definition["description"]
         tool.input_schema = tool.changed_definition["input_schema"]
         tool.changed_definition = None
         with acting_as(actor.username):
             tool.save()
     return tool
+
+
+def _follow_operation(tool: Tool, new_schema: dict[str, Any]) -> None:
+    """Whoever marked it as a read did so for the request that it was then."""
+    tool.read_only_hint = only_reads(tool.server.transport, new_schema)
+    if not tool.read_only_hint and request_line(new_schema) != request_line(tool.input_schema):
+        tool.effect = Effect.WRITE

@@ -15,7 +15,12 @@ from config.core.validators import (
     validate_http_address,
 )
 from config.core.versioned import VersionedModel, history
-from mcp_servers.addresses import validate_no_secret_in_query
+from mcp_servers.addresses import (
+    validate_address,
+    validate_base_address,
+    validate_database_address,
+    validate_no_secret_in_query,
+)
 from mcp_servers.commands import validate_command
 from mcp_servers.lookups import LookupSpec
 from mcp_servers.oauth.checks import validate_client, validate_scopes
@@ -32,6 +37,8 @@ class Transport(models.TextChoices):
 
 CONNECTORS = (Transport.REST, Transport.SQL)
 """Systems that speak no MCP. An integrator defines their tools."""
+
+OVER_HTTP = (Transport.HTTP, Transport.SSE, Transport.REST)
 
 OPERATION = "x-operation"
 """In the schema of a connector's tool: the request or statement behind it. It is kept there so
@@ -65,7 +72,7 @@ class McpServer(VersionedModel):
         _("address"),
         max_length=500,
         blank=True,
-        validators=[validate_http_address, validate_no_secret_in_query],
+        validators=[validate_address, validate_no_secret_in_query],
         help_text=_("Such as https://ledger.example/mcp."),
     )
     command = models.CharField(
@@ -148,12 +155,33 @@ class McpServer(VersionedModel):
             validate_command(self.command, self.variables)
         elif self.transport != Transport.PYTHON and not self.url:
             raise ValidationError({"url": _("Enter the server's address.")})
+        elif self.transport != Transport.PYTHON:
+            self._check_address_fits()
         if self.uses_oauth:
             validate_client(self, may_register=self.authentication == Authentication.USER_GRANT)
 
+    def _check_address_fits(self) -> None:
+        try:
+            validate_address(self.url)
+        except ValidationError:
+            return  # The field has said so.
+        try:
+            if self.transport == Transport.SQL:
+                validate_database_address(self.url)
+            elif self.transport == Transport.REST:
+                validate_base_address(self.url)
+            else:
+                validate_http_address(self.url)
+        except ValidationError as error:
+            raise ValidationError({"url": error}) from None
+
     @property
     def uses_oauth(self) -> bool:
-        return self.authentication in OAUTH and self.transport in (Transport.HTTP, Transport.SSE)
+        return self.authentication in OAUTH and self.transport in OVER_HTTP
+
+    @property
+    def is_connector(self) -> bool:
+        return self.transport in CONNECTORS
 
     def destination(self) -> object:
         address = (self.command,) if self.transport == Transport.STDIO else self.url
