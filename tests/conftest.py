@@ -6,6 +6,12 @@ from sessions.models import Run
 from tests.support import builders
 from tests.support.api import Api
 from tests.support.browser import browser, open_page  # noqa: F401
+from tests.support.databases import (  # noqa: F401
+    erp_mysql,
+    erp_postgres,
+    mysql_server,
+    postgres_server,
+)
 from tests.support.fake_model import FakeModel
 from tests.support.ledger import Ledger
 from tests.support.server import Server, celery_worker, shared_database

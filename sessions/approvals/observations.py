@@ -1,6 +1,6 @@
 """What the model is told about a call that has ended."""
 
-from sessions.engine.long_results import first_page
+from sessions.engine.long_results import LONG_RESULT, PAGE_LENGTH, first_page
 from sessions.models import ToolCall
 
 State = ToolCall.State
@@ -22,3 +22,8 @@ def observation(call: ToolCall) -> str:
     if call.is_withheld:
         opening = "The call was run, but its result is withheld."
     return " ".join(filter(None, [opening, call.explanation, result])) or "Done. No text came back."
+
+
+def result_notes(call: ToolCall) -> dict[str, object]:
+    """For the data of the result's block, so that a run needs no query to know them."""
+    return {"marks": [LONG_RESULT]} if len(call.released_result or "") > PAGE_LENGTH else {}

@@ -1,0 +1,1 @@
+"""Named, read-only queries on PostgreSQL, MySQL and SQL Server."""
