@@ -13,11 +13,10 @@ from django.utils.translation import gettext as _
 
 from config.core import audit
 from config.core.prepared import Insert, Slot, Update
-from sessions.approvals.observations import observation
+from sessions.approvals.observations import observation, result_notes
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
-from sessions.engine.long_results import LONG_RESULT, PAGE_LENGTH
 from sessions.models import ApproverGroup, Block, Run, ToolCall
 
 State = ToolCall.State
@@ -103,9 +102,7 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     message_id = str(uuid.uuid4()) if call.answered else result_message_id(call.pk)
     call.answered = True
     _mark_answered(id=call.pk, answered=True)
-    data: dict[str, object] = {"call": str(call.pk), "state": call.state}
-    if len(call.released_result or "") > PAGE_LENGTH:
-        data["marks"] = [LONG_RESULT]
+    data = {"call": str(call.pk), "state": call.state, **result_notes(call)}
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 
