@@ -8,7 +8,7 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         # They register with the packages below.
-        from agents import reviews, tool_changes, uses  # noqa: F401
+        from agents import business_keys, fact_lookups, reviews, tool_changes, uses  # noqa: F401
         from agents.knowledge import bundles  # noqa: F401
         from agents.knowledge import uses as knowledge_uses  # noqa: F401
         from agents.skills import bundling  # noqa: F401

@@ -20,12 +20,13 @@ from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.accounts.roles import INTEGRATORS
 from config.core.api import answers
-from config.core.errors import NotFound, Unavailable, parse_body
+from config.core.errors import NotFound, Unavailable, parse_body, validate
 from config.core.serializers import ByName, RowSerializer, SecretHolderSerializer
 from config.core.shapes import Frozen, NoNul
 from mcp_servers.definitions import accept_definition
 from mcp_servers.discovery import discover_tools
 from mcp_servers.effects import save_tool
+from mcp_servers.lookups import BusinessKey
 from mcp_servers.models import McpServer, Tool, Transport
 
 
@@ -41,6 +42,10 @@ class McpServerSerializer(SecretHolderSerializer):
         if was_code != (row.transport == Transport.PYTHON):
             message = _("Only an installed package can add or take away Python tools.")
             raise ValidationError({"transport": message})
+
+
+class _Keyed(Frozen):
+    business_key: BusinessKey
 
 
 class CatalogueToolSerializer(RowSerializer):
@@ -59,6 +64,9 @@ class CatalogueToolSerializer(RowSerializer):
 
     class Meta:
         model = Tool
+
+    def validate_business_key(self, value: Any) -> list[str]:
+        return validate(_Keyed, {"business_key": value}).business_key
 
 
 class ToolByKey(ByName):

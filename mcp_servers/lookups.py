@@ -1,22 +1,52 @@
-"""What an integrator says about the facts that a write's card shows."""
+"""What an integrator says about a write: its business key, and the facts that its card shows."""
 
-from pydantic import Field
+from typing import Annotated, Any
 
-from config.core.shapes import Frozen
+from django.utils.translation import gettext as _
+from pydantic import AfterValidator, Field, StrictBool
+
+from config.core.shapes import Frozen, NoNul
+
+MAX_KEY_PARTS, MAX_LOOKUPS, MAX_FACTS = 10, 10, 30
+MAX_LABEL_LENGTH, MAX_PATH_LENGTH = 100, 200
+NAME_PATTERN = r"^\w{1,60}$"
+
+Path = Annotated[str, Field(max_length=MAX_PATH_LENGTH), NoNul]
+BusinessKey = Annotated[
+    list[Path], Field(max_length=MAX_KEY_PARTS), AfterValidator(lambda paths: sorted(set(paths)))
+]
+"""Sorted, so that the same arguments in another order are no change."""
 
 
 class Fact(Frozen):
-    name: str = Field(pattern=r"^\w{1,60}$")
+    name: str = Field(pattern=NAME_PATTERN)
     """Rules test it as `@facts.NAME`."""
-    label: str = Field("", max_length=100)
-    path: str = Field("", max_length=200)
+    label: Annotated[str, Field(max_length=MAX_LABEL_LENGTH), NoNul] = ""
+    path: Path = ""
     """Where it is in the read's answer, or in its only row. Default: its name."""
-    binding: bool = False
+    binding: StrictBool = False
     """If it has changed when the call is to be sent, the call needs fresh approval."""
+
+    def in_words(self) -> str:
+        parts = {
+            "name": self.name,
+            "label": self.label or self.name,
+            "path": self.path or self.name,
+        }
+        words = _("%(name)s (“%(label)s”) from %(path)s") % parts
+        return _("%s, binding") % words if self.binding else words
 
 
 class LookupSpec(Frozen):
-    tool: str
+    tool: Annotated[str, NoNul]
     """The read, such as `erp.get_supplier`."""
-    arguments: dict[str, str] = {}
-    facts: tuple[Fact, ...] = Field(min_length=1, max_length=30)
+    arguments: dict[Path, Path] = {}
+    facts: tuple[Fact, ...] = Field(min_length=1, max_length=MAX_FACTS)
+
+    def columns(self) -> dict[str, Any]:
+        """As a FactLookup stores them."""
+        return self.model_dump(mode="json", exclude={"tool"})
+
+    def filled(self) -> list[tuple[str, str]]:
+        """For templates, where an argument named `items` would hide the dict's method."""
+        return list(self.arguments.items())

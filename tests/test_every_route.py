@@ -46,6 +46,7 @@ CONSOLE = [
     ("agents_languagemodel_*redirect skills_skill_switch", EITHER, EITHER),
     ("*_changelist", STAFF, STAFF),
     ("agents_approvalrule_add agents_cap_add mcp_servers_tool_add", NOBODY, NOBODY),
+    ("mcp_servers_factlookup_add", NOBODY, NOBODY),  # It needs a write tool, as `?tool=`.
     ("mcp_servers_tool_delete skills_skill_add skills_skill_delete", NOBODY, NOBODY),
     ("mcp_servers_*_change agents_languagemodel_change", STAFF, INTEGRATORS),
     ("agents_cataloguerule_change", STAFF, INTEGRATORS),
@@ -83,7 +84,7 @@ API = [
     ("reviews* stop-switches", STAFF, STAFF),  # The body is checked first.
     ("stop-switches/* skills/*/switch", STAFF, EITHER),
     ("models/*/redirect", STAFF, {"POST": STAFF, "DELETE": EITHER}),
-    ("models* servers* catalogue-rules*", STAFF, INTEGRATORS),
+    ("models* servers* catalogue-rules* fact-lookups*", STAFF, INTEGRATORS),
     ("skills* skill-sources", STAFF, OPERATORS | INTEGRATORS),
     ("skill-sources/*/sync", NOBODY, OWNER | INTEGRATORS),  # It has never been synced.
     ("skill-sources/*", STAFF, OWNER | INTEGRATORS),

@@ -14,5 +14,6 @@ from agents.admin import (  # noqa: F401
     topology,
     versions,
     webhooks,
+    write_guards,
 )
 from agents.admin.rules import editing, simulator  # noqa: F401

@@ -5,6 +5,7 @@ from agents.api import (
     bundles,
     catalogue,
     drafts,
+    fact_lookups,
     knowledge,
     language_models,
     releases,
@@ -36,6 +37,7 @@ urlpatterns = [
     path("models/<slug:name>/test", language_models.try_model),
     path("models/<slug:name>/redirect", language_models.model_redirect),
     *catalogue.CatalogueRules.urls("catalogue-rules", "int"),
+    *fact_lookups.FactLookups.urls("fact-lookups", "int"),
     path("stop-switches", switches.stop_switches),
     path("stop-switches/<int:switch_id>/lift", switches.lift),
 ]

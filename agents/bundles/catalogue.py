@@ -8,7 +8,7 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext as _
 
-from agents.bundles.changes import Changes, describe
+from agents.bundles.changes import Changes, as_words, describe
 from agents.bundles.places import Place
 from agents.bundles.reading import BundledServer
 from agents.bundles.shapes import (
@@ -19,13 +19,15 @@ from agents.bundles.shapes import (
     ToolEntry,
     check_as_column,
 )
+from agents.business_keys import key_problems
 from agents.models import LanguageModel
 from config.accounts.roles import INTEGRATORS
 from config.core.errors import Unavailable
 from mcp_servers.calls import Endpoint, ToolDefinition
 from mcp_servers.discovery import fetch_definitions, sees_only_part, store_definitions
 from mcp_servers.effects import save_tool
-from mcp_servers.models import McpServer, Tool, Transport
+from mcp_servers.lookup_reads import why_it_must_read
+from mcp_servers.models import Effect, McpServer, Tool, Transport
 
 Offer = list[ToolDefinition] | Unavailable | None
 """A server's answer when asked for its tools. None if it was not asked."""
@@ -223,10 +225,20 @@ def _import_tool(
         "case_key": (entry.case_key, place / "case_key"),
     }
     values = _live_values(tool, stated, changes, is_new=is_new)
-    if not values or not changes.actor.has_role(INTEGRATORS):
+    is_integrator = changes.actor.has_role(INTEGRATORS)
+    key = {"business_key": (entry.business_key, place / "business_key")}
+    values |= _live_values(tool, key, changes, is_new=is_integrator and not tool.business_key)
+    if not values or not is_integrator:
         return
     before = copy(tool)
     vars(tool).update(values)
+    problems = [("business_key", each) for each in key_problems(tool) if "business_key" in values]
+    if tool.effect != Effect.READ and (problem := why_it_must_read(tool)):
+        problems.append(("effect", problem))
+    for name, problem in problems:
+        changes.refuse(place / name, problem)
+    if problems:
+        return
     if save_tool(tool, actor=changes.actor):
         del values["effect"]
         changes.made.append(_("Asked for a review of marking %s as only reading") % tool)
@@ -253,7 +265,7 @@ def _live_values(
                     "It is “%(now)s” here, and changing it needs the role integrators. "
                     "Remove the key to keep it."
                 )
-                changes.refuse(place, message % {"now": getattr(row, column)})
+                changes.refuse(place, message % {"now": as_words(getattr(row, column))})
     return values
 
 

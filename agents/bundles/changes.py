@@ -66,7 +66,9 @@ class Changes:
     def require_update_live(self, place: Place, now: object, wanted: object) -> None:
         if not self.update_live:
             message = _("It is “%(now)s” here and “%(wanted)s” in the bundle.")
-            self.refuse_live_change(place, message % {"now": now, "wanted": wanted})
+            self.refuse_live_change(
+                place, message % {"now": as_words(now), "wanted": as_words(wanted)}
+            )
 
     def refuse_live_change(self, place: Place, difference: str, *, is_key: bool = True) -> None:
         if self.actor.is_command:
@@ -110,10 +112,14 @@ def _difference(before: models.Model, row: models.Model, name: str) -> str:
     return _("%(field)s from %(old)s to %(new)s") % parts
 
 
+def as_words(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _in_words(value: object) -> str:
     if isinstance(value, bool):
         return _("yes") if value else _("no")
-    return _("nothing") if value in (None, "") else f"“{value}”"
+    return _("nothing") if value in (None, "", []) else f"“{as_words(value)}”"
 
 
 def _differs(stored: object, wanted: object) -> bool:

@@ -1,6 +1,6 @@
 """An agent as the files of a bundle. Every key is chosen here by name, so no secret is."""
 
-from itertools import groupby
+from collections import defaultdict
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -24,7 +24,7 @@ from agents.snapshot import ModelChoice, Snapshot, ToolPin
 from config.accounts.caller import Caller
 from config.accounts.roles import ROLES
 from config.core.errors import NotFound
-from mcp_servers.models import Effect, McpServer, Tool
+from mcp_servers.models import Effect, FactLookup, McpServer, Tool
 
 
 def export_bundle(agent: Agent, *, actor: Caller, version: int | None = None) -> Files:
@@ -86,11 +86,20 @@ def _model(choice: ModelChoice) -> dict[str, Any]:
 
 
 def _servers(pins: tuple[ToolPin, ...]) -> list[dict[str, Any]]:
-    rows = Tool.objects.by_key(pin.key for pin in pins)
-    return [
-        _server(server) | {"tools": {pin.name: _tool(rows[pin.key], pin) for pin in its_pins}}
-        for server, its_pins in groupby(pins, key=lambda pin: rows[pin.key].server)
-    ]
+    """With the reads behind the writes' facts, which the agent itself may not have."""
+    pinned = {pin.key: pin for pin in pins}
+    rows = Tool.objects.by_key(pinned)
+    lookups = defaultdict(list)
+    of_writes = FactLookup.objects.filter(tool__in=rows.values()).exclude(tool__effect=Effect.READ)
+    for lookup in of_writes.select_related("lookup__server"):
+        lookups[lookup.tool_id].append(lookup.as_spec().model_dump(exclude_defaults=True))
+        rows.setdefault(lookup.lookup.key, lookup.lookup)
+    servers: dict[str, dict[str, Any]] = {}
+    for key in dict.fromkeys([*pinned, *rows]):
+        row = rows[key]
+        server = servers.setdefault(row.server.name, _server(row.server) | {"tools": {}})
+        server["tools"][row.name] = _tool(row, pinned.get(key), lookups[row.pk])
+    return list(servers.values())
 
 
 def _server(row: McpServer) -> dict[str, Any]:
@@ -100,12 +109,15 @@ def _server(row: McpServer) -> dict[str, Any]:
     return _stated(name=row.name, description=row.description, url=row.url, **connection)
 
 
-def _tool(row: Tool, pin: ToolPin) -> dict[str, Any]:
+def _tool(row: Tool, pin: ToolPin | None, lookups: list[dict[str, Any]]) -> dict[str, Any]:
     return _stated(
         effect=None if row.effect == Effect.UNCLASSIFIED else row.effect,
         timeout=row.timeout_seconds,
         case_key=row.case_key,
-        approval=pin.approval and pin.approval.model_dump(exclude_defaults=True),
+        business_key=row.business_key if row.business_key and row.effect != Effect.READ else None,
+        facts=lookups or None,
+        approval=pin and pin.approval and pin.approval.model_dump(exclude_defaults=True),
+        bind=None if pin else False,
     )
 
 

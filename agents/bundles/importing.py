@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from agents.bundles import catalogue, draft
 from agents.bundles.changes import Changes
+from agents.bundles.facts import import_facts
 from agents.bundles.reading import Bundle
 from agents.checks import quorum_problems, rule_problems
 from agents.drafts import snapshot_draft
@@ -28,7 +29,7 @@ from config.accounts.roles import OPERATORS, PUBLISHERS
 from config.core import audit, exact_json
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Forbidden, Problems
-from mcp_servers.models import McpServer, Tool
+from mcp_servers.models import FactLookup, McpServer, Tool
 
 
 class PreviewOutdated(Conflict):
@@ -131,18 +132,22 @@ def _write(
     agent: Agent, bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
 ) -> None:
     model = catalogue.import_model(bundle.settings.model, bundle.place / "model", changes)
-    wanted: catalogue.WantedTools = []
+    stated: catalogue.WantedTools = []
     unread = set()
     for server, offer in zip(bundle.servers, offers, strict=True):
         found = catalogue.import_server(server, offer, changes)
-        wanted += found or []
+        stated += found or []
         if found is None:
             unread.add(server.entry.name)
+    wanted = [(tool, entry, place) for tool, entry, place in stated if entry.bind]
     tools = {tool.key: tool for tool, _entry, _place in wanted}
     draft.import_settings(agent, bundle, model, changes)
     draft.import_bindings(agent, wanted, changes)
     draft.import_rules(agent, bundle, tools, changes)
     draft.import_caps(agent, bundle, tools, changes)
+    for tool, entry, place in stated:
+        if entry.facts is not None:
+            import_facts(tool, entry.facts, place / "facts", unread, changes)
     for section, content in bundle.sections:
         section.apply(agent, content, bundle.place / section.key, changes)
     _check_tool_names(bundle, tools, unread, changes)
@@ -153,11 +158,14 @@ def _write(
 def _lock_rows(bundle: Bundle) -> None:
     """Every write is audited, and row locks must be taken before the audit log's."""
     slug, servers = bundle.settings.slug, [server.entry.name for server in bundle.servers]
+    entries = [entry for server in bundle.servers for entry in (server.entry.tools or {}).values()]
+    servers += [spec.tool.partition(".")[0] for entry in entries for spec in entry.facts or ()]
     for rows in (
         Agent.objects.filter(slug=slug),
         *(model.objects.filter(agent__slug=slug) for model in (ToolBinding, ApprovalRule, Cap)),
         LanguageModel.objects.filter(name=bundle.settings.model.name),
         McpServer.objects.filter(name__in=servers),
+        FactLookup.objects.filter(tool__server__name__in=servers),
         Tool.objects.filter(server__name__in=servers),
     ):
         list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk"))

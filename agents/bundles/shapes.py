@@ -13,6 +13,7 @@ from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
 from config.core.shapes import ExactNumber, Frozen
+from mcp_servers.lookups import MAX_LOOKUPS, BusinessKey, LookupSpec
 from mcp_servers.models import Authentication, Effect, McpServer, Tool, Transport
 
 EVERYONE = "everyone"
@@ -118,6 +119,18 @@ class ToolEntry(Frozen):
     timeout: Annotated[StrictInt, _like(Tool, "timeout_seconds")] | None = None
     case_key: Annotated[str, _like(Tool, "case_key")] | None = None
     approval: Annotated[SignOff | None, BeforeValidator(_mode_alone)] = None
+    business_key: BusinessKey | None = None
+    facts: Annotated[tuple[LookupSpec, ...], Field(max_length=MAX_LOOKUPS)] | None = None
+    bind: StrictBool = True
+    """False for a tool that only the catalogue needs, such as the read behind a fact."""
+
+    @model_validator(mode="after")
+    def _approves_what_it_binds(self) -> Self:
+        if self.approval and not self.bind:
+            raise ValueError(
+                _("A tool with bind: false is not the agent's, so it has no approval.")
+            )
+        return self
 
 
 class ServerEntry(Frozen):

@@ -31,6 +31,7 @@ _CATALOGUE = (
     "agents.cataloguerule",
     "mcp_servers.mcpserver",
     "mcp_servers.tool",
+    "mcp_servers.factlookup",
 )
 
 

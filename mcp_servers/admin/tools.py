@@ -3,6 +3,8 @@
 from typing import Any, Protocol
 
 from django.contrib import admin, messages
+from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.html import format_html
@@ -13,6 +15,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
+from config.core.console.history import entries_about
 from config.core.console.markup import Tone, badge
 from config.core.console.paging import PagedFormSet
 from config.core.console.word_diff import word_diff
@@ -20,7 +23,8 @@ from config.core.errors import Conflict, Problems
 from mcp_servers.admin.sections import sections_for
 from mcp_servers.definitions import accept_definition, objections_to
 from mcp_servers.effects import save_tool
-from mcp_servers.models import Effect, Tool
+from mcp_servers.lookup_reads import why_it_must_read
+from mcp_servers.models import Effect, FactLookup, Tool
 from mcp_servers.toolkits import declared_effect
 
 
@@ -81,6 +85,12 @@ class ToolForm(VersionedForm):
     def has_changed(self) -> bool:
         return self.is_suggested or super().has_changed()
 
+    def clean_effect(self) -> str:
+        effect = self.cleaned_data["effect"]
+        if effect != Effect.READ and (problem := why_it_must_read(self.instance)):
+            raise ValidationError(problem)
+        return effect
+
 
 class ToolFormSet(PagedFormSet):
     @property
@@ -128,6 +138,10 @@ class ToolAdmin(VersionedAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def history_entries(self, request: HttpRequest, row: Tool) -> Q:
+        lookups = entries_about(FactLookup.history.filter(tool_id=row.pk), FactLookup)
+        return super().history_entries(request, row) | lookups
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         context["sections"] = sections_for(request, [context["original"]])

@@ -50,7 +50,10 @@ def calls(draft):
     add_document(base, "rates.csv", "Lane,Rate\nMilan,11\n")
     held = add_document(base, "rates.csv", "Lane,Price\nMilan,12\n")
     revisions = f"{BASE}/revisions"
+    read = rule.tool.server.tools.create(name="look", effect="read", input_schema={})
+    lookup = {"tool": "ledger.pay", "lookup": "ledger.look", "facts": [{"name": "iban"}]}
     tables = [
+        ("/fact-lookups", builders.add_lookup(rule.tool, read).pk, lookup, INTEGRATORS),
         ("/knowledge-bases", "spare", {"name": "new"}, OWNER),
         (f"{AGENT}/knowledge", knowledge.pk, {"base": "unbound"}, OWNER),
         (

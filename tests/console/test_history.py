@@ -12,6 +12,7 @@ from tests.skills.support import skill_md, upload
 from tests.support import builders
 from tests.support.knowledge import add_base
 
+FACT = {"name": "balance", "label": "", "path": "", "binding": False}
 EDITS = {
     "Agent": ("max_steps", 20, 7),
     "ToolBinding": ("expires_in_minutes", 4320, 7),
@@ -22,6 +23,7 @@ EDITS = {
     "LanguageModel": ("timeout_seconds", 120, 7),
     "McpServer": ("description", "", "Books"),
     "Tool": ("timeout_seconds", 30, 7),
+    "FactLookup": ("facts", [FACT], [{**FACT, "binding": True}]),
     "KnowledgeBase": ("description", "", "Policies"),
     "KnowledgeBinding": ("passages", 5, 7),
     "SkillSource": ("folder", "", "finance"),
@@ -34,6 +36,7 @@ def whole(draft):
     builders.add_rule(draft, "deny")
     builders.add_rule(None, "deny")
     draft.caps.create(tool=builders.tool("ledger.pay"), per_day=5)
+    builders.add_lookup(builders.tool("ledger.pay"), builders.tool("ledger.balance"))
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
     draft.knowledge_bindings.create(base=add_base())
     draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])

@@ -7,6 +7,7 @@ from agents.publishing import publish_agent
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from mcp_servers.discovery import discover_tools
+from mcp_servers.lookups import Fact
 from mcp_servers.models import Effect, McpServer, Tool
 
 TRUSTED = Caller.command("(tests)")
@@ -75,3 +76,9 @@ def add_rule(agent, mode, *when, key="ledger.pay", approvers=None, escalate_to=N
     if agent is None:
         return CatalogueRule.objects.create(**fields)
     return ApprovalRule.objects.create(agent=agent, **fields)
+
+
+def add_lookup(write, read, *facts, **arguments):
+    """`facts` are names. `arguments` fill the read's from the write's."""
+    listed = [Fact(name=name).model_dump() for name in facts or ["balance"]]
+    return write.fact_lookups.create(lookup=read, arguments=arguments, facts=listed)

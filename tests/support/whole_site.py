@@ -35,6 +35,7 @@ def add_one_of_everything(owner, *, address):
     server = McpServer.objects.create(name="ledger", url=address)
     tool = server.tools.create(name="pay", effect="write", input_schema={"type": "object"})
     agent = builders.draft_agent(builders.add_model(address), server, owner=owner)
+    builders.add_lookup(tool, server.tools.create(name="look", effect="read", input_schema={}))
     builders.add_rule(None, "before")
     builders.add_rule(agent, "before")
     agent.caps.create(tool=tool, per_day=5)
@@ -112,6 +113,7 @@ _LABELS = {
     "rules": "agents.approvalrule",
     "caps": "agents.cap",
     "catalogue-rules": "agents.cataloguerule",
+    "fact-lookups": "mcp_servers.factlookup",
     "reviews": "agents.reviewrequest",
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
