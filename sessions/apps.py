@@ -11,5 +11,6 @@ class SessionsConfig(AppConfig):
         from sessions import replay  # noqa: F401  (adds its section to the Publish tab)
         from sessions.approvals import notices  # noqa: F401  (connects a signal)
         from sessions.approvals.inbox import changes  # noqa: F401  (so does this)
+        from sessions.batches import rows  # noqa: F401  (registers its tool)
         from sessions.engine import skill_tools  # noqa: F401  (registers its tools)
         from sessions.files import query_tool, read_tool  # noqa: F401  (they register their tools)

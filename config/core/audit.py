@@ -7,8 +7,9 @@ rewrite the chain.
 import hashlib
 import hmac
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC
+from typing import NamedTuple
 
 from django.db import models, transaction
 from django.db.models.functions import Cast
@@ -16,9 +17,12 @@ from django.utils import timezone
 
 from config.core import exact_json
 from config.core.models import AuditEntry, AuditHead
+from config.core.prepared import Insert
 
 SYSTEM = "(system)"
 """The actor of what happens by itself. No username can hold brackets."""
+
+_insert = Insert(AuditEntry)
 
 
 class BrokenChain(Exception):
@@ -38,30 +42,43 @@ def lock_chain() -> AuditHead:
     return AuditHead.objects.select_for_update().get()
 
 
-@transaction.atomic(savepoint=False)
+class Entry(NamedTuple):
+    action: str
+    subject: models.Model
+    actor: str
+    details: Mapping[str, object]
+
+
 def record(
     action: str, subject: models.Model, *, actor: str, details: Mapping[str, object] | None = None
 ) -> None:
     """Append an entry. It commits or rolls back with the change that it describes."""
+    record_all([Entry(action, subject, actor, details or {})])
+
+
+@transaction.atomic(savepoint=False)
+def record_all(entries: Sequence[Entry]) -> None:
     head = lock_chain()
-    # Through JSON and back, so that the hash is of what a reader will find.
-    payload = exact_json.loads(exact_json.encode({"subject": str(subject), **(details or {})}))
-    entry = AuditEntry(
-        number=head.length + 1,
-        at=timezone.now(),
-        actor=actor,
-        action=action,
-        subject_type=subject._meta.label_lower,
-        subject_id=str(subject.pk),
-        payload=payload,
-        payload_hash=hashlib.sha256(exact_json.encode(payload)).hexdigest(),
-    )
-    entry.hash = _entry_hash(head.key, head.last_hash, entry)
-    entry.save()
+    length, last_hash = head.length, head.last_hash
+    for action, subject, actor, details in entries:
+        # Through JSON and back, so that the hash is of what a reader will find.
+        payload = exact_json.loads(exact_json.encode({"subject": str(subject), **details}))
+        entry = AuditEntry(
+            number=(length := length + 1),
+            at=timezone.now(),
+            actor=actor,
+            action=action,
+            subject_type=subject._meta.label_lower,
+            subject_id=str(subject.pk),
+            payload=payload,
+            payload_hash=hashlib.sha256(exact_json.encode(payload)).hexdigest(),
+        )
+        entry.hash = last_hash = _entry_hash(head.key, last_hash, entry)
+        _insert(entry)
     # A head that was tampered with stays unsealed: new entries must not cover the traces.
     sound = head.seal == _seal(head.key, head.length, head.last_hash)
-    seal = _seal(head.key, entry.number, entry.hash) if sound else ""
-    AuditHead.objects.update(length=entry.number, last_hash=entry.hash, seal=seal)
+    seal = _seal(head.key, length, last_hash) if sound else ""
+    AuditHead.objects.update(length=length, last_hash=last_hash, seal=seal)
 
 
 def verify_chain() -> AuditHead:

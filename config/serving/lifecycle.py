@@ -7,7 +7,8 @@ from typing import Any
 from config.core import broadcast
 from config.core.outbound import close_http_sessions
 from sessions.approvals.inbox.changes import end_streams
-from sessions.engine import runner, tools
+from sessions.engine import runner
+from sessions.engine.requests import load_tool_client
 
 _background: list[asyncio.Task[Any]] = []
 
@@ -23,7 +24,7 @@ async def stop() -> None:
     await runner.hand_over()
     for task in _background:
         task.cancel()
-    await tools.load_tool_client()  # The warm-up may be half-way through it.
+    await load_tool_client()  # The warm-up may be half-way through it.
     from mcp_servers.connections import close_connections
 
     await close_connections()
@@ -40,7 +41,7 @@ async def serve_lifespan(receive: Any, send: Any) -> None:
 
 
 async def _warm_up() -> None:
-    await tools.load_tool_client()
+    await load_tool_client()
     # What start-up has loaded stays for good, so the collector need not walk it again and again.
     gc.collect()
     gc.freeze()

@@ -1,19 +1,24 @@
 """What people do to a call: sign it, withdraw it, or record what became of it."""
 
 import uuid
-from typing import Annotated, Literal
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import pydantic
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, prefetch_related_objects
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller, present_caller
-from config.core import audit
-from config.core.errors import Conflict, Forbidden, Invalid, NotFound
+from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from config.core.prepared import Insert
 from config.core.shapes import Frozen, NoNul
 from sessions.approvals import transitions
+from sessions.approvals.business_keys import repeats_among
+from sessions.approvals.recording import record, together
 from sessions.approvals.signatures import (
     may_sign,
     possible_signers,
@@ -22,7 +27,7 @@ from sessions.approvals.signatures import (
     visible_approvals,
 )
 from sessions.engine import leases
-from sessions.models import Run, ToolCall
+from sessions.models import Run, Signature, ToolCall
 
 State = ToolCall.State
 Review = ToolCall.Review
@@ -32,7 +37,12 @@ Remark = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, max_le
 
 class DecisionInput(Frozen):
     decision: Literal["approve", "reject"]
-    reason: Remark | None = pydantic.Field(None, description="Required for a rejection.")
+    reason: Remark | None = pydantic.Field(
+        None, description="Required for a rejection, and to repeat a write."
+    )
+    facts_seen: str = pydantic.Field(
+        "", max_length=64, description="The approval's `changed_facts`, if it has any."
+    )
 
 
 class OutcomeInput(Frozen):
@@ -40,50 +50,140 @@ class OutcomeInput(Frozen):
     note: Remark = pydantic.Field(min_length=1, description="How you know.")
 
 
+class Duplicate(Invalid):
+    code = "duplicate"
+
+
+class FactsChanged(Conflict):
+    code = "facts_changed"
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    approve: bool
+    reason: str
+    facts_seen: str = ""
+    is_on_its_card: bool = False
+
+    @property
+    def has_reason(self) -> bool:
+        return any(char.isalnum() for char in self.reason)
+
+
+_insert_signature = Insert(Signature)
+
+
 def visible_approval(call_id: uuid.UUID, person: Caller) -> ToolCall:
     call = visible_approvals(person).filter(pk=call_id).first()
     if call is None:
-        raise NotFound(_("You have no approval with this id."))
+        raise _no_such_approval()
     return call
 
 
-def decide_call(call_id: uuid.UUID, *, approve: bool, reason: str = "", actor: Caller) -> None:
-    """Sign for or against a call, or the result under review. Repeating oneself changes nothing."""
+def _no_such_approval() -> Refusal:
+    return NotFound(_("You have no approval with this id."))
+
+
+def decide_call(
+    call_id: uuid.UUID, *, approve: bool, reason: str = "", actor: Caller, facts_seen: str = ""
+) -> None:
+    """Sign for or against a call, or the result under review. Repeating oneself changes nothing.
+
+    `facts_seen` is the call's `changed_facts_token`, as the signer was shown it.
+    """
+    verdict = _Verdict(approve, reason.strip(), facts_seen, is_on_its_card=True)
     run_id = visible_approval(call_id, actor).run_id
-    expire_calls_of(run_id)  # In a transaction of its own, which a refusal below cannot undo.
-    with transaction.atomic():
-        run, call = _lock(run_id, call_id)
+    for refusal in _decide_all(run_id, [call_id], verdict, actor).values():
+        raise refusal
+
+
+def decide_calls(
+    run_id: uuid.UUID, ids: Collection[uuid.UUID], *, approve: bool, reason: str = "", actor: Caller
+) -> dict[uuid.UUID, Refusal]:
+    """One signature for many calls of a run. Returns those that were refused, each with why.
+
+    A write that has been made already, or whose binding facts have changed, is refused here.
+    """
+    return _decide_all(run_id, ids, _Verdict(approve, reason.strip()), actor)
+
+
+def _decide_all(
+    run_id: uuid.UUID, ids: Collection[uuid.UUID], verdict: _Verdict, actor: Caller
+) -> dict[uuid.UUID, Refusal]:
+    expire_calls_of(run_id)  # In a transaction of its own, which no failure below can undo.
+    with _locked(run_id, ids, actor) as (run, calls, refused):
         actor, _stamp = present_caller(actor.id)
-        _decide(run, call, approve, reason.strip(), actor)
+        prefetch_related_objects(calls, "signatures__user__groups")
+        repeats = repeats_among(calls)
+        for call in calls:
+            try:
+                _decide(run, call, verdict, actor, is_repeat=call.pk in repeats)
+            except Refusal as refusal:
+                refused[call.pk] = refusal
+    return refused
 
 
-def _decide(run: Run, call: ToolCall, approve: bool, reason: str, actor: Caller) -> None:
-    assert actor.id
-    earlier = call.signatures.filter(user=actor.id).first()
+@contextmanager
+def _locked(
+    run_id: uuid.UUID, ids: Collection[uuid.UUID], actor: Caller
+) -> Iterator[tuple[Run, list[ToolCall], dict[uuid.UUID, Refusal]]]:
+    """The calls that the actor can see, and a refusal for each other id."""
+    with transaction.atomic():
+        run = leases.lock_run(run_id)
+        calls = list(visible_approvals(actor).filter(run=run_id, pk__in=ids).order_by("position"))
+        unseen = set(ids) - {call.pk for call in calls}
+        with together():
+            yield run, calls, dict.fromkeys(unseen, _no_such_approval())
+        transitions.continue_if_ready(run)
+
+
+def _decide(run: Run, call: ToolCall, verdict: _Verdict, actor: Caller, *, is_repeat: bool) -> None:
+    """It raises a Refusal only before it has changed anything."""
+    approve, reason = verdict.approve, verdict.reason
+    earlier = next((given for given in call.signatures.all() if given.user_id == actor.id), None)
     if not earlier and not may_sign(call, actor):
         raise Forbidden(_why_not_eligible(call, actor))
     if not call.waits_for_signatures:
-        is_repeat = earlier is not None and earlier.approves == approve
-        if not is_repeat or _verdict(call) is not approve:
+        is_said_again = earlier is not None and earlier.approves == approve
+        if not is_said_again or _settled_as(call) is not approve:
             raise Conflict(_("It is too late to decide: %s.") % call.standing.lower())
         return
     if earlier and earlier.approves != approve:
         raise Conflict(_("You have already approved this call."))
-    if not approve and not any(char.isalnum() for char in reason):
+    if not approve and not verdict.has_reason:
         raise Invalid(_("Say why you reject it."), field="reason")
+    approvers = standing_approvers(call)
     if not earlier:
-        groups = sorted(actor.groups)
-        call.signatures.create(user_id=actor.id, approves=approve, reason=reason, groups=groups)
-        details = {"approves": approve, "reason": reason, "groups": groups}
-        audit.record("call.signed", call, actor=actor.username, details=details)
+        if approve:
+            _check_what_was_seen(call, verdict, is_repeat=is_repeat)
+        _sign(call, verdict, actor, accepts_duplicate=approve and is_repeat)
+        approvers.append(actor)
     if not approve:
         why = _("%(person)s said: %(reason)s") % {"person": actor.username, "reason": reason}
         transitions.end_wait(call, run.session_id, State.REJECTED, why, actor=actor.username)
-    elif still_missing(call, standing_approvers(call)):
-        transitions.call_moved.send(ToolCall, call=call, was=State.PENDING)
-    else:
+    elif not still_missing(call, approvers):
         _sign_off(run, call, actor.username)
-    transitions.continue_if_ready(run)
+
+
+def _check_what_was_seen(call: ToolCall, verdict: _Verdict, *, is_repeat: bool) -> None:
+    if call.state == State.PENDING and verdict.facts_seen != call.changed_facts_token:
+        raise FactsChanged(_("Its binding facts have changed. Open it, and check them first."))
+    if is_repeat and not verdict.is_on_its_card:
+        raise Duplicate(_("This write has been made already. To repeat it, open it and say why."))
+    if is_repeat and not verdict.has_reason:
+        raise Duplicate(_("This write has been made already. Say why it is to be made again."))
+
+
+def _sign(call: ToolCall, verdict: _Verdict, actor: Caller, *, accepts_duplicate: bool) -> None:
+    given: dict[str, Any] = {
+        "approves": verdict.approve,
+        "reason": verdict.reason,
+        "groups": sorted(actor.groups),
+    }
+    if accepts_duplicate:
+        given["accepts_duplicate"] = True
+    _insert_signature(Signature(call_id=call.pk, user_id=actor.id, **given))
+    record("call.signed", call, actor.username, State.PENDING, given)
 
 
 def _sign_off(run: Run, call: ToolCall, actor: str | None) -> None:
@@ -96,7 +196,7 @@ def _sign_off(run: Run, call: ToolCall, actor: str | None) -> None:
 
 def sign_off_completed_calls() -> None:
     """A quorum can be met with no new signature: when a signer gets a right back."""
-    waiting = ToolCall.objects.filter(expires_at__gt=timezone.now())
+    waiting = ToolCall.objects.filter(expires_at__gt=timezone.now()).only("run", "signers")
     for seen in waiting.annotate(given=Count("signatures")).filter(given__gt=0):
         if seen.given >= sum(signers["quorum"] for signers in seen.signers):
             with transaction.atomic():
@@ -106,9 +206,9 @@ def sign_off_completed_calls() -> None:
                     transitions.continue_if_ready(run)
 
 
-def _verdict(call: ToolCall) -> bool | None:
+def _settled_as(call: ToolCall) -> bool | None:
     """True if the call was signed off, False if it was rejected, None if neither came about."""
-    if call.signatures.filter(approves=False).exists():
+    if not all(given.approves for given in call.signatures.all()):
         return False
     was_signed_off = call.review == Review.ACCEPTED if call.review else call.mode == "before"
     lapsed = call.state in (State.EXPIRED, State.WITHDRAWN, State.DENIED)
@@ -125,19 +225,30 @@ def _why_not_eligible(call: ToolCall, actor: Caller) -> str:
     return _("This needs %s.") % who
 
 
-@transaction.atomic
 def withdraw_call(call_id: uuid.UUID, *, actor: Caller) -> None:
     """Take back one's own request before it is sent."""
-    run, call = _lock(visible_approval(call_id, actor).run_id, call_id)
-    if call.requester_id != actor.id:
-        raise Forbidden(_("Only the person who asked can withdraw a request."))
-    if call.state == State.WITHDRAWN:
-        return
-    if not call.waits_for_signatures and call.state != State.APPROVED:
-        raise Conflict(_("It is too late to withdraw: %s.") % call.standing.lower())
+    run_id = visible_approval(call_id, actor).run_id
+    for refusal in withdraw_calls(run_id, [call_id], actor=actor).values():
+        raise refusal
+
+
+def withdraw_calls(
+    run_id: uuid.UUID, ids: Collection[uuid.UUID], *, actor: Caller
+) -> dict[uuid.UUID, Refusal]:
+    """Returns those that were refused, each with why."""
     why = _("%s took it back.") % actor.username
-    transitions.end_wait(call, run.session_id, State.WITHDRAWN, why, actor=actor.username)
-    transitions.continue_if_ready(run)
+    with _locked(run_id, ids, actor) as (run, calls, refused):
+        for call in calls:
+            if call.requester_id != actor.id:
+                refused[call.pk] = Forbidden(_("Only the person who asked can withdraw a request."))
+            elif call.waits_for_signatures or call.state == State.APPROVED:
+                transitions.end_wait(
+                    call, run.session_id, State.WITHDRAWN, why, actor=actor.username
+                )
+            elif call.state != State.WITHDRAWN:
+                late = _("It is too late to withdraw: %s.") % call.standing.lower()
+                refused[call.pk] = Conflict(late)
+    return refused
 
 
 def may_record_outcome(call: ToolCall, person: Caller) -> bool:
@@ -183,9 +294,10 @@ def expire_calls_of(run_id: uuid.UUID) -> None:
         return
     with transaction.atomic():
         run = leases.lock_run(run_id)
-        for call in overdue.order_by("position"):
-            why = _("It was not signed off in time.")
-            transitions.end_wait(call, run.session_id, State.EXPIRED, why)
+        with together():
+            for call in overdue.order_by("position"):
+                why = _("It was not signed off in time.")
+                transitions.end_wait(call, run.session_id, State.EXPIRED, why)
         transitions.continue_if_ready(run)
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db.models import Q
 from django.utils import timezone
 
-from sessions.engine.gating import DUPLICATE_WINDOW
+from sessions.engine.precedents import DUPLICATE_WINDOW
 from sessions.models import ToolCall
 
 State = ToolCall.State

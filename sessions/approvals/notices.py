@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import receiver
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -18,10 +19,11 @@ from config.accounts.models import User
 from config.core.installation import absolute_url
 from config.core.jobs import NotYet
 from config.core.notifications.outbox import queue_email, queue_webhook
+from sessions.approvals.recording import call_moved
 from sessions.approvals.signatures import possible_signers
-from sessions.approvals.transitions import call_moved
+from sessions.batches.pausing import pause_changed, sendable_calls
 from sessions.engine.leases import lock_run
-from sessions.models import BatchNotice, ToolCall
+from sessions.models import Batch, BatchNotice, ToolCall
 
 Event = BatchNotice.Event
 State = ToolCall.State
@@ -51,6 +53,12 @@ def plan_notices(call: ToolCall, was: str | None = None, **_: Any) -> None:
         _plan_news(call, Event.OUTCOME)
 
 
+@receiver(pause_changed)
+def _plan_news_of_pause(batch: Batch, **_: Any) -> None:
+    if batch.pause_reason:
+        _plan_news(batch.call, Event.PAUSED)
+
+
 def _time_to_reminder(call: ToolCall) -> timedelta:
     return min(timedelta(minutes=call.expires_in_minutes / 2), REMIND_AT_THE_LATEST)
 
@@ -78,11 +86,11 @@ def tell_people(notice: BatchNotice) -> None:
     lock_run(notice.run_id)  # A call that moves now is either in this notice or gets a new one.
     BatchNotice.objects.filter(pk=notice.pk).update(is_told=True)
     rows = ToolCall.objects.filter(run=notice.run_id, turn=notice.turn).order_by("position")
-    batch = list(rows.select_related("requester", "agent").prefetch_related("signatures"))
-    is_under_way = any(call.state in (State.APPROVED, State.SENDING) for call in batch)
-    if is_under_way and notice.event in (Event.REQUESTED, Event.UNKNOWN):
+    under_way = rows.filter(Q(state=State.SENDING) | Q(pk__in=sendable_calls(notice.run_id)))
+    if notice.event in (Event.REQUESTED, Event.UNKNOWN) and under_way.exists():
         raise NotYet  # More of the batch may be about to join.
-    calls = [call for call in batch if call.asked_at and _is_about(notice, call)]
+    batch = list(rows.select_related("requester", "agent").prefetch_related("signatures"))
+    calls = [call for call in batch if _is_about(notice, call)]
     if not calls or (notice.event == Event.OUTCOME and all(call.has_expired for call in calls)):
         return
     key = f"approval/{notice.pk}"
@@ -98,6 +106,10 @@ def tell_people(notice: BatchNotice) -> None:
 
 def _is_about(notice: BatchNotice, call: ToolCall) -> bool:
     event = notice.event
+    if event == Event.PAUSED:
+        return call.state == State.APPROVED
+    if not call.asked_at:
+        return False
     if event == Event.REMINDER:
         return call.waits_for_signatures and notice.occasion == str(_time_to_reminder(call))
     if event == Event.UNKNOWN:
@@ -126,6 +138,7 @@ def _recipients(event: str, calls: list[ToolCall]) -> dict[User, list[ToolCall]]
             Event.ESCALATED: yet_to_sign,
             Event.EXPIRED: [requester],
             Event.UNKNOWN: [requester, *signers_for[demand]],
+            Event.PAUSED: [requester, *signers_for[demand]],
             Event.OUTCOME: [requester] if call.signers or call.state == State.FAILED else [],
         }[Event(event)]
         for person in dict.fromkeys(people):

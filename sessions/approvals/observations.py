@@ -1,6 +1,8 @@
 """What the model is told about a call that has ended."""
 
-from sessions.engine.long_results import LONG_RESULT, PAGE_LENGTH, first_page
+from sessions.engine.long_results import LONG_RESULT, is_long, shown_result
+from sessions.files.attaching import HAS_TABLES
+from sessions.files.result_tables import RESULT_TABLE, table_name, tabular_result
 from sessions.models import ToolCall
 
 State = ToolCall.State
@@ -17,7 +19,7 @@ _OPENINGS = {
 
 
 def observation(call: ToolCall) -> str:
-    result = first_page(call)
+    result = shown_result(call)
     opening = _OPENINGS.get(State(call.state), "")
     if call.is_withheld:
         opening = "The call was run, but its result is withheld."
@@ -26,4 +28,11 @@ def observation(call: ToolCall) -> str:
 
 def result_notes(call: ToolCall) -> dict[str, object]:
     """For the data of the result's block, so that a run needs no query to know them."""
-    return {"marks": [LONG_RESULT]} if len(call.released_result or "") > PAGE_LENGTH else {}
+    notes: dict[str, object] = {}
+    tabular = tabular_result(call)
+    if tabular:
+        notes[RESULT_TABLE] = {"name": table_name(call), "caveats": tabular.caveats}
+    due = {LONG_RESULT: is_long(call, tabular), HAS_TABLES: tabular}
+    if marks := [mark for mark in due if due[mark]]:
+        notes["marks"] = marks
+    return notes

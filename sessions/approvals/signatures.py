@@ -1,6 +1,6 @@
 """Who may sign a call, and whether enough of them have."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from agents.rules.quorum import counts_for, places_left
@@ -29,8 +29,8 @@ def possible_signers(call: ToolCall) -> list[User]:
 
 def standing_approvers(call: ToolCall) -> list[Caller]:
     """Those who have approved and, with the rights that they hold now, still may."""
-    people = User.objects.filter(signatures__call=call, signatures__approves=True)
-    callers = map(Caller.of, people.order_by("signatures__pk").prefetch_related("groups"))
+    prefetch_related_objects([call], "signatures__user__groups")
+    callers = [Caller.of(signed.user) for signed in call.signatures.all() if signed.approves]
     return [caller for caller in callers if may_sign(call, caller)]
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from django.utils.safestring import SafeString
 
@@ -54,6 +55,8 @@ class Total:
     negative_count: int
     unreadable_count: int
     """Values that are not plain numbers, and so are in no figure."""
+    in_words: str
+    """Plain text, such as “amount 1,200.50 EUR”."""
 
 
 def totals_of(calls: Iterable[ToolCall]) -> list[Total]:
@@ -65,17 +68,19 @@ def totals_of(calls: Iterable[ToolCall]) -> list[Total]:
     return [_total(*key, values) for key, values in sorted(found.items())]
 
 
+@lru_cache(maxsize=1024)
 def is_amount(path: str) -> bool:
     """The name ends in a word for money, qualifiers aside: `net_amount`, but not `fee_account`."""
-    words = _words(path)
+    words = list(_words(path))
     while words and words[-1] in _QUALIFIER:
         words.pop()
     is_rate = not _NOT_A_SUM.isdisjoint(_words(path.rpartition(".")[2]))
     return bool(words) and words[-1] in _AMOUNT and not is_rate
 
 
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name))
 
 
 def _amounts(
@@ -87,7 +92,7 @@ def _amounts(
         has_quantity = any(word in name.lower() for name in value for word in _QUANTITY)
         for name, item in value.items():
             # Beside a quantity, a price is that of one piece.
-            if not (has_quantity and _words(name) in (["price"], ["cost"])):
+            if not (has_quantity and _words(name) in (("price",), ("cost",))):
                 yield from _amounts(item, f"{path}.{name}" if path else name, currency)
     elif isinstance(value, list):
         for item in value:
@@ -127,4 +132,5 @@ def _total(tool: str, path: str, currency: Currency, values: list[object]) -> To
         negative=f"{exact_sum(negatives):,f}",
         negative_count=len(negatives),
         unreadable_count=len(values) - len(numbers),
+        in_words=f"{path} {exact_sum(numbers):,f} {label}".strip(),
     )

@@ -5,30 +5,30 @@ pending -> approved -> sending -> succeeded | failed | unknown -> succeeded | fa
 """
 
 import uuid
+from collections.abc import Sequence
 from datetime import timedelta
 
-from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.core import audit
-from config.core.prepared import Insert, Slot, Update
+from config.core.prepared import Insert, Select, Slot, Update
 from sessions.approvals.observations import observation, result_notes
+from sessions.approvals.recording import record, together
+from sessions.batches.pausing import count_outcome, sendable_calls
+from sessions.batches.summary import summary_for_model
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
-from sessions.models import ApproverGroup, Block, Run, ToolCall
+from sessions.models import Batch, Block, Run, ToolCall
 
 State = ToolCall.State
 Review = ToolCall.Review
 
-call_moved = Signal()
-"""Sent with `call` and `was`, inside the transaction, for each call that is on the record."""
-
 _NOT_SENT = {State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED}
 _NEXT = {
     State.PENDING: {State.APPROVED, *_NOT_SENT},
-    State.APPROVED: {State.SENDING, State.PENDING, State.WITHDRAWN, State.DENIED},
+    State.APPROVED: {State.SENDING, State.PENDING, State.FAILED, State.SIMULATED, *_NOT_SENT},
+    State.RUNNING: {State.SUCCEEDED, State.FAILED, State.WITHDRAWN},
     State.SENDING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
     # A review ends, or the server's late answer overrules what a person recorded.
@@ -38,7 +38,7 @@ _NEXT = {
 _CHANGEABLE = [
     *("state", "review", "result", "output", "explanation", "recorded_by", "is_write"),
     *("mode", "layer", "reason", "signers", "expires_in_minutes"),
-    *("asked_at", "expires_at", "sent_at", "send_deadline"),
+    *("business_key", "facts", "asked_at", "expires_at", "sent_at", "send_deadline"),
 ]
 RESULT_LENGTH_ON_RECORD = 20_000
 
@@ -52,6 +52,11 @@ _update = Update(
 _mark_answered = Update(
     lambda: ToolCall.objects.filter(pk=Slot("id", ToolCall, "id")), ["answered"]
 )
+_open_row = Select(
+    lambda: ToolCall.objects.filter(
+        batch=Slot("batch", Batch, "call"), answered__in=[False]
+    ).values_list("id")[:1]
+)
 
 
 def is_on_record(call: ToolCall) -> bool:
@@ -59,20 +64,20 @@ def is_on_record(call: ToolCall) -> bool:
     return not call.rehearsal and bool(call.layer) and (call.is_write or call.mode != "none")
 
 
-def create(call: ToolCall, *, actor: str) -> None:
-    _set_clocks(call)
-    _insert(call)
-    if is_on_record(call):
-        _record(
-            "call.requested",
-            call,
-            actor,
-            None,
-            run=call.run_id,
-            version=str(Run.objects.select_related("version__agent").get(pk=call.run_id).version),
-            arguments=call.arguments,
-            **_demand(call),
-        )
+def create(calls: Sequence[ToolCall], *, actor: str) -> None:
+    """Calls of one run."""
+    for call in calls:
+        _set_clocks(call)
+        _insert(call)
+    if not (on_record := [call for call in calls if is_on_record(call)]):
+        return
+    run = Run.objects.select_related("version__agent").get(pk=calls[0].run_id)
+    origin = {"run": run.pk, "version": str(run.version)}
+    with together():
+        for call in on_record:
+            row = {"batch": call.batch_id, "row": call.row_number} if call.batch_id else {}
+            details = {**origin, **row, "arguments": call.arguments, **_demand(call)}
+            _record("call.requested", call, actor, None, **details)
 
 
 def move(call: ToolCall, state: str, *, actor: str | None = None, **details: object) -> None:
@@ -94,6 +99,9 @@ def move(call: ToolCall, state: str, *, actor: str | None = None, **details: obj
         is_review_ending = was == state and call.review and call.has_ended
         action = f"review_{call.review}" if is_review_ending else state
         _record(f"call.{action}", call, actor, was, **details)
+    was_due = was in (State.APPROVED, State.SENDING)
+    if call.batch_id and was_due and state in (State.SUCCEEDED, State.FAILED, State.UNKNOWN):
+        count_outcome(call)
 
 
 def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
@@ -106,6 +114,28 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 
+def conclude(call: ToolCall, session_id: uuid.UUID) -> None:
+    """Answer a call. The rows of a batch are answered together, once the last has ended."""
+    if not call.batch_id:
+        answer(call, session_id)
+    elif not call.answered:
+        call.answered = True
+        _mark_answered(id=call.pk, answered=True)
+        end_batch_if_done(call.batch_id, session_id)
+    elif ToolCall.objects.filter(pk=call.batch_id, answered=True).exists():
+        text = f"Row {call.row_number}: {call.standing}. {observation(call)}"
+        data = {"call": str(call.batch_id), "state": State.SUCCEEDED}
+        append_block(session_id, call.run_id, Block.Kind.CORRECTION, str(uuid.uuid4()), text, data)
+
+
+def end_batch_if_done(batch_id: uuid.UUID, session_id: uuid.UUID) -> None:
+    if not _open_row(batch=batch_id):
+        batch = Batch.objects.select_related("call").get(pk=batch_id)
+        Batch.objects.filter(pk=batch_id).update(pause_reason="")
+        batch.call.result = summary_for_model(batch)
+        end(batch.call, session_id, State.SUCCEEDED, "")
+
+
 def result_message_id(call_id: uuid.UUID) -> str:
     return f"result-{call_id}"
 
@@ -115,7 +145,7 @@ def end(
 ) -> None:
     call.explanation = why
     move(call, state, actor=actor)
-    answer(call, session_id)
+    conclude(call, session_id)
 
 
 def end_wait(
@@ -142,17 +172,17 @@ def abandon(call: ToolCall, session_id: uuid.UUID, why: str, *, actor: str | Non
     if call.state == State.SENDING:
         lose_answer(call, session_id, _("the run ended while it was being sent"))
     if call.state == State.UNKNOWN:
-        answer(call, session_id)
+        conclude(call, session_id)
     elif not call.answered:
         end_wait(call, session_id, State.WITHDRAWN, why, actor=actor)
 
 
 def continue_if_ready(run: Run) -> None:
     """Wake a locked run if it has a call to send, or nothing left to wait for."""
-    if run.status == Run.Status.WAITING:
-        open_calls = run.calls.filter(answered=False)
-        if open_calls.filter(state=State.APPROVED).exists() or not open_calls.exists():
-            leases.make_claimable(run)
+    open_calls = run.calls.filter(answered=False)
+    is_waiting = run.status == Run.Status.WAITING
+    if is_waiting and (sendable_calls(run.pk).exists() or not open_calls.exists()):
+        leases.make_claimable(run)
     leases.announce_change(run.pk)
 
 
@@ -164,29 +194,11 @@ def _set_clocks(call: ToolCall) -> None:
 
 
 def _demand(call: ToolCall) -> dict[str, object]:
-    return {"mode": call.mode, "layer": call.layer, "rule": call.reason, "signers": call.signers}
+    demand = {"mode": call.mode, "layer": call.layer, "rule": call.reason, "signers": call.signers}
+    return {**demand, "facts": call.facts} if call.facts else {**demand}
 
 
 def _record(
     action: str, call: ToolCall, actor: str | None, was: str | None, **details: object
 ) -> None:
-    if call.waits_for_person:
-        _fill_inboxes(call)
-    details = {"state": call.state, **details}
-    audit.record(action, call, actor=actor or audit.SYSTEM, details=details)
-    call_moved.send(ToolCall, call=call, was=was)
-
-
-def _fill_inboxes(call: ToolCall) -> None:
-    assert call.asked_at
-    waits: dict[str, int] = {}
-    for signers in call.decision.demand.signers:
-        waits[signers.group] = 0
-        if escalated := signers.escalate_to:
-            wait = signers.escalate_after_minutes
-            waits[escalated] = min(wait, waits.get(escalated, wait))
-    call.approver_groups.all().delete()
-    ApproverGroup.objects.bulk_create(
-        ApproverGroup(call=call, name=name, opens_at=call.asked_at + timedelta(minutes=minutes))
-        for name, minutes in waits.items()
-    )
+    record(action, call, actor, was, {"state": call.state, **details})

@@ -58,8 +58,8 @@ class BuiltinTool:
     parameters: dict[str, Any]
     is_offered: Callable[[Snapshot, Set[str]], bool]
     """From the version and the `marks` in the data of the session's blocks. It makes no query."""
-    run: Callable[[BuiltinCall], Awaitable[BuiltinResult]]
-    """BadArguments goes back to the model as an error."""
+    run: Callable[[BuiltinCall], Awaitable[BuiltinResult]] | None = None
+    """BadArguments goes back to the model as an error. None if the engine acts on it itself."""
     timeout_seconds: int = 30
 
     @cached_property
@@ -100,6 +100,7 @@ def tools_to_offer(agent: CompiledAgent, blocks: list[StoredBlock]) -> msgspec.R
 async def run_builtin(call: BuiltinCall) -> BuiltinResult:
     """A fault in one of these is the call's, not the run's."""
     tool = _tools[call.row.tool]
+    assert tool.run
     try:
         async with asyncio.timeout(tool.timeout_seconds):
             return await tool.run(call)

@@ -10,6 +10,7 @@ from config.accounts.caller import Caller
 from config.core import broadcast, exact_json
 from config.core.errors import NotFound
 from sessions.approvals import transitions
+from sessions.approvals.recording import together
 from sessions.engine import leases
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.asking import NoModelAnswered
@@ -89,8 +90,11 @@ def keep_fragment(run: ActiveRun, message_id: str, text: str) -> None:
 def _close_open_calls(
     run_id: uuid.UUID, session_id: uuid.UUID, why: str, *, actor: str | None
 ) -> None:
-    for call in ToolCall.objects.filter(run=run_id, answered=False).order_by("position"):
-        transitions.abandon(call, session_id, why, actor=actor)
+    # A batch ends with its last row.
+    open_calls = ToolCall.objects.filter(run=run_id, answered=False, started_batch=None)
+    with together():
+        for call in open_calls.order_by("position"):
+            transitions.abandon(call, session_id, why, actor=actor)
 
 
 def _writes_already_sent(run_id: uuid.UUID) -> str:

@@ -54,7 +54,7 @@ class RunState:
     status: str
     error: str = ""
     open_calls: tuple[ToolCall, ...] = ()
-    """Those without a result, with their signatures loaded."""
+    """Those without a result, with their signatures loaded. A batch stands for its rows."""
 
     @property
     def has_ended(self) -> bool:

@@ -161,9 +161,11 @@ def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[Store
     status, error = Run.objects.values_list("status", "error").get(pk=run_id)
     open_calls: tuple[ToolCall, ...] = ()
     if status in Run.ACTIVE:
-        calls = ToolCall.objects.filter(run=run_id, answered=False).order_by("position")
+        calls = ToolCall.objects.filter(run=run_id, answered=False, batch=None).order_by("position")
         open_calls = tuple(calls.prefetch_related("signatures__user"))
-    is_still_waiting = open_calls and all(call.waits_for_person for call in open_calls)
+    is_still_waiting = open_calls and all(
+        call.waits_for_person or call.state == ToolCall.State.RUNNING for call in open_calls
+    )
     if status == Run.Status.WAITING and not is_still_waiting:
         status = Run.Status.RUNNING
     blocks = Block.objects.filter(

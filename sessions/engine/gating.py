@@ -2,30 +2,21 @@
 
 import hashlib
 import uuid
-from dataclasses import dataclass
-from datetime import timedelta
-from decimal import Decimal
+from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.gate import NO_HISTORY, Decision, History, combine, decide
+from agents.gate import Decision, combine, decide
 from agents.live import LiveTool, live_agent, live_tool
 from agents.offering import live_version
-from agents.rules.caps import CapSpec
-from agents.rules.fields import exact_sum
 from agents.rules.sign_off import Demand, Mode
 from config.accounts.caller import Caller
 from config.core import exact_json
+from sessions.approvals.business_keys import business_key
 from sessions.engine.active import ActiveRun
+from sessions.engine.precedents import Precedents
 from sessions.models import ToolCall
-
-State = ToolCall.State
-
-DUPLICATE_WINDOW = timedelta(hours=24)
-UNSENT = {State.PENDING, State.APPROVED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +26,14 @@ class Gated:
     is_capped: bool = False
 
 
-def fingerprint(tool: LiveTool, arguments: dict[str, Any]) -> str:
+def identify(call: ToolCall, tool: LiveTool) -> None:
+    """Set what its duplicates are found by."""
+    call.fingerprint = call.fingerprint or _fingerprint(tool, call.arguments)
+    if tool.is_write:
+        call.business_key = business_key(tool.key, tool.business_key, call.arguments)
+
+
+def _fingerprint(tool: LiveTool, arguments: dict[str, Any]) -> str:
     """An argument that is null, or has its default value, is the same as one that is left out."""
     declared = tool.input_schema.get("properties") or {}
     defaults = {name: s.get("default") for name, s in declared.items() if isinstance(s, dict)}
@@ -43,7 +41,18 @@ def fingerprint(tool: LiveTool, arguments: dict[str, Any]) -> str:
     return hashlib.sha256(exact_json.canonical([tool.key, stated])).hexdigest()
 
 
-def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) -> Gated:
+def is_barred(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) -> bool:
+    """Whether it is denied whatever its facts are, so that they are not to be read."""
+    agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
+    assert agent
+    pin = replace(run.agent.tools[call.tool], rules=())
+    tool = replace(tool, catalogue_rules=())
+    return decide(pin, agent=agent, tool=tool, caller=caller, arguments=call.arguments).layer == 1
+
+
+def pass_gate(
+    run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID, precedents: Precedents
+) -> Gated:
     """The stricter of what the run's own version and the current one demand."""
     agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
     assert agent
@@ -55,8 +64,7 @@ def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) 
             return Gated(Decision(Demand(Mode.DENY), 1, reason), tool)
         pins.append(current)
     caps = [cap for pin in pins for cap in pin.caps]
-    is_write = call.is_write or tool.is_write
-    history = history_of(call, caps, is_write=is_write) if caps or is_write else NO_HISTORY
+    history = precedents.history_of(call, tool, caps)
     decisions = [
         decide(
             pin, agent=agent, tool=tool, caller=caller, arguments=call.arguments, history=history
@@ -64,41 +72,3 @@ def pass_gate(run: ActiveRun, call: ToolCall, caller: Caller, stamp: uuid.UUID) 
         for pin in pins
     ]
     return Gated(combine(decisions), tool, bool(caps))
-
-
-def history_of(call: ToolCall, caps: list[CapSpec], *, is_write: bool) -> History:
-    states: set[str] = set()
-    if is_write:
-        recent = Q(sent_at__gte=timezone.now() - DUPLICATE_WINDOW) | Q(state=State.UNKNOWN)
-        if not call.state:  # Being proposed. Of two twins, the later one carries the warning.
-            recent |= Q(state__in=UNSENT)
-        equal = ToolCall.objects.filter(recent, is_write=True, fingerprint=call.fingerprint)
-        equal = equal.exclude(ToolCall.NEVER_LEFT)
-        states = set(equal.exclude(pk=call.pk).values_list("state", flat=True).distinct())
-    return History(
-        equal_write_unknown=State.UNKNOWN in states,
-        equal_write_sent_recently=bool(states - UNSENT),
-        equal_write_waiting=bool(states & UNSENT),
-        used_today=_used_today(call, caps),
-    )
-
-
-def _used_today(call: ToolCall, caps: list[CapSpec]) -> dict[str, Decimal]:
-    """Whatever may have happened counts. Only a call that surely failed gives its share back."""
-    midnight = timezone.localtime(timezone=timezone.get_default_timezone()).replace(
-        hour=0, minute=0, second=0, microsecond=0
-    )
-    sent = ToolCall.objects.filter(
-        agent=call.agent_id,
-        tool=call.tool,
-        sent_at__gte=midnight,
-        state__in=[State.SENDING, State.SUCCEEDED, State.UNKNOWN],
-        rehearsal=False,
-    )
-    arguments = sent.values_list("arguments", flat=True)
-    return {
-        cap.field: exact_sum([cap.share_of(each) or Decimal(0) for each in arguments])
-        if cap.field
-        else Decimal(sent.count())
-        for cap in caps
-    }

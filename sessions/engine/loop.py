@@ -5,7 +5,7 @@ from sessions.engine import feed
 from sessions.engine.active import ActiveRun
 from sessions.engine.ending import complete_run
 from sessions.engine.knowledge import add_passages
-from sessions.engine.proposing import record_turn
+from sessions.engine.proposing import propose_calls
 from sessions.engine.steps import take_step
 from sessions.engine.tools import run_reads, settle_guarded_calls
 
@@ -21,7 +21,7 @@ async def run_loop(run: ActiveRun, *, resumed: bool) -> None:
             feed.add_blocks(run, [await in_database(complete_run, run, step)])
             feed.completed(run.id)
             return
-        turn = await in_database(record_turn, run, step)
+        turn = await propose_calls(run, step)
         feed.add_blocks(run, turn.blocks)
         await run_reads(run, turn.reads)
         has_guarded_calls = turn.has_guarded_calls

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -10,15 +11,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.gate import Decision, combine
-from agents.live import LiveTool
+from agents.live import LiveTool, live_agent, live_tool
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
 from config.core.identity import live_signer
 from mcp_servers.calls import Outcome, ToolReply, ToolRequest
-from mcp_servers.models import OPERATION
 from mcp_servers.oauth.grants import request_to_connect
 from sessions.approvals import transitions
+from sessions.approvals.business_keys import repeats_among
 from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.engine import leases
 from sessions.engine.activating import refresh
@@ -26,7 +27,10 @@ from sessions.engine.active import ActiveRun
 from sessions.engine.asking import insert_trace_step
 from sessions.engine.builtins import BuiltinCall, BuiltinResult
 from sessions.engine.events import StoredBlock
-from sessions.engine.gating import pass_gate
+from sessions.engine.facts import Facts, take_in, unread_binding_fact
+from sessions.engine.gating import identify, is_barred, pass_gate
+from sessions.engine.precedents import Precedents
+from sessions.engine.requests import tool_request
 from sessions.models import ToolCall, TraceStep
 
 State = ToolCall.State
@@ -40,42 +44,25 @@ class Dispatch:
 
 
 def dispatch(
-    call: ToolCall, tool: LiveTool, caller: Caller, stamp: uuid.UUID, *, approvers: list[str]
+    call: ToolCall, tool: LiveTool, caller: Caller, stamp: uuid.UUID, approvers: Sequence[str] = ()
 ) -> Dispatch:
-    """Put the time of sending on the call, and build its request."""
+    """Build the call's request, and put the time of sending on the call."""
+    only_once, signer = call.is_write or call.mode != Mode.NONE, live_signer(stamp)
+    request = tool_request(
+        tool, call.arguments, caller, signer, call.pk, only_once=only_once, approvers=approvers
+    )
     call.sent_at = timezone.now()
     call.send_deadline = call.sent_at + timedelta(seconds=tool.timeout_seconds)
-    claims = {
-        "sub": caller.username,
-        "aud": tool.endpoint.name,
-        "jti": str(call.pk),
-        "groups": sorted(caller.groups),
-        "tool": tool.name,
-        "approvers": approvers,
-    }
-    request = ToolRequest(
-        endpoint=tool.endpoint,
-        tool=tool.name,
-        arguments=call.arguments,
-        only_once=call.is_write or call.mode != Mode.NONE,
-        caller=caller,
-        approvers=tuple(approvers),
-        identity=live_signer(stamp).sign(claims),
-        idempotency_key=str(call.pk),
-        send_by=call.send_deadline.timestamp(),
-        header_schema=tool.input_schema if tool.mirrors_arguments else None,
-        operation=tool.input_schema.get(OPERATION),
-    )
     return Dispatch(call, request, tool)
 
 
 # Durable: a claim that rolled back after the request had left would allow a second one.
 @transaction.atomic(durable=True)
-def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
+def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch | None:
     """Run the gate again and mark the call as sending. None if it may not leave after all."""
     leases.hold(run)
-    call = ToolCall.objects.filter(pk=call_id, state=State.APPROVED).first()
-    if call is None:
+    call = ToolCall.objects.filter(pk=call_id, state=State.APPROVED).select_related("batch").first()
+    if call is None or (call.batch and call.batch.pause_reason):
         return None
     # Every send and every change of rules, switches or groups takes this lock. What is read from
     # here on therefore stays true until the commit, and no two calls can share a cap's last room.
@@ -83,29 +70,59 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID) -> Dispatch | None:
     leases.announce_change(run.id)
     caller, stamp = present_caller(run.user_id)
     refresh(run, stamp)
-    gated = pass_gate(run, call, caller, stamp)
-    if gated.tool.endpoint.address != call.server_url:
+    agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
+    assert agent
+    if tool.endpoint.address != call.server_url:
         why = _("The server's address changed after this call was proposed.")
         transitions.end(call, run.session_id, State.WITHDRAWN, why)
         return None
-    if gated.decision.mode == Mode.DENY:
-        transitions.end(call, run.session_id, State.DENIED, gated.decision.reason)
+    unread, facts_changed = "", False
+    if tool.lookups and not is_barred(run, call, caller, stamp):
+        [found] = facts.of([call], agent, caller, stamp)
+        unread = unread_binding_fact(found)
+        facts_changed = not unread and take_in(call, found)
+    identify(call, tool)
+    decision = pass_gate(run, call, caller, stamp, Precedents([call])).decision
+    call.is_write = call.is_write or tool.is_write
+    if ending := _ending_before_sending(call, tool, decision, unread):
+        transitions.end(call, run.session_id, *ending)
         return None
-    if gated.tool.definition_hash != call.definition_hash:
-        why = _("The tool's definition changed after this call was proposed.")
-        transitions.end(call, run.session_id, State.WITHDRAWN, why)
-        return None
-    if not call.decision.demand.covers(gated.decision.demand):
-        call.adopt(combine([_from_now(gated.decision, call), call.decision]))
-    call.is_write = call.is_write or gated.tool.is_write
+    if not call.decision.demand.covers(decision.demand):
+        call.adopt(combine([_from_now(decision, call), call.decision]))
+    if voided := _void_signatures(call, facts_changed):
+        call.reason = decision.reason
     approvers = standing_approvers(call)
     if call.mode == Mode.BEFORE and still_missing(call, approvers):
-        transitions.move(call, State.PENDING)
+        transitions.move(call, State.PENDING, **({"no_longer_count": voided} if voided else {}))
         return None
     names = [approver.username for approver in approvers]
-    sending = dispatch(call, gated.tool, caller, stamp, approvers=names)
+    sending = dispatch(call, tool, caller, stamp, names)
     transitions.move(call, State.SENDING, approvers=names)
     return sending
+
+
+def _ending_before_sending(
+    call: ToolCall, tool: LiveTool, decision: Decision, unread_fact: str
+) -> tuple[str, str] | None:
+    if decision.mode == Mode.DENY:
+        return State.DENIED, decision.reason
+    if tool.definition_hash != call.definition_hash:
+        return State.WITHDRAWN, _("The tool's definition changed after this call was proposed.")
+    if call.rehearsal and (call.is_write or decision.mode != Mode.NONE):
+        return State.SIMULATED, ""
+    return (State.FAILED, unread_fact) if unread_fact else None
+
+
+def _void_signatures(call: ToolCall, facts_changed: bool) -> list[str]:
+    """Those given without knowing what is known now. The audit chain keeps them."""
+    if not facts_changed and not repeats_among([call]):
+        return []
+    void = (
+        call.signatures.all() if facts_changed else call.signatures.exclude(accepts_duplicate=True)
+    )
+    names = list(void.values_list("user__username", flat=True))
+    void.delete()
+    return names
 
 
 def _from_now(decision: Decision, call: ToolCall) -> Decision:
@@ -150,7 +167,7 @@ def record_reply(run_id: uuid.UUID, call_id: uuid.UUID, reply: ToolReply) -> Non
     else:
         _take_reply(call, reply, late=not is_awaited)
         if call.review != ToolCall.Review.PENDING:
-            transitions.answer(call, run.session_id)
+            transitions.conclude(call, run.session_id)
     transitions.continue_if_ready(run)
 
 

@@ -1,7 +1,6 @@
 """Sending a turn's calls: free reads side by side, everything else one at a time."""
 
 import asyncio
-import importlib
 import time
 import uuid
 from typing import Any
@@ -10,21 +9,21 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.code.loading import installed_code
 from agents.rules.sign_off import Mode
 from config.core.breakers import count_failure, count_success
 from config.core.broadcast import spawn
 from config.core.database import DatabaseDown, in_database
 from config.core.installation import read_live_stamp
-from mcp_servers import connectors, python_tools
 from mcp_servers.calls import OnProgress, Outcome, ToolReply
-from mcp_servers.models import CONNECTORS, Transport
+from sessions.batches.pausing import sendable_calls
 from sessions.engine import feed, leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import session_blocks
 from sessions.engine.builtins import BuiltinCall, run_builtin
 from sessions.engine.events import Progress
+from sessions.engine.facts import Facts
+from sessions.engine.requests import load_tool_client, send
 from sessions.engine.sending import (
     Dispatch,
     begin_sending,
@@ -36,28 +35,15 @@ from sessions.models import Run, ToolCall
 
 LATE_ANSWER_SECONDS = 300
 PROGRESS_SECONDS = 0.2
+SENT_BETWEEN_LOOKS = 50
 RECORDING_WAITS_SECONDS = (1, 2, 4, 8, 15, 30)
 
 deliveries: set[asyncio.Task[Any]] = set()
 """Calls on their way, which a process that is stopping waits for."""
 
-_client: Any = None
-
-
-async def load_tool_client() -> Any:
-    """The MCP SDK takes a second to import, which must not hold up the streams."""
-    global _client
-    _client = _client or await asyncio.to_thread(importlib.import_module, "mcp_servers.client")
-    return _client
-
 
 async def _call(sending: Dispatch) -> ToolReply:
-    if sending.request.endpoint.transport == Transport.PYTHON:
-        code = await asyncio.to_thread(installed_code)  # The first time, it imports the packages.
-        return await python_tools.call_tool(sending.request, code.tools)
-    if sending.request.endpoint.transport in CONNECTORS:
-        return await connectors.call_tool(sending.request)
-    return await (await load_tool_client()).call_tool(sending.request, _progress_of(sending.call))
+    return await send(sending.request, _progress_of(sending.call))
 
 
 def _progress_of(call: ToolCall) -> OnProgress:
@@ -151,22 +137,21 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
     """Under the run's lock, so that no decision slips in between looking and starting to wait."""
     leases.hold(run)
     Run.objects.filter(pk=run.id).update(deadline_at=run.deadline_at)
-    open_calls = ToolCall.objects.filter(run=run.id, answered=False).order_by("position")
-    states = dict(open_calls.values_list("id", "state"))
-    approved = [call_id for call_id, state in states.items() if state == ToolCall.State.APPROVED]
-    if states and not approved:
+    sendable = sendable_calls(run.id).order_by("position")
+    if approved := list(sendable.values_list("id", flat=True)[:SENT_BETWEEN_LOOKS]):
+        return approved
+    if ToolCall.objects.filter(run=run.id, answered=False).exists():
         leases.stop(run, Run.Status.WAITING)
         leases.announce_change(run.id)
         return None
-    if not states:
-        run.blocks = session_blocks(run.session_id)
-        refresh(run, read_live_stamp())
-    return approved
+    run.blocks = session_blocks(run.session_id)
+    refresh(run, read_live_stamp())
+    return []
 
 
 async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> RunFailure | None:
     await load_tool_client()
-    sending = await in_database(begin_sending, run, call_id)
+    sending = await Facts().around(begin_sending, run, call_id)
     if sending is None:
         return None
     patience = sending.tool.timeout_seconds + LATE_ANSWER_SECONDS
@@ -180,7 +165,7 @@ async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> RunFailure | None:
     await _record(sending, reply)
     await _tell_breaker(run, sending, reply)
     is_down = reply.outcome is Outcome.NOT_SENT and reply.server_is_down
-    return _failure(sending, reply) if is_down else None
+    return _failure(sending, reply) if is_down and not sending.call.batch_id else None
 
 
 async def _record_late(sending: Dispatch, answer: asyncio.Task[ToolReply]) -> None:

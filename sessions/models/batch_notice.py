@@ -13,6 +13,7 @@ class BatchNotice(Job):
         ESCALATED = "escalated"
         EXPIRED = "expired"
         UNKNOWN = "unknown"
+        PAUSED = "paused"
         OUTCOME = "outcome"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="notices")

@@ -11,7 +11,7 @@ from config.accounts.sign_in import request_from_headers
 from config.core import broadcast
 from config.core.consumers import StreamConsumer
 from config.core.database import in_database
-from sessions.approvals.transitions import call_moved
+from sessions.approvals.recording import call_moved
 from sessions.models import ToolCall
 
 TOPIC = "approvals.changed"
