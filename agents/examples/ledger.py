@@ -13,18 +13,22 @@ from pydantic import Field
 from starlette.applications import Starlette
 
 from agents.examples.books import Books, LedgerRefusal
+from agents.examples.payables import Payables
 from config.core import exact_json
 from config.core.identity import ISSUER
 
 LEDGER = "ledger"
 
 BillNumber = Annotated[str, Field(description="Such as B-1001.")]
-Amount = Annotated[
-    str, Field(pattern=r"^[0-9]{1,12}(\.[0-9]{1,2})?$", description='In euros, such as "1284.50".')
-]
+SupplierCode = Annotated[str, Field(description="Such as S-101.")]
+InvoiceNumber = Annotated[str, Field(description="Such as INV-7001.")]
+Money = Annotated[str, Field(pattern=r"^[0-9]{1,12}(\.[0-9]{1,2})?$")]
+Amount = Annotated[Money, Field(description='In euros, such as "1284.50".')]
 
 
-def ledger_application(books: Books, public_keys: Callable[[], dict[str, Any]]) -> Starlette:
+def ledger_application(
+    books: Books, payables: Payables, public_keys: Callable[[], dict[str, Any]]
+) -> Starlette:
     server = MCPServer(LEDGER)
     reads = server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
 
@@ -70,17 +74,38 @@ def ledger_application(books: Books, public_keys: Callable[[], dict[str, Any]]) 
     async def pay_bill(bill: BillNumber, supplier: str, amount: Amount, ctx: Context) -> str:
         """Pay a supplier's bill, in full or in part."""
         with verified_caller(ctx) as caller:
-            key = (ctx.headers or {}).get("idempotency-key")
-            # An identity is made for one call, so one that was seen elsewhere pays nothing here.
-            if not key or (caller.get("jti"), caller.get("tool")) != (key, "pay_bill"):
-                raise LedgerRefusal("A payment needs the Idempotency-Key that was signed for it.")
+            key = _signed_key(ctx, caller, "pay_bill")
             signers = ", ".join(caller["approvers"])
             receipt = books.pay(
                 bill, supplier, Decimal(amount), key=key, user=caller["sub"], signers=signers
             )
             return exact_json.dumps(receipt)
 
+    @reads
+    async def get_invoice(supplier: SupplierCode, invoice: InvoiceNumber, ctx: Context) -> str:
+        """An invoice of the month-end list: its supplier, bank account and open balance."""
+        with verified_caller(ctx):
+            return exact_json.dumps(payables.invoice(supplier, invoice))
+
+    @server.tool(structured_output=False)
+    async def pay_invoice(
+        supplier: SupplierCode, invoice: InvoiceNumber, amount: Money, currency: str, ctx: Context
+    ) -> str:
+        """Pay an invoice of the month-end list in full."""
+        with verified_caller(ctx) as caller:
+            key = _signed_key(ctx, caller, "pay_invoice")
+            receipt = payables.pay(supplier, invoice, Decimal(amount), currency, key=key)
+            return exact_json.dumps(receipt)
+
     return server.streamable_http_app(stateless_http=True, json_response=True)
+
+
+def _signed_key(ctx: Context, caller: dict[str, Any], tool: str) -> str:
+    """An identity is made for one call, so one that was seen elsewhere pays nothing here."""
+    key = (ctx.headers or {}).get("idempotency-key")
+    if not key or (caller.get("jti"), caller.get("tool")) != (key, tool):
+        raise LedgerRefusal("A payment needs the Idempotency-Key that was signed for it.")
+    return key
 
 
 def _claims(token: str, keys: jwt.PyJWKSet) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from config.core import exact_json
 
 SEARCH_KNOWLEDGE = "search_knowledge"
 QUERY_TABLES = "query_tables"
+FOR_EACH_ROW = "call_for_each_row"
 
-Call = tuple[str, dict[str, str]]
+Call = tuple[str, dict[str, Any]]
 """A tool of the ledger or the platform, and its arguments."""
 
 

@@ -18,9 +18,11 @@ from starlette.routing import Route
 
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
+from agents.examples.payment_run_scripts import pay_month_end_list
 from agents.examples.payment_scripts import list_open_bills, list_payments, pay, quote_policy
 from agents.examples.reconciling_scripts import reconcile_parcels
 from agents.examples.scripting import (
+    FOR_EACH_ROW,
     QUERY_TABLES,
     SEARCH_KNOWLEDGE,
     ReadFailed,
@@ -49,6 +51,7 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     f"Pay the large bill B-1003 from {NORTHSEA}": (partial(pay, NORTHSEA, "B-1003"), _PAYING),
     f"Pay all open bills from {SWIFT}": (partial(pay, SWIFT), _PAYING),
     f"Pay the bill B-1008 from {MERIDIAN}": (partial(pay, MERIDIAN, "B-1008"), _PAYING),
+    "Pay the attached month-end list": (pay_month_end_list, {FOR_EACH_ROW, "pay_invoice"}),
     "What have we paid so far?": (list_payments, {"list_payments"}),
     "Who must sign a large payment?": (quote_policy, {SEARCH_KNOWLEDGE}),
     "Why is the bill B-1004 higher than expected?": (partial(trace_bill, "B-1004"), _TRACING),
@@ -107,7 +110,7 @@ def next_step(request: ChatRequest) -> Step:
 def _offered_name(tool: str) -> str:
     return (
         tool
-        if tool in (QUERY_TABLES, SEARCH_KNOWLEDGE, LOAD_SKILL, READ_SKILL_FILE)
+        if tool in (QUERY_TABLES, FOR_EACH_ROW, SEARCH_KNOWLEDGE, LOAD_SKILL, READ_SKILL_FILE)
         else f"{LEDGER}__{tool}"
     )
 

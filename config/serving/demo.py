@@ -24,6 +24,7 @@ from agents.drafts import snapshot_draft
 from agents.examples.books import Books
 from agents.examples.hosting import LOOPBACK, hosted, listen
 from agents.examples.ledger import LEDGER, ledger_application
+from agents.examples.payables import Payables
 from agents.examples.stand_in import stand_in_application
 from agents.llm.offers import USUAL_PROVIDERS
 from agents.llm.stand_in_name import STAND_IN_MODEL
@@ -78,7 +79,8 @@ def running_demo(address: str, port: int, *, actor: Caller) -> Iterator[list[str
         except Timeout:
             raise CommandError(f"The demo in {settings.HOME} is already running.") from None
         state = DemoState.load()
-        ledger = ledger_application(Books(settings.HOME / "ledger.sqlite3"), _present_keys)
+        records = settings.HOME / "ledger.sqlite3"
+        ledger = ledger_application(Books(records), Payables(records), _present_keys)
         running.enter_context(_host(LEDGER, ledger, state, port))
         running.enter_context(_host(STAND_IN_MODEL, stand_in_application(), state, port))
         state.save()

@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from agents.examples import carrier_bill
+from agents.examples.samples import SAMPLES
 from config.accounts.caller import Caller
 from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import NotFound
@@ -26,7 +26,7 @@ def attach_control(slug: str) -> dict[str, Any]:
             "too_large": file_too_large().message,
             "max_files": MAX_FILES_PER_MESSAGE,
             "too_many": too_many_files("files").message,
-            "sample": settings.DEMO and slug == carrier_bill.AGENT and carrier_bill.FILE_NAME,
+            "sample": settings.DEMO and SAMPLES.get(slug),
         }
     }
 
@@ -66,8 +66,8 @@ def result(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponseBase:
 
 @signed_in
 @require_safe
-def sample_bill(request: SignedInRequest) -> HttpResponse:
-    if not settings.DEMO:
-        raise NotFound(_("Only the demo has a sample bill."))
-    headers = {"Content-Disposition": content_disposition_header(True, carrier_bill.FILE_NAME)}
-    return HttpResponse(carrier_bill.as_csv(), content_type="text/csv", headers=headers)
+def sample(request: SignedInRequest, slug: str) -> HttpResponse:
+    if not settings.DEMO or slug not in SAMPLES:
+        raise NotFound(_("Only the demo's agents have sample files."))
+    headers = {"Content-Disposition": content_disposition_header(True, SAMPLES[slug].file_name)}
+    return HttpResponse(SAMPLES[slug].as_csv(), content_type="text/csv", headers=headers)

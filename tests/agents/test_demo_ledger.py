@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from agents.examples.books import Books
 from agents.examples.hosting import hosted, listen
 from agents.examples.ledger import ledger_application
+from agents.examples.payables import Payables
 from agents.examples.stand_in import ChatRequest, next_step
 from config.accounts.caller import Caller
 from config.core.identity import Signer, live_signer, public_keys
@@ -30,7 +31,7 @@ def books(tmp_path):
 
 
 @pytest.fixture
-def pay(db, books):
+def pay(db, books, tmp_path):
     listener = listen(preferred=None, reserved=0)
     endpoint = Endpoint("ledger", f"http://127.0.0.1:{listener.getsockname()[1]}/mcp")
     own_signer = live_signer(read_live_stamp())
@@ -59,7 +60,8 @@ def pay(db, books):
         )
         return asyncio.run(send(request))
 
-    with listener, hosted(ledger_application(books, public_keys().copy), listener):
+    payables = Payables(tmp_path / "ledger.sqlite3")
+    with listener, hosted(ledger_application(books, payables, public_keys().copy), listener):
         yield pay
 
 

@@ -9,6 +9,7 @@ starter_prompts:
   - Pay the large bill B-1003 from Northsea Lines
   - Pay all open bills from Swift Air Cargo
   - Pay the bill B-1008 from Meridian Rail
+  - Pay the attached month-end list
   - What have we paid so far?
   - Who must sign a large payment?
 mcp_servers:
@@ -19,6 +20,18 @@ mcp_servers:
       get_bill: {effect: read}
       list_payments: {effect: read}
       pay_bill: {effect: write, timeout: 30, case_key: supplier}
+      get_invoice: {effect: read, bind: false}
+      pay_invoice:
+        effect: write
+        case_key: supplier
+        business_key: [supplier, invoice]
+        facts:
+          - tool: ledger.get_invoice
+            arguments: {supplier: supplier, invoice: invoice}
+            facts:
+              - {name: supplier_name, label: Supplier name}
+              - {name: open_balance, label: Open balance}
+              - {name: bank_account, label: Bank account, binding: true}
 approval_rules:
   - tool: ledger.pay_bill
     when: [{field: amount, op: lte, value: 10000}]
@@ -29,5 +42,15 @@ approval_rules:
     approvers: treasury
     quorum: 2
     reason: Treasury signs every large payment.
+  - tool: ledger.pay_invoice
+    when: [{field: "@batch.total.amount", op: gt, value: 10000}]
+    mode: before
+    approvers: treasury
+    quorum: 2
+    reason: Treasury signs every large payment run.
+  - tool: ledger.pay_invoice
+    when: [{field: "@facts.open_balance", op: lte, value: 0}]
+    mode: deny
+    reason: The ledger shows this invoice as paid.
 caps:
   - {tool: ledger.pay_bill, field: amount, per_day: 250000}
