@@ -19,11 +19,13 @@ from tests.support.server import Server, manage, own_home
 SMALL = "Pay the small bill B-1001 from Harbour Haulage"
 LARGE = "Pay the large bill B-1003 from Northsea Lines"
 SEVERAL = "Pay all open bills from Swift Air Cargo"
+MONTH_END = "Pay the attached month-end list"
 PAID = "What have we paid so far?"
 READING = {
     ("payments", "Which bills are waiting to be paid?"): "| B-1008 | Meridian Rail |",
     ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
     ("payments", "Who must sign a large payment?"): "the person who asked does not count",
+    ("payments", MONTH_END): "no month-end list",  # With its list, it is in test_demo_payment_run.
     ("cost-tracing", "Why is the bill B-1004 higher than expected?"): "**€1,230.00** above",
     ("cost-tracing", "Check all open bills against their rate cards"): "card: **B-1004**.",
     ("cost-tracing", "Draft a letter that disputes the bill B-1004"): "within 14 days",
