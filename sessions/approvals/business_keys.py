@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 
@@ -48,7 +49,15 @@ def repeats_among(calls: Sequence[ToolCall]) -> set[uuid.UUID]:
     return {call.pk for call in calls if call.business_key in repeated and not call.sent_at}
 
 
-def keyed_calls() -> Any:
+def states_of_duplicates(call: ToolCall) -> list[str]:
+    if not (call.business_key and call.waits_for_person):
+        return []
+    others = keyed_calls().filter(business_key=call.business_key).exclude(pk=call.pk)
+    standing = others.filter(state__in=[*ToolCall.OPEN_STATES, State.SUCCEEDED])
+    return sorted(standing.values_list("state", flat=True).distinct())
+
+
+def keyed_calls() -> QuerySet[ToolCall]:
     return ToolCall.objects.exclude(business_key="").filter(rehearsal=False)
 
 

@@ -55,8 +55,9 @@ class Total:
     negative_count: int
     unreadable_count: int
     """Values that are not plain numbers, and so are in no figure."""
-    in_words: str
-    """Plain text, such as “amount 1,200.50 EUR”."""
+    path: str
+    code: str
+    """These two are `field` and `currency` as plain text."""
 
 
 def totals_of(calls: Iterable[ToolCall]) -> list[Total]:
@@ -132,5 +133,6 @@ def _total(tool: str, path: str, currency: Currency, values: list[object]) -> To
         negative=f"{exact_sum(negatives):,f}",
         negative_count=len(negatives),
         unreadable_count=len(values) - len(numbers),
-        in_words=f"{path} {exact_sum(numbers):,f} {label}".strip(),
+        path=path,
+        code=label,
     )

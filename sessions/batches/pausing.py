@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
 from config.core import audit
-from config.core.errors import NotFound
-from sessions.approvals.signatures import visible_approvals
+from sessions.batches.access import visible_batch
 from sessions.engine import leases
 from sessions.models import Batch, Run, ToolCall
 
@@ -42,17 +41,6 @@ def count_outcome(row: ToolCall) -> None:
     due = batch.filter(misses_in_a_row__gte=PAUSE_AFTER, pause_reason="")
     if is_more_to_send and due.update(pause_reason=reason):
         _announce("batch.paused", batch.get(), audit.SYSTEM)
-
-
-def visible_batch(batch_id: uuid.UUID, person: Caller) -> Batch:
-    """Its requester sees it, and whoever is asked about one of its rows."""
-    batch = Batch.objects.select_related("call").filter(pk=batch_id).first()
-    if batch and (
-        batch.call.requester_id == person.id
-        or visible_approvals(person).filter(batch=batch).exists()
-    ):
-        return batch
-    raise NotFound(_("You have no batch with this id."))
 
 
 @transaction.atomic

@@ -22,7 +22,9 @@ def summary_for_model(batch: Batch) -> str:
         by_standing[row.standing].append(row)
     lines = [f"The batch of {len(rows)} calls of {batch.tool} has ended."]
     for standing, alike in by_standing.items():
-        totals = "; ".join(total.in_words for total in totals_of(alike))
+        totals = "; ".join(
+            f"{each.path} {each.net} {each.code}".strip() for each in totals_of(alike)
+        )
         lines.append(f"{standing}: {len(alike)}" + (f" ({totals})" if totals else ""))
         if alike[0].state not in (State.SUCCEEDED, State.SIMULATED):
             lines += _reasons(alike)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import pydantic
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.live import usable_agent
@@ -22,6 +23,8 @@ from sessions.approvals.decisions import (
     withdraw_call,
 )
 from sessions.approvals.signatures import may_sign
+from sessions.batches.deciding import decide_batch, withdraw_batch
+from sessions.batches.rows import FOR_EACH_ROW
 from sessions.engine.ending import cancel_run
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import NewMessage, Started, is_stored_as, start_run
@@ -39,6 +42,7 @@ class Approval(pydantic.BaseModel):
 
     approved: pydantic.StrictBool
     reason: Remark | None = None
+    factsSeen: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,10 +117,10 @@ def _resume(
     """
     entries = request.resume or []
     calls = ToolCall.objects.filter(
+        Q(asked_at__isnull=False) | Q(started_batch__isnull=False),
         requester=caller.id,
         agent=agent_id,
         run__session__key=request.threadId,
-        asked_at__isnull=False,
     ).in_bulk([entry.interruptId for entry in entries])
     answers = []
     for index, entry in enumerate(entries):
@@ -156,16 +160,31 @@ def _read_answer(entry: ResumeEntry, path: str) -> Approval | OutcomeInput | Non
 
 
 def _apply(call: ToolCall, status: str, answer: Approval | OutcomeInput | None, by: Caller) -> None:
-    if status == "cancelled":
+    if call.tool == FOR_EACH_ROW:
+        _apply_to_batch(call, status, answer, by)
+    elif status == "cancelled":
         with suppress(Conflict):  # Clients cancel interrupts that have expired or been decided.
             withdraw_call(call.pk, actor=by)
     elif isinstance(answer, OutcomeInput):
         record_outcome(call.pk, happened=answer.happened, note=answer.note, actor=by)
     elif answer and may_sign(call, by):
         reason = answer.reason or ("" if answer.approved else _("I do not want this."))
-        decide_call(call.pk, approve=answer.approved, reason=reason, actor=by)
+        decide_call(
+            call.pk, approve=answer.approved, reason=reason, actor=by, facts_seen=answer.factsSeen
+        )
     elif answer and call.waits_for_signatures:
         if answer.approved:
             decide_call(call.pk, approve=True, actor=by)  # Refuses, and says who must sign.
         else:
             withdraw_call(call.pk, actor=by)
+
+
+def _apply_to_batch(
+    call: ToolCall, status: str, answer: Approval | OutcomeInput | None, by: Caller
+) -> None:
+    if isinstance(answer, OutcomeInput):
+        raise Invalid(_("Record the outcome of a row under that row's id."), field="resume")
+    if status == "cancelled" or (answer and not answer.approved):
+        withdraw_batch(call.pk, actor=by)
+    elif answer:
+        decide_batch(call.pk, None, approve=True, reason=answer.reason or "", actor=by)

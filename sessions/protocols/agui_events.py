@@ -184,6 +184,10 @@ def _progress(report: Progress) -> AguiEvent:
 
 def _interrupt(call: ToolCall) -> dict[str, Any]:
     interrupt = {"id": str(call.pk), "toolCallId": str(call.pk)}
+    if call.state == ToolCall.State.RUNNING:
+        page = settings.PUBLIC_URL + reverse("batch-page", args=[call.turn])
+        message = f"Rows of this batch wait for a person: {page}"
+        return {**interrupt, "reason": "batch", "message": message, "responseSchema": _DECISION}
     if call.state == ToolCall.State.UNKNOWN:
         message = f"The outcome of {call.tool} is unknown. {call.explanation}"
         return {
@@ -193,10 +197,12 @@ def _interrupt(call: ToolCall) -> dict[str, Any]:
             "responseSchema": _OUTCOME,
         }
     assert call.expires_at
+    facts = {"facts": call.facts, "changedFacts": call.changed_facts_token}
     return {
         **interrupt,
         "reason": "result_review" if call.review else "tool_call",
         "message": call.reason,
         "responseSchema": _DECISION,
         "expiresAt": call.expires_at.isoformat(),
+        **({"metadata": facts} if call.facts else {}),
     }

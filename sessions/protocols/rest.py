@@ -120,7 +120,9 @@ def approval_decision(request: Request, call_id: uuid.UUID) -> Response:
     """Approve or reject. It answers at once, and the run goes on by itself."""
     body, caller = parse_body(decisions.DecisionInput, request.body), caller_of(request)
     approve = body.decision == "approve"
-    decisions.decide_call(call_id, approve=approve, reason=body.reason or "", actor=caller)
+    decisions.decide_call(
+        call_id, approve=approve, reason=body.reason or "", actor=caller, facts_seen=body.facts_seen
+    )
     return _approval_response(call_id, caller)
 
 

@@ -1,24 +1,29 @@
 """The objects of the REST API. They validate requests, build answers and make the schema."""
 
 import uuid
+from collections import defaultdict
 from datetime import datetime
 from typing import Any, Literal
 
 from django.db.models import prefetch_related_objects
+from django.urls import reverse
 from pydantic import BaseModel, Field, StrictBool
 
 from agents.knowledge.search import Citation
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.shapes import Frozen
+from sessions.approvals.business_keys import states_of_duplicates
 from sessions.approvals.signatures import may_sign
+from sessions.approvals.totals import totals_of
+from sessions.batches.access import visible_rows
 from sessions.citations import citations_in, search_problems
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE
 from sessions.engine.starting import Caption, Key, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE
 from sessions.files.pictures import SIGNATURES
 from sessions.files.results import ResultTable, table_of
-from sessions.models import Block, Run, ToolCall
+from sessions.models import Batch, Block, Run, ToolCall
 
 
 class ImageInput(Frozen):
@@ -46,6 +51,8 @@ class Call(BaseModel):
     result: str | None = Field(description="The tool's answer, unless a review holds it back.")
     explanation: str | None = Field(description="Why it was not run, or how it ended.")
     table: ResultTable | None = Field(description="The result of a `query_tables` call.")
+    batch: uuid.UUID | None = Field(description="The batch that it is a row of.")
+    row: int | None = Field(description="Its number in the file, or in the query's result.")
 
 
 class SignersNeeded(BaseModel):
@@ -60,6 +67,15 @@ class SignatureGiven(BaseModel):
     at: datetime
 
 
+class FactRead(BaseModel):
+    name: str
+    label: str
+    binding: bool
+    value: Any = None
+    was: Any = Field(None, description="What was shown before, if a binding fact has changed.")
+    problem: str | None = Field(None, description="Why it could not be read.")
+
+
 class Approval(Call):
     run: uuid.UUID
     requester: str
@@ -71,6 +87,35 @@ class Approval(Call):
     expires_at: datetime | None
     idempotency_key: str
     earlier_cases: list[dict[str, Any]]
+    facts: list[FactRead] = Field(description="What the system of record says.")
+    changed_facts: str | None = Field(description="If set, approve with it as `facts_seen`.")
+    duplicates: list[ToolCall.State] = Field(
+        description="While it waits: the states of other writes with its business key."
+    )
+
+
+class BatchTotal(BaseModel):
+    field: str
+    currency: str | None
+    total: str
+
+
+class RowsInState(BaseModel):
+    status: ToolCall.State
+    count: int
+    totals: list[BatchTotal]
+
+
+class BatchObject(BaseModel):
+    id: uuid.UUID = Field(description="That of the model's `call_for_each_row` call.")
+    run: uuid.UUID
+    tool: str
+    sql: str
+    notes: list[str]
+    has_ended: bool
+    paused: str | None = Field(description="Why no row is being sent.")
+    rows: list[RowsInState]
+    page: str = Field(description="The path of its page.")
 
 
 class RunObject(BaseModel):
@@ -82,6 +127,7 @@ class RunObject(BaseModel):
     error: str | None
     calls: list[Call]
     approvals: list[Approval] = Field(description="Its calls that need or needed a person.")
+    batches: list[BatchObject] = Field(description="Their rows are in neither list above.")
     citations: list[Citation] = Field(description="The passages that the output cites.")
     warnings: list[str] = Field(description="What went wrong in searches. The run went on.")
 
@@ -105,7 +151,40 @@ def _call_fields(call: ToolCall) -> dict[str, Any]:
         "result": call.released_result,
         "explanation": call.explanation or None,
         "table": table_of(call),
+        "batch": call.batch_id,
+        "row": call.row_number,
     }
+
+
+def call_object(call: ToolCall) -> Call:
+    return Call(**_call_fields(call))
+
+
+def batch_object(batch: Batch, viewer: Caller) -> BatchObject:
+    by_state = defaultdict(list)
+    for row in visible_rows(batch, viewer).only("state", "tool", "arguments").order_by("position"):
+        by_state[row.state].append(row)
+    return BatchObject(
+        id=batch.pk,
+        run=batch.call.run_id,
+        tool=batch.tool,
+        sql=batch.call.arguments["sql"],
+        notes=batch.notes,
+        has_ended=batch.call.has_ended,
+        paused=batch.pause_reason or None,
+        rows=[
+            RowsInState(status=ToolCall.State(state), count=len(rows), totals=_totals(rows))
+            for state, rows in by_state.items()
+        ],
+        page=reverse("batch-page", args=[batch.call.turn]),
+    )
+
+
+def _totals(rows: list[ToolCall]) -> list[BatchTotal]:
+    return [
+        BatchTotal(field=each.path, currency=each.code or None, total=each.net.replace(",", ""))
+        for each in totals_of(rows)
+    ]
 
 
 def approval_object(call: ToolCall, viewer: Caller) -> Approval:
@@ -134,12 +213,16 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
             "expires_at": call.expires_at,
             "idempotency_key": str(call.pk),
             "earlier_cases": [],
+            "facts": call.facts or [],
+            "changed_facts": call.changed_facts_token or None,
+            "duplicates": states_of_duplicates(call),
         }
     )
 
 
 def run_object(run: Run, viewer: Caller) -> RunObject:
-    calls = list(run.calls.select_related("requester").order_by("created_at", "position"))
+    own = run.calls.filter(batch=None).select_related("requester", "started_batch")
+    calls = list(own.order_by("created_at", "position"))
     approvals = [call for call in calls if call.asked_at]
     prefetch_related_objects(approvals, "signatures__user")
     output, data = "", None
@@ -156,7 +239,10 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
         error=run.error or None,
         citations=citations_in(output, run),
         warnings=search_problems(blocks, calls),
-        calls=[Call(**_call_fields(call)) for call in calls],
+        calls=[call_object(call) for call in calls],
+        batches=[
+            batch_object(c.started_batch, viewer) for c in calls if hasattr(c, "started_batch")
+        ],
         # A result under review never travels with its run, not even to one who may review it.
         approvals=[
             approval_object(call, viewer).model_copy(update={"result": call.released_result})

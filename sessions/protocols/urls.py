@@ -1,7 +1,7 @@
 from django.urls import path
 
 from sessions.files import rest as files
-from sessions.protocols import rest
+from sessions.protocols import batches, rest
 from sessions.protocols.agui import AguiConsumer
 from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
 
@@ -19,6 +19,11 @@ urlpatterns = [
     path("approvals/<uuid:call_id>/decision", rest.approval_decision),
     path("approvals/<uuid:call_id>/outcome", rest.approval_outcome),
     path("approvals/<uuid:call_id>/withdraw", rest.approval_withdraw),
+    path("batches/<uuid:batch_id>", batches.batch_detail),
+    path("batches/<uuid:batch_id>/rows", batches.batch_rows),
+    path("batches/<uuid:batch_id>/decision", batches.batch_decision),
+    path("batches/<uuid:batch_id>/resume", batches.batch_resume),
+    path("batches/<uuid:batch_id>/withdraw", batches.batch_withdraw),
 ]
 
 stream_routes = [
