@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.rules.fields import referenced
+from mcp_servers.models import OPERATION
 
 MAX_NODES = 20_000
 
@@ -20,6 +21,7 @@ class _TooLarge(Exception):
 
 def provider_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """References are written out, and the top is a plain object with properties."""
+    schema = {key: value for key, value in schema.items() if key != OPERATION}
     try:
         plain = _Inliner(schema).write_out(schema, (id(schema),))
     except (_TooLarge, RecursionError):

@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import re
 import time
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import pydantic
@@ -17,6 +16,7 @@ from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.redaction import without_secrets
+from mcp_servers.attempts import not_sent, send_in_turn
 from mcp_servers.calls import (
     Endpoint,
     NotConnected,
@@ -29,7 +29,7 @@ from mcp_servers.calls import (
 )
 from mcp_servers.connections import Connection, connection_for, failure_of
 from mcp_servers.credentials import Credentials, credentials_for, credentials_for_listing, renew
-from mcp_servers.models import Transport
+from mcp_servers.models import OPERATION, Transport
 from mcp_servers.redaction import secrets_of
 from mcp_servers.results import declined_note, questions_of, readable_parts, result_text
 from mcp_servers.transport import Exchange
@@ -45,38 +45,9 @@ _MALFORMED_CALL_CODES = {types.METHOD_NOT_FOUND, types.INVALID_PARAMS, types.HEA
 _UNREAD_CALL_CODES = {*_MALFORMED_CALL_CODES, types.PARSE_ERROR, types.INVALID_REQUEST}
 
 
-@lru_cache(maxsize=1024)
-def _slots(server: str, limit: int) -> asyncio.Semaphore:
-    return asyncio.Semaphore(limit)
-
-
 async def call_tool(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
-    """Send a write once, and a read at most twice. The caller sets the time limit."""
-    slots = _slots(request.endpoint.name, request.endpoint.max_concurrent_calls)
-    try:
-        # Giving up a little early shows that nothing was sent, which a time-out could not.
-        async with asyncio.timeout((request.send_by - time.time()) * 0.9):
-            await slots.acquire()
-    except TimeoutError:
-        return ToolReply(Outcome.NOT_SENT, "it is busy with as many calls as it may take at once")
-    try:
-        reply = await _send(request, on_progress)
-        may_repeat = not (request.only_once or reply.must_connect)
-        if may_repeat and reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER):
-            if reply.retry_after:
-                if not _can_wait(reply.retry_after, request.send_by):
-                    return replace(reply, text=f"{reply.text}, and asks to be called later")
-                await asyncio.sleep(int(reply.retry_after))
-            reply = await _send(request, on_progress)
-        return reply
-    finally:
-        slots.release()
-
-
-def _can_wait(retry_after: str, send_by: float) -> bool:
-    """Half of the time is kept for the call itself. A date is not waited for."""
-    is_seconds = re.fullmatch(r"[0-9]{1,9}", retry_after)
-    return bool(is_seconds) and int(retry_after) < (send_by - time.time()) / 2
+    """The caller sets the time limit."""
+    return await send_in_turn(request, partial(_send, request, on_progress))
 
 
 async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
@@ -84,7 +55,7 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
         credentials, connection = await _prepare(request)
         client = await connection.client()
     except ServerUnreachable as failure:
-        return _not_sent(failure)
+        return not_sent(failure)
     if time.time() >= request.send_by:
         return ToolReply(Outcome.NOT_SENT, "it did not answer in time", server_is_down=True)
     exchange = Exchange(
@@ -109,7 +80,7 @@ async def _send(request: ToolRequest, on_progress: OnProgress) -> ToolReply:
             try:
                 await renew(request.endpoint, request.caller, credentials, exchange.rejection)
             except ServerUnreachable as failure:
-                return _not_sent(failure)
+                return not_sent(failure)
         return replace(reply, text=hide(reply.text), retry_after=exchange.retry_after)
     if isinstance(result, types.InputRequiredResult):
         return ToolReply(Outcome.REFUSED, declined_note([*map(hide, questions_of(result))]))
@@ -151,11 +122,6 @@ def _meta(request: ToolRequest) -> Any:
     }
 
 
-def _not_sent(failure: ServerUnreachable) -> ToolReply:
-    must_connect = isinstance(failure, NotConnected)
-    return ToolReply(Outcome.NOT_SENT, str(failure), failure.is_down, must_connect)
-
-
 async def _prepare(request: ToolRequest) -> tuple[Credentials, Connection]:
     """The call has not left yet, so a rejected token can be replaced even for a write."""
     endpoint, caller = request.endpoint, request.caller
@@ -188,7 +154,7 @@ def _reply_to_error(exchange: Exchange, error: Exception) -> ToolReply:
     if is_from_server and getattr(error, "code", 0) in _MALFORMED_CALL_CODES and status != 404:
         return ToolReply(Outcome.REFUSED, str(error))
     if not exchange.call_left or status in _TURNED_AWAY_STATUSES:
-        return _not_sent(failure)
+        return not_sent(failure)
     if is_from_server and getattr(error, "code", 0) != types.CONNECTION_CLOSED:
         # An error of the server's own: a write may have got half-way.
         return ToolReply(Outcome.NO_ANSWER if exchange.only_once else Outcome.REFUSED, str(error))
@@ -269,10 +235,12 @@ def _fault_in_list(error: pydantic.ValidationError) -> str:
 def _definition(tool: types.Tool) -> ToolDefinition:
     if len(tool.name) > 200 or not tool.name.isprintable():
         raise ServerUnreachable("a tool's name is too long or holds a control character")
+    # Only an integrator says which request is behind a tool.
+    schema = {key: value for key, value in tool.input_schema.items() if key != OPERATION}
     return ToolDefinition(
         name=tool.name,
         description=tool.description or "",
         # As it will read once stored, with decimals for floats.
-        input_schema=exact_json.loads(exact_json.encode(tool.input_schema)),
+        input_schema=exact_json.loads(exact_json.encode(schema)),
         read_only_hint=bool(tool.annotations and tool.annotations.read_only_hint),
     )

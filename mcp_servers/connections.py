@@ -16,7 +16,7 @@ from mcp_servers.calls import Endpoint, ServerUnreachable
 from mcp_servers.credentials import Credentials
 from mcp_servers.models import Transport
 from mcp_servers.opening import open_transport
-from mcp_servers.transport import MAX_RESPONSE_BYTES, Exchange, ResponseTooLarge, current_exchange
+from mcp_servers.transport import Exchange, ResponseTooLarge, current_exchange
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +32,7 @@ def failure_of(exchange: Exchange, error: BaseException) -> ServerUnreachable:
     if isinstance(error, ServerUnreachable):
         return error
     if isinstance(exchange.error, ResponseTooLarge):
-        why = f"its answer is larger than {MAX_RESPONSE_BYTES // 2**20} MB"
-        return ServerUnreachable(why, is_down=False)
+        return ServerUnreachable(str(exchange.error), is_down=False)
     if exchange.error or (isinstance(error, TimeoutError) and status < 400):
         return ServerUnreachable(explain(exchange.error or error))
     if status in (401, 403):

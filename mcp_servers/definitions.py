@@ -10,8 +10,8 @@ from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Problems
-from mcp_servers.connectors.operations import only_reads, request_line
-from mcp_servers.models import CONNECTORS, Effect, Tool
+from mcp_servers.connectors.operations import only_reads
+from mcp_servers.models import OPERATION, Effect, Tool
 
 Objector = Callable[[Tool], Iterable[str]]
 
@@ -38,7 +38,7 @@ def accept_definition(tool_id: int, *, actor: Caller, reviewed_hash: str) -> Too
     if tool.changed_definition:
         if objections := objections_to(tool):
             raise Problems(objections)
-        if tool.server.transport in CONNECTORS:
+        if tool.server.is_connector:
             _follow_operation(tool, tool.changed_definition["input_schema"])
         tool.description = tool.changed_definition["description"]
         tool.input_schema = tool.changed_definition["input_schema"]
@@ -51,5 +51,6 @@ def accept_definition(tool_id: int, *, actor: Caller, reviewed_hash: str) -> Too
 def _follow_operation(tool: Tool, new_schema: dict[str, Any]) -> None:
     """Whoever marked it as a read did so for the request that it was then."""
     tool.read_only_hint = only_reads(tool.server.transport, new_schema)
-    if not tool.read_only_hint and request_line(new_schema) != request_line(tool.input_schema):
+    is_another = new_schema.get(OPERATION) != tool.input_schema.get(OPERATION)
+    if is_another and not tool.read_only_hint:
         tool.effect = Effect.WRITE

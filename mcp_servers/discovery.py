@@ -17,8 +17,9 @@ from config.core.fields import without_nul
 from config.core.identity import live_signer
 from config.core.installation import read_live_stamp
 from config.core.outbound import run_apart
+from mcp_servers import connectors
 from mcp_servers.calls import Endpoint, NotConnected, ServerUnreachable, ToolDefinition
-from mcp_servers.models import McpServer, Tool, Transport, definition_hash
+from mcp_servers.models import CONNECTORS, McpServer, Tool, Transport, definition_hash
 
 
 @dataclass
@@ -43,6 +44,9 @@ def discover_tools(server: McpServer, *, actor: Caller) -> Discovery:
     actor.require_role(INTEGRATORS)
     if server.transport == Transport.PYTHON:
         raise Invalid(_("The tools of “%s” come from code, at start-up.") % server)
+    if server.is_connector:
+        _probe(server)
+        return Discovery()
     endpoint = Endpoint.of(server)
     try:
         definitions = fetch_definitions(endpoint, actor=actor)
@@ -59,6 +63,20 @@ def discover_tools(server: McpServer, *, actor: Caller) -> Discovery:
     return store_definitions(server, definitions, is_partial=sees_only_part(server, actor))
 
 
+def _probe(server: McpServer) -> None:
+    """A connector lists no tools, so it is only asked whether it is there."""
+    endpoint, problem = Endpoint.of(server), ""
+    try:
+        run_apart(connectors.check(endpoint))
+    except ServerUnreachable as error:
+        problem = _("“%(name)s” could not be reached: %(why)s.") % {"name": server, "why": error}
+    row = McpServer.objects.filter(pk=server.pk)
+    row.update(discovery_error=problem, checked_at=timezone.now())
+    if problem:
+        raise Unavailable(problem)
+    count_success(endpoint.breaker_subject)
+
+
 def sees_only_part(server: McpServer, actor: Caller) -> bool:
     return actor.is_command and Endpoint.of(server).has_token_per_user
 
@@ -67,6 +85,8 @@ def fetch_definitions(endpoint: Endpoint, *, actor: Caller) -> list[ToolDefiniti
     from mcp_servers.client import list_tools  # The SDK takes a second to load.
 
     actor.require_role(INTEGRATORS)
+    if endpoint.transport in CONNECTORS:
+        raise Invalid(_("“%s” lists no tools: an integrator defines them.") % endpoint.name)
     identity = live_signer(read_live_stamp()).sign({"sub": actor.username, "aud": endpoint.name})
     try:
         return run_apart(list_tools(endpoint, actor, identity))

@@ -157,8 +157,17 @@ class McpServer(VersionedModel):
             raise ValidationError({"url": _("Enter the server's address.")})
         elif self.transport != Transport.PYTHON:
             self._check_address_fits()
+        self._check_kind_stays()
         if self.uses_oauth:
             validate_client(self, may_register=self.authentication == Authentication.USER_GRANT)
+
+    def _check_kind_stays(self) -> None:
+        """Its tools were listed or defined for one kind of system, and mean nothing to another."""
+        others = McpServer.objects.filter(pk=self.pk, tools__isnull=False)
+        others = others.exclude(transport=self.transport)
+        if (others if self.is_connector else others.filter(transport__in=CONNECTORS)).exists():
+            message = _("It has tools of another kind. Add a new server instead.")
+            raise ValidationError({"transport": message})
 
     def _check_address_fits(self) -> None:
         try:

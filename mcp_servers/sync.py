@@ -1,4 +1,7 @@
-"""The health check: each online server is asked for its tools about once a minute."""
+"""The health check: each online server is asked for its tools about once a minute.
+
+A connector has none to list, and is only probed.
+"""
 
 from contextlib import suppress
 from datetime import timedelta

@@ -27,7 +27,14 @@ MAX_RESPONSE_BYTES = 16 * 1024 * 1024
 
 
 class ResponseTooLarge(Exception):
-    pass
+    def __str__(self) -> str:
+        return f"its answer is larger than {MAX_RESPONSE_BYTES // 2**20} MB"
+
+
+def rejection_in(response: aiohttp.ClientResponse) -> Rejection | None:
+    if response.status not in (401, 403):
+        return None
+    return Rejection(response.status, ", ".join(response.headers.getall("WWW-Authenticate", ())))
 
 
 @dataclass(eq=False)
@@ -151,9 +158,7 @@ class _Transport(httpx2.AsyncBaseTransport):
             response.close()
             exchange.give_up()
             raise httpx2.NetworkError("a write was redirected")
-        if response.status in (401, 403):
-            challenge = ", ".join(response.headers.getall("WWW-Authenticate", ()))
-            exchange.rejection = Rejection(response.status, challenge)
+        exchange.rejection = rejection_in(response) or exchange.rejection
         if response.status >= 400:
             exchange.give_up()
         kept = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]

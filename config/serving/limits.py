@@ -10,6 +10,7 @@ from agents.bundles.files import MAX_BUNDLE_MB, MB, bundle_too_large
 from config.core import exact_json
 from config.core.consumers import request_too_large
 from config.core.errors import TooLarge
+from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES, openapi_too_large
 from sessions.files.reading import file_too_large
 from skills.limits import source_limits
 
@@ -21,6 +22,9 @@ SKILL_UPLOADS = ("/api/v1/skills/upload", "/admin/skills/skill/upload/")
 KNOWLEDGE_UPLOADS = re.compile(
     r"/api/v1/knowledge-bases/[-\w]+/revisions|/admin/agents/knowledgebase/\d+/upload/"
 )
+OPENAPI_UPLOADS = re.compile(
+    r"/api/v1/servers/[-\w]+/openapi|/admin/mcp_servers/mcpserver/\d+/openapi/"
+)
 FORM_BYTES = MB
 """Room for the form around a file."""
 
@@ -28,6 +32,8 @@ FORM_BYTES = MB
 def _limit_of(path: str) -> tuple[int, Callable[[], TooLarge]]:
     if path in BUNDLE_UPLOADS:
         return MAX_BUNDLE_MB * MB + FORM_BYTES, bundle_too_large
+    if OPENAPI_UPLOADS.fullmatch(path):
+        return MAX_FILE_BYTES + FORM_BYTES, openapi_too_large
     if path in SKILL_UPLOADS:
         return source_limits().size + FORM_BYTES, source_limits().too_large
     if KNOWLEDGE_UPLOADS.fullmatch(path) or path in FILE_UPLOADS:

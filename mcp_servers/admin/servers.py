@@ -17,8 +17,10 @@ from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
 from config.core.errors import Unavailable
+from mcp_servers.admin.http_tools import http_tool_page, openapi_page, remove_tool_action
 from mcp_servers.admin.pasting import paste_servers
 from mcp_servers.admin.sections import sections_for
+from mcp_servers.admin.sql_tools import sql_tool_page
 from mcp_servers.admin.tools import ToolInline, save_tool_from_form
 from mcp_servers.calls import Endpoint
 from mcp_servers.discovery import ListsOnlyToUsers, discover_tools
@@ -33,7 +35,7 @@ CONNECTION_FIELDS = (
     *("authentication", "token", "token_header"),
     *OAUTH_FIELDS,
 )
-_IS_REMOTE = "['http', 'sse'].includes(transport)"
+_IS_REMOTE = "['http', 'sse', 'rest'].includes(transport)"
 _USES_OAUTH = f"{_IS_REMOTE} && {[kind.value for kind in OAUTH]}.includes(authentication)"
 _SECRETS_OF = {"token": (Authentication.SECRET,), "oauth_client_secret": OAUTH}
 
@@ -48,8 +50,13 @@ class ServerForm(VersionedForm):
         transport.choices = [c for c in Transport.choices if (c[0] == Transport.PYTHON) == is_code]
         commands = [("", "-"), *((name, name) for name in settings.STDIO_COMMANDS)]
         self.fields["command"].widget = UnfoldAdminSelectWidget(choices=commands)
+        self.fields["url"].help_text = _(
+            "Such as https://ledger.example/mcp, https://erp.example/api/v2 for a REST API, or "
+            "postgresql://reader@db.example:5432/erp for a database, whose password is the secret."
+        )
         # A secret that the chosen kind does not use is out of sight, so it cannot be asked about.
-        chosen = self.data.get("authentication")
+        is_database = self.data.get("transport") == Transport.SQL
+        chosen = Authentication.SECRET if is_database else self.data.get("authentication")
         for name, kinds in _SECRETS_OF.items():
             if chosen and chosen not in kinds and not self.data.get(name):
                 widget: Any = self.fields[name].widget
@@ -65,6 +72,9 @@ def read_tools(request: HttpRequest, server: McpServer) -> HttpResponse:
         return redirect(page_of(server))
     except Unavailable:
         return redirect(page_of(server))  # The page shows the reason until a reading succeeds.
+    if server.is_connector:
+        messages.success(request, _("“%s” answers.") % server)
+        return redirect(page_of(server))
     kinds = (
         (_("New: %s."), found.added),
         (_("Changed: %s."), found.changed),
@@ -85,11 +95,11 @@ class ServerAdmin(VersionedAdmin):
         (_("Limits"), {"fields": ("max_concurrent_calls",), "classes": ("collapse",)}),
     )
     conditional_fields = {
-        "url": _IS_REMOTE,
+        "url": f"{_IS_REMOTE} || transport == 'sql'",
         "command": "transport == 'stdio'",
         "variables": "transport == 'stdio'",
         "authentication": _IS_REMOTE,
-        "token": f"{_IS_REMOTE} && authentication == 'secret'",
+        "token": f"transport == 'sql' || {_IS_REMOTE} && authentication == 'secret'",
         "token_header": f"{_IS_REMOTE} && authentication == 'secret'",
         **dict.fromkeys(OAUTH_FIELDS, _USES_OAUTH),
     }
@@ -110,7 +120,15 @@ class ServerAdmin(VersionedAdmin):
         paste = self.admin_site.admin_view(paste_servers)
         return [
             path("paste/", paste, name="mcp_servers_mcpserver_paste"),
+            path(
+                "<int:pk>/sql-tool/",
+                self.admin_site.admin_view(sql_tool_page),
+                name="mcp_servers_sqltool",
+            ),
             self.row_action("read_tools", read_tools),
+            self.row_url("openapi", "openapi", openapi_page),
+            self.row_url("http-tool", "http_tool", http_tool_page),
+            self.row_action("remove_tool", remove_tool_action),
             *super().get_urls(),
         ]
 
@@ -152,7 +170,8 @@ class ServerAdmin(VersionedAdmin):
         if not server.online:
             return badge(_("Offline"))
         if server.discovery_error:
-            return badge(_("Could not be read"), "bad")
+            problem = _("Could not be reached") if server.is_connector else _("Could not be read")
+            return badge(problem, "bad")
         if server.changed:
             return badge(_("Changes to review"), "bad")
         return badge(_("Effects to set"), "warn") if server.unset else badge(_("Ready"), "good")

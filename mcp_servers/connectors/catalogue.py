@@ -14,9 +14,18 @@ from config.core.errors import Invalid
 from config.core.fields import without_nul
 from mcp_servers.calls import ToolDefinition
 from mcp_servers.connectors.operations import only_reads
+from mcp_servers.connectors.rest.operation import operation_of
 from mcp_servers.definitions import accept_definition, objections_to
 from mcp_servers.effects import save_tool
-from mcp_servers.models import CONNECTORS, OPERATION, Effect, McpServer, Tool, definition_hash
+from mcp_servers.models import (
+    CONNECTORS,
+    OPERATION,
+    Effect,
+    McpServer,
+    Tool,
+    Transport,
+    definition_hash,
+)
 
 MAX_TOOLS = 2000
 TOOL_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,199}")
@@ -52,6 +61,9 @@ def define_tools(
     """
     known = _lock_tools(server, actor)
     names = _checked_names(definitions)
+    if server.transport == Transport.REST:
+        for definition in definitions:
+            operation_of(definition.input_schema)
     others = [tool for tool in known.values() if tool.listed and tool.name not in names]
     if len(names) + (0 if replace_all else len(others)) > MAX_TOOLS:
         raise Invalid(_("A server can have at most %s tools.") % MAX_TOOLS)

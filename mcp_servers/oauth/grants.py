@@ -16,14 +16,15 @@ from config.core import audit
 from config.core.edits import current_actor
 from config.core.installation import absolute_url
 from mcp_servers.calls import Endpoint
-from mcp_servers.models import Authentication, McpServer, OAuthRecord, Transport
+from mcp_servers.models import OVER_HTTP, Authentication, McpServer, OAuthRecord
 
 _ENDS_WITH_CONNECT_PAGE = re.compile(r"/connections/([-\w]+)/\Z", re.ASCII)
 
 
 def servers_to_connect() -> QuerySet[McpServer]:
-    remote = (Transport.HTTP, Transport.SSE)
-    return McpServer.objects.filter(authentication=Authentication.USER_GRANT, transport__in=remote)
+    return McpServer.objects.filter(
+        authentication=Authentication.USER_GRANT, transport__in=OVER_HTTP
+    )
 
 
 def grant_of(endpoint: Endpoint, caller: Caller) -> QuerySet[OAuthRecord]:
