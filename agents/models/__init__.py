@@ -1,4 +1,13 @@
 from agents.models.agent import Agent, ToolBinding
+from agents.models.business import (
+    AgentScope,
+    Declaration,
+    ObjectGrant,
+    ObjectKind,
+    ObjectValue,
+    ValueSource,
+    ValueSync,
+)
 from agents.models.code_source import CodeSource
 from agents.models.documents import Document, Edition, Passage, Revision, RevisionTable, VectorBatch
 from agents.models.knowledge import KnowledgeBase, KnowledgeBinding
@@ -12,17 +21,22 @@ from agents.models.webhook import Webhook
 
 __all__ = [
     "Agent",
+    "AgentScope",
     "AgentVersion",
     "ApprovalRule",
     "Cap",
     "CatalogueRule",
     "CodeSource",
+    "Declaration",
     "Document",
     "Edition",
     "KnowledgeBase",
     "KnowledgeBinding",
     "LanguageModel",
     "ModelRedirect",
+    "ObjectGrant",
+    "ObjectKind",
+    "ObjectValue",
     "Passage",
     "PinnedSkill",
     "PinnedTool",
@@ -32,6 +46,8 @@ __all__ = [
     "SkillBinding",
     "StopSwitch",
     "ToolBinding",
+    "ValueSource",
+    "ValueSync",
     "VectorBatch",
     "Webhook",
 ]
