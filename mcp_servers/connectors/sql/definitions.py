@@ -15,6 +15,7 @@ CALLER = "caller"
 DEFAULT_ROWS = 1000
 MAX_ROWS = 50_000
 MAX_PARAMETERS = 50
+MAX_STATEMENT_LENGTH = 20_000
 
 ParameterType = Literal["string", "integer", "number", "boolean", "date"]
 
@@ -41,7 +42,7 @@ class SqlTool(Frozen):
     name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
     description: Annotated[str, Field(max_length=4000), NoNul] = ""
     parameters: tuple[SqlParameter, ...] = Field((), max_length=MAX_PARAMETERS)
-    statement: Annotated[str, Field(max_length=20_000), NoNul] = Field(
+    statement: Annotated[str, Field(max_length=MAX_STATEMENT_LENGTH), NoNul] = Field(
         description="One SELECT with `:named` parameters. `:caller` is the caller's username."
     )
     max_rows: int = Field(DEFAULT_ROWS, ge=1, le=MAX_ROWS)

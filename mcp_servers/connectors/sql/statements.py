@@ -39,10 +39,10 @@ class Statement:
     names: tuple[str, ...]
     """In order, once for each use."""
 
-    def marked(self, mark: Callable[[str], str], escape: Callable[[str], str] = str) -> str:
+    def marked(self, mark: Callable[[str], str]) -> str:
         """With the driver's mark in place of each parameter. No value ever enters the text."""
         marks = [*map(mark, self.names), ""]
-        return "".join(escape(piece) + each for piece, each in zip(self.pieces, marks, strict=True))
+        return "".join(piece + each for piece, each in zip(self.pieces, marks, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
