@@ -44,7 +44,7 @@ def read(text: str, *calls: Call) -> Generator[Step, list[str], list[Any]]:
 def data_in(result: str) -> Any:
     """The ledger answers in JSON. Anything else says why there is no answer."""
     try:
-        return exact_json.loads(result)
+        return exact_json.loads(result.partition("\n[")[0])  # A table's name follows its rows.
     except ValueError:
         return None
 

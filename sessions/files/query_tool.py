@@ -1,4 +1,4 @@
-"""`query_tables`: read-only SQL over a conversation's files and the agent's knowledge."""
+"""`query_tables`: read-only SQL over a conversation's files and results, and the knowledge."""
 
 import re
 import uuid
@@ -15,6 +15,7 @@ from config.core.blobs import read_blob
 from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
 from sessions.files.attaching import HAS_TABLES, describe_table, files_in
 from sessions.files.cells import as_lines
+from sessions.files.result_tables import load_result, result_tables_in, stored_result
 from sessions.files.results import QUERY_TABLES, SHOWN_ROWS, ResultTable, keep_result
 from sessions.files.workers import in_worker
 from sessions.models import FileTable
@@ -34,6 +35,9 @@ def tables_in_reach(call: BuiltinCall) -> dict[str, _Table]:
         for position, (name, digest) in enumerate(note["tables"]):
             source = TableSource(digest, partial(read_blob, digest))
             tables[name] = _Table(source, partial(_describe_upload, name, note["id"], position))
+    for call_id, note in result_tables_in(block.data for block in call.run.blocks).items():
+        name, source = note["name"], TableSource(call_id, partial(load_result, call_id))
+        tables[name] = _Table(source, partial(_describe_result, name, call_id), note["caveats"])
     for known in tables_for(call.run.agent.snapshot, call.caller):
         name = sql_name(known.name, tables) if known.name in tables else known.name
         tables[name] = _Table(known.source, partial(_describe_known, name, known), known.notes)
@@ -44,6 +48,13 @@ def _describe_known(name: str, table: KnowledgeTable) -> str:
     columns = [asdict(column) for column in table.columns]
     details = {"sheet": "", "row_count": table.row_count, "columns": columns, "notes": table.notes}
     return f"{describe_table(name, details)}\nFrom a knowledge base: {table.description}"
+
+
+def _describe_result(name: str, call_id: str) -> str:
+    try:
+        return stored_result(call_id).describe(name)
+    except BadQuery as error:
+        return f"Table {name}: {error.message}"
 
 
 def _describe_upload(name: str, file_id: str, position: int) -> str:
@@ -90,9 +101,10 @@ register(
     BuiltinTool(
         name=QUERY_TABLES,
         description=(
-            "Compute exact figures with SQL: over attached spreadsheets and those of the knowledge "
-            "bases, which can be joined, or with no table as a calculator. Use it for all "
-            "arithmetic. Call it without `sql` to see the tables and their columns. "
+            "Compute exact figures with SQL: over attached spreadsheets, those of the knowledge "
+            "bases and tools' tabular results, which can be joined, or with no table as a "
+            "calculator. Use it for all arithmetic. "
+            "Call it without `sql` to see the tables and their columns. "
             f"You get the column names and at most {SHOWN_ROWS} rows. The user sees these as a "
             f"table and can download the whole result, so do not copy it out. {SQL_GUIDE}"
         ),
