@@ -19,15 +19,17 @@ from tests.support.server import Server, celery_worker, shared_database
 
 @pytest.fixture
 def model():
-    with FakeModel() as fake:
-        yield fake
+    (fake := FakeModel()).start()
+    yield fake
+    fake.stop(wait=False)
 
 
 @pytest.fixture
 def ledger():
-    with Ledger() as running:
-        yield running
-        running.answering.set()
+    (running := Ledger()).start()
+    yield running
+    running.answering.set()
+    running.stop(wait=False)
 
 
 @pytest.fixture

@@ -32,11 +32,12 @@ class ThreadedServer:
         self._thread.start()
         eventually(lambda: self._server.started)
 
-    def stop(self):
+    def stop(self, *, wait=True):
+        """Waiting takes a fifth of a second, which a test that has ended can save."""
         if self._server:
             self.drop_connections()
             self._server.should_exit = True
-            self._thread.join(10)
+            self._thread.join(10 if wait else 0)
             self._server = None
 
     def drop_connections(self):
