@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext as _
 
 from agents.bundles.changes import Changes, as_words, describe
+from agents.bundles.connectors import import_definitions
 from agents.bundles.places import Place
 from agents.bundles.reading import BundledServer
 from agents.bundles.shapes import (
@@ -27,7 +29,7 @@ from mcp_servers.calls import Endpoint, ToolDefinition
 from mcp_servers.discovery import fetch_definitions, sees_only_part, store_definitions
 from mcp_servers.effects import save_tool
 from mcp_servers.lookup_reads import why_it_must_read
-from mcp_servers.models import Effect, McpServer, Tool, Transport
+from mcp_servers.models import CONNECTORS, Effect, McpServer, Tool, Transport
 
 Offer = list[ToolDefinition] | Unavailable | None
 """A server's answer when asked for its tools. None if it was not asked."""
@@ -83,6 +85,8 @@ def ask_for_tools(server: BundledServer, changes: Changes) -> Offer:
     is_known = Endpoint.of(wanted) == Endpoint.of(row)
     if not wanted.url or (row.pk and not is_known and not changes.update_live):
         return None
+    if row.is_connector or wanted.is_connector or _address_problems(wanted):
+        return None
     if not is_known and not changes.may_connect:
         changes.refuse(server.url_place, _would_connect(wanted.url, entry.token_env))
         return None
@@ -94,6 +98,15 @@ def ask_for_tools(server: BundledServer, changes: Changes) -> Offer:
 
 def _is_local(server: BundledServer, row: McpServer) -> bool:
     return server.entry.transport in LOCAL_TRANSPORTS or row.transport in LOCAL_TRANSPORTS
+
+
+def _address_problems(row: McpServer) -> list[str]:
+    """Its other checks may need a secret that only the console takes."""
+    try:
+        row.clean()
+    except ValidationError as error:
+        return error.message_dict.get("url", [])
+    return []
 
 
 def _would_connect(url: str, variable: str | None) -> str:
@@ -134,16 +147,17 @@ def import_server(server: BundledServer, offer: Offer, changes: Changes) -> Want
     """The tools to bind. None if they are not known, for a reason that has been reported."""
     entry = server.entry
     row = McpServer.objects.filter(name=entry.name).first() or McpServer(name=entry.name)
-    if not _is_local(server, row):
-        _import_connection(server, row, changes)
-    elif not _check_local(server, row, changes):
+    is_sound = _check_local if _is_local(server, row) else _import_connection
+    if not is_sound(server, row, changes):
+        return None
+    if (added := import_definitions(server, row, changes)) is None:
         return None
 
-    added = _store_offer(row, offer, changes) if isinstance(offer, list) else []
+    added += _store_offer(row, offer, changes) if isinstance(offer, list) else []
     tools = {tool.name: tool for tool in row.tools.all()}
     offered = [name for name, tool in tools.items() if tool.listed]
     wanted = dict.fromkeys(offered, ToolEntry()) if entry.tools is None else entry.tools
-    if not isinstance(offer, list) and not _is_local(server, row):
+    if not isinstance(offer, list) and not _is_local(server, row) and not row.is_connector:
         never_read = entry.tools is None and not row.discovered_at
         if never_read or not set(wanted) <= set(offered):
             if offer or not changes.problems:
@@ -165,8 +179,15 @@ def import_server(server: BundledServer, offer: Offer, changes: Changes) -> Want
     return found
 
 
-def _import_connection(server: BundledServer, row: McpServer, changes: Changes) -> None:
+def _import_connection(server: BundledServer, row: McpServer, changes: Changes) -> bool:
     entry = server.entry
+    kinds = {row.transport, entry.transport or row.transport}
+    if row.pk and len(kinds) > 1 and not kinds.isdisjoint(CONNECTORS):
+        message = _(
+            "It is “%s” here, and its tools are of that kind. Give the server another name."
+        )
+        changes.refuse(server.place / "transport", message % row.transport)
+        return False
     url, token = _address_and_token(server, row, changes)
     written = entry.model_dump(include={"description", *CONNECTION_KEYS}, mode="json")
     stated = {key: (value, server.place / key) for key, value in written.items()}
@@ -184,7 +205,13 @@ def _import_connection(server: BundledServer, row: McpServer, changes: Changes) 
         changes.refuse_live_change(server.place / "token_env", difference)
     elif (row.token and not token) or (row.oauth_client_secret and is_moved):
         changes.notices.append(server.url_place.says(_secret_removed()))
+    wanted = copy(row)
+    vars(wanted).update(values)
+    if url and (problems := _address_problems(wanted)):
+        changes.refuse(server.url_place, " ".join(problems))
+        return False
     changes.save(row, values | {"token": token})
+    return True
 
 
 def _check_local(server: BundledServer, row: McpServer, changes: Changes) -> bool:

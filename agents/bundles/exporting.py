@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.bundles.connector_files import EXPORTED_FILE, exported_query, exported_requests
 from agents.bundles.draft import audience_of
 from agents.bundles.files import Files, as_bytes
 from agents.bundles.plain_yaml import write_yaml
@@ -24,15 +25,16 @@ from agents.snapshot import ModelChoice, Snapshot, ToolPin
 from config.accounts.caller import Caller
 from config.accounts.roles import ROLES
 from config.core.errors import NotFound
-from mcp_servers.models import Effect, FactLookup, McpServer, Tool
+from mcp_servers.models import Effect, FactLookup, McpServer, Tool, Transport
 
 
 def export_bundle(agent: Agent, *, actor: Caller, version: int | None = None) -> Files:
     """The draft, or a version. Live values are today's in either case."""
     actor.require_role(*ROLES)
     snapshot = snapshot_draft(agent) if version is None else _published(agent, version)
-    settings = _settings(agent, snapshot)
-    files = {PROMPT: as_bytes(f"{snapshot.prompt}\n")}
+    servers, definitions = _servers(snapshot.tools)
+    settings = _settings(agent, snapshot, servers)
+    files = {PROMPT: as_bytes(f"{snapshot.prompt}\n"), **definitions}
     if snapshot.standing_notes:
         files[NOTES] = as_bytes(f"{snapshot.standing_notes}\n")
     for section in SECTIONS:
@@ -54,7 +56,7 @@ def _published(agent: Agent, number: int) -> Snapshot:
     return version.snapshot
 
 
-def _settings(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
+def _settings(agent: Agent, snapshot: Snapshot, servers: list[dict[str, Any]]) -> dict[str, Any]:
     audience = audience_of(agent)
     return _stated(
         slug=agent.slug,
@@ -63,7 +65,7 @@ def _settings(agent: Agent, snapshot: Snapshot) -> dict[str, Any]:
         audience=EVERYONE if EVERYONE in audience else sorted(audience),
         owner_group=agent.owner_group and agent.owner_group.name,
         model=_model(snapshot.model),
-        mcp_servers=_servers(snapshot.tools) or None,
+        mcp_servers=servers or None,
         approval_rules=[_rule(rule) for rule in snapshot.approval_rules] or None,
         caps=[cap.model_dump(exclude_defaults=True) for cap in snapshot.caps] or None,
     )
@@ -85,7 +87,7 @@ def _model(choice: ModelChoice) -> dict[str, Any]:
     )
 
 
-def _servers(pins: tuple[ToolPin, ...]) -> list[dict[str, Any]]:
+def _servers(pins: tuple[ToolPin, ...]) -> tuple[list[dict[str, Any]], Files]:
     """With the reads behind the writes' facts, which the agent itself may not have."""
     pinned = {pin.key: pin for pin in pins}
     rows = Tool.objects.by_key(pinned)
@@ -94,12 +96,20 @@ def _servers(pins: tuple[ToolPin, ...]) -> list[dict[str, Any]]:
     for lookup in of_writes.select_related("lookup__server"):
         lookups[lookup.tool_id].append(lookup.as_spec().model_dump(exclude_defaults=True))
         rows.setdefault(lookup.lookup.key, lookup.lookup)
-    servers: dict[str, dict[str, Any]] = {}
+    by_server = defaultdict(list)
     for key in dict.fromkeys([*pinned, *rows]):
-        row = rows[key]
-        server = servers.setdefault(row.server.name, _server(row.server) | {"tools": {}})
-        server["tools"][row.name] = _tool(row, pinned.get(key), lookups[row.pk])
-    return list(servers.values())
+        by_server[rows[key].server].append(rows[key])
+    entries, files = [], {}
+    for server, tools in by_server.items():
+        entry = _server(server)
+        if server.transport == Transport.REST:
+            entry["definitions"] = EXPORTED_FILE.format(server.name)
+            files[entry["definitions"]] = exported_requests(tools)
+        entry["tools"] = {
+            row.name: _tool(row, pinned.get(row.key), lookups[row.pk]) for row in tools
+        }
+        entries.append(entry)
+    return entries, files
 
 
 def _server(row: McpServer) -> dict[str, Any]:
@@ -114,6 +124,7 @@ def _tool(row: Tool, pin: ToolPin | None, lookups: list[dict[str, Any]]) -> dict
         effect=None if row.effect == Effect.UNCLASSIFIED else row.effect,
         timeout=row.timeout_seconds,
         case_key=row.case_key,
+        sql=exported_query(row) if row.server.transport == Transport.SQL else None,
         business_key=row.business_key if row.business_key and row.effect != Effect.READ else None,
         facts=lookups or None,
         approval=pin and pin.approval and pin.approval.model_dump(exclude_defaults=True),

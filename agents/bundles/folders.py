@@ -4,6 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from agents.bundles.connector_files import EXPORTED_FILE
 from agents.bundles.files import Files, as_text, is_litter
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_yaml
@@ -35,6 +36,7 @@ def write_folder(files: Files, folder: Path, *, slug: str) -> list[str]:
 
 def _bundle_files_in(folder: Path) -> list[str]:
     paths = [folder / name for name in OWN_FILES]
+    paths += sorted(folder.glob(EXPORTED_FILE.format("*")))
     for section in SECTIONS:
         paths += sorted((folder / section.folder).rglob("*")) if section.folder else []
     found = (path.relative_to(folder) for path in paths if path.is_file() or path.is_symlink())

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import truediv
 from typing import Any
@@ -11,7 +11,8 @@ from typing import Any
 import pydantic
 from django.utils.translation import gettext as _
 
-from agents.bundles.files import Files, as_text
+from agents.bundles.connector_files import OwnTools, read_own_tools
+from agents.bundles.files import MAX_BUNDLE_MB, MB, Files, as_text, bundle_too_large
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_json, read_yaml
 from agents.bundles.sections import SECTIONS, Part, Section
@@ -33,6 +34,7 @@ class BundledServer:
     entry: ServerEntry
     place: Place
     url_place: Place
+    own_tools: OwnTools = field(default_factory=OwnTools)
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,12 @@ def read_bundle(files: Files) -> Bundle:
     with _noting(problems):
         listed = _shaped(files, TOOLS, read_json, ToolsFile) if TOOLS in files else None
     servers = _servers(*settings, listed, problems) if settings else ()
+    servers = _with_own_tools(servers, files, problems)
     sections = tuple(_sections(files, *settings, problems)) if settings else ()
     if problems or not settings:
         raise Problems(problems)
-    notices = tuple(_notices(files, *settings))
+    of_servers = (notice for server in servers for notice in server.own_tools.notices)
+    notices = (*_notices(files, *settings), *of_servers)
     digest = hashlib.sha256(exact_json.canonical(files)).hexdigest()
     return Bundle(*settings, prompt, standing_notes, servers, sections, notices, digest)
 
@@ -164,12 +168,25 @@ def _servers(
     return tuple(servers.values())
 
 
+def _with_own_tools(
+    servers: tuple[BundledServer, ...], files: Files, problems: list[str]
+) -> tuple[BundledServer, ...]:
+    # A file is read anew for each server that names it.
+    if sum(len(files.get(server.entry.file, b"")) for server in servers) > MAX_BUNDLE_MB * MB:
+        raise bundle_too_large()
+    return tuple(
+        replace(server, own_tools=read_own_tools(server.entry, files, server.place, problems))
+        for server in servers
+    )
+
+
 def _notices(files: Files, settings: AgentFile, top: Place) -> Iterator[str]:
     unused = _("This release accepts it, but does not act on it.")
     for key in sorted({"compaction", "memory"} - {section.key for section in SECTIONS}):
         if (stated := getattr(settings, key)) and stated.enabled:
             yield (top / key).says(unused)
-    unclaimed = (name for name in files if not any(each.holds(name) for each in SECTIONS))
+    others = files.keys() - {server.file for server in settings.mcp_servers}
+    unclaimed = (name for name in others if not any(each.holds(name) for each in SECTIONS))
     for part in sorted({"".join(name.partition("/")[:2]) for name in unclaimed}):
         if part in UNUSED_FOLDERS:
             yield Place(part).says(unused)

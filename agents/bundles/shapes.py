@@ -119,6 +119,8 @@ class ToolEntry(Frozen):
     timeout: Annotated[StrictInt, _like(Tool, "timeout_seconds")] | None = None
     case_key: Annotated[str, _like(Tool, "case_key")] | None = None
     approval: Annotated[SignOff | None, BeforeValidator(_mode_alone)] = None
+    sql: dict[str, Any] | None = None
+    """A SqlTool without its name."""
     business_key: BusinessKey | None = None
     facts: Annotated[tuple[LookupSpec, ...], Field(max_length=MAX_LOOKUPS)] | None = None
     bind: StrictBool = True
@@ -149,6 +151,23 @@ class ServerEntry(Frozen):
     )
     tools: dict[str, ToolEntry] | None = None
     """None binds every tool that the server offers."""
+    openapi: str | None = Field(None, min_length=1)
+    fixed: dict[str, str] | None = None
+    """Values for parameters of the OpenAPI file, which then are no arguments."""
+    definitions: str | None = Field(None, min_length=1)
+    """A file of REST tools, as an export writes it."""
+
+    @model_validator(mode="after")
+    def _names_one_file(self) -> Self:
+        if self.openapi and self.definitions:
+            raise ValueError(_("Name either an openapi or a definitions file."))
+        if self.fixed and not self.openapi:
+            raise ValueError(_("Fixed values belong to an openapi file."))
+        return self
+
+    @property
+    def file(self) -> str:
+        return self.openapi or self.definitions or ""
 
 
 class Memory(Frozen):
