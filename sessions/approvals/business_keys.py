@@ -58,7 +58,7 @@ def states_of_duplicates(call: ToolCall) -> list[str]:
 
 
 def keyed_calls() -> QuerySet[ToolCall]:
-    return ToolCall.objects.exclude(business_key="").filter(rehearsal=False)
+    return ToolCall.objects.filter(is_write=True, rehearsal=False)
 
 
 @receiver(post_save, sender=Tool)

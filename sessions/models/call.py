@@ -115,7 +115,7 @@ class ToolCall(models.Model):
         indexes = [
             models.Index(fields=["turn"], condition=Q(asked_at__isnull=False), name="batches"),
             models.Index(fields=["fingerprint"], condition=Q(is_write=True), name="equal_writes"),
-            models.Index(fields=["business_key"], condition=~Q(business_key=""), name="same_keys"),
+            models.Index(fields=["business_key"], condition=Q(is_write=True), name="same_keys"),
             models.Index(
                 fields=["batch", "answered"], condition=Q(batch__isnull=False), name="batch_rows"
             ),
