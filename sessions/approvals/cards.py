@@ -1,10 +1,10 @@
 """A call as one person sees it. `approvals/card.html` shows a Card, wherever it appears."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
+from typing import Any
 
 from django.db.models import prefetch_related_objects
 from django.utils.safestring import SafeString
@@ -13,10 +13,9 @@ from django.utils.translation import gettext as _
 from agents.compiled import VersionKey, compiled_version
 from config.accounts.caller import Caller
 from sessions.approvals.decisions import may_record_outcome
-from sessions.approvals.equal_writes import EqualWrites, equal_writes
+from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
 from sessions.approvals.readable import readable
 from sessions.approvals.signatures import may_sign, still_missing
-from sessions.approvals.totals import Total, totals_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Signature, ToolCall
 
@@ -27,14 +26,36 @@ _WENT_WRONG = (State.FAILED, State.REJECTED, State.DENIED)
 
 
 @dataclass(frozen=True, slots=True)
+class ShownFact:
+    label: str
+    is_binding: bool
+    value: SafeString | None
+    problem: str
+    """Why there is no value."""
+    was: SafeString | None
+    """What approvers had seen, if it has changed since."""
+
+
+@dataclass(frozen=True, slots=True)
 class Step:
     """What every call shows, whether or not it needed a person."""
 
     call: ToolCall
-    arguments: SafeString
     status: str
     tone: str
     """`good`, `wait`, `bad` or nothing: a class of badges and notices."""
+
+    @property
+    def arguments(self) -> SafeString:
+        return readable(self.call.arguments)
+
+    @property
+    def facts(self) -> list[ShownFact]:
+        return [_shown(fact) for fact in self.call.facts or ()]
+
+    @property
+    def number(self) -> int:
+        return self.call.row_number or self.call.position + 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,47 +73,38 @@ class Card:
     escalations: list[tuple[str, datetime]]
     """Each further group that may sign, and from when."""
     equal_writes: EqualWrites | None
+    same_key: SameKey | None
     held_result: str | None
     may_decide: bool
     may_withdraw: bool
     may_record_outcome: bool
 
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    """Calls of one turn at a glance."""
-
-    calls: Sequence[ToolCall]
-    tools: list[str]
-    standings: list[tuple[str, str, int]]
-    """Status, tone and how many calls have it."""
-    totals: list[Total]
-    expires_at: datetime | None
-    is_waiting: bool
+    @property
+    def needs_reason(self) -> bool:
+        """Approving it would make a write for the second time."""
+        return bool(self.same_key and self.same_key.is_made and not self.step.call.sent_at)
 
 
 def step_of(call: ToolCall) -> Step:
-    return Step(call, readable(call.arguments), call.standing, _tone(call))
+    return Step(call, call.standing, tone_of(call))
 
 
-def _tone(call: ToolCall) -> str:
+def _shown(fact: dict[str, Any]) -> ShownFact:
+    return ShownFact(
+        label=fact["label"],
+        is_binding=fact["binding"],
+        value=readable(fact["value"]) if "value" in fact else None,
+        problem=fact.get("problem", ""),
+        was=readable(fact["was"]) if "was" in fact else None,
+    )
+
+
+def tone_of(call: ToolCall) -> str:
     if call.waits_for_person:
         return "wait"
     if call.state in _WENT_WRONG or call.is_withheld:
         return "bad"
     return "good" if call.state == State.SUCCEEDED else ""
-
-
-def summary_of(calls: Sequence[ToolCall]) -> Summary:
-    standings = Counter((call.standing, _tone(call)) for call in calls)
-    return Summary(
-        calls=calls,
-        tools=list(dict.fromkeys(call.tool for call in calls)),
-        standings=[(status, tone, count) for (status, tone), count in standings.items()],
-        totals=totals_of(calls),
-        expires_at=min((call.expires_at for call in calls if call.expires_at), default=None),
-        is_waiting=not all(call.has_ended for call in calls),
-    )
 
 
 def card_of(call: ToolCall, viewer: Caller) -> Card:
@@ -107,7 +119,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
         message_id__in={id_ for call in calls for id_ in (call.turn, call.run.message_id)},
     )
     texts = {(block.run_id, block.kind, block.message_id): block.text for block in said}
-    equals, as_html = equal_writes(calls), cache(render_markdown)
+    equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
     return [
         _card(
             call,
@@ -115,9 +127,18 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
             request=texts.get((call.run_id, Block.Kind.USER, call.run.message_id), ""),
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
             equals=equals.get(call.pk),
+            same_key=keyed.get(call.pk),
         )
         for call in calls
     ]
+
+
+def _names(call: ToolCall) -> tuple[str, str]:
+    """The agent's name and the tool's description. A rehearsal has no version to give them."""
+    if not (version := call.run.version):
+        return _("Playground"), ""
+    snapshot = compiled_version(VersionKey(version.pk, version.digest)).snapshot
+    return snapshot.name, next((p.description for p in snapshot.tools if p.key == call.tool), "")
 
 
 def _card(
@@ -127,12 +148,10 @@ def _card(
     request: str,
     stated_reason: SafeString,
     equals: EqualWrites | None,
+    same_key: SameKey | None,
 ) -> Card:
-    assert call.asked_at
-    is_own, version = viewer.id == call.requester_id, call.run.version
-    assert version  # Only a rehearsal has none, and it asks nobody.
-    snapshot = compiled_version(VersionKey(version.pk, version.digest)).snapshot
-    description = next((pin.description for pin in snapshot.tools if pin.key == call.tool), "")
+    is_own, asked_at = viewer.id == call.requester_id, call.asked_at or call.created_at
+    agent_name, description = _names(call)
     needed = call.decision.demand.signers
     signatures = list(call.signatures.all())
     approvers = [Caller.of(signed.user) for signed in signatures if signed.approves]
@@ -140,7 +159,7 @@ def _card(
     is_signer = call.waits_for_signatures and may_sign(call, viewer)
     return Card(
         step=step_of(call),
-        agent_name=snapshot.name,
+        agent_name=agent_name,
         tool_description=description.strip().partition("\n\n")[0],
         request="" if is_own else request,
         stated_reason=stated_reason,
@@ -148,11 +167,12 @@ def _card(
         needed=[signers.phrase() for signers in needed] or [_("The person who asked")],
         missing=still_missing(call, standing) if call.waits_for_signatures else 0,
         escalations=[
-            (signers.escalate_to, call.asked_at + timedelta(minutes=signers.escalate_after_minutes))
+            (signers.escalate_to, asked_at + timedelta(minutes=signers.escalate_after_minutes))
             for signers in needed
             if signers.escalate_to
         ],
-        equal_writes=equals,
+        equal_writes=None if same_key and same_key.is_duplicate else equals,
+        same_key=same_key,
         held_result=call.result if is_signer and call.review == Review.PENDING else None,
         may_decide=is_signer and all(signed.user_id != viewer.id for signed in signatures),
         may_withdraw=is_own and call.waits_for_signatures,

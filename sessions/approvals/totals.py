@@ -41,6 +41,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|金额|币种|货币")
 
 Currency = tuple[tuple[str, str], ...]
 """The name and value of each currency field that bears on an amount."""
+Amount = tuple[tuple[str, str, Currency], object]
+"""Its tool, field and currency, and its value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +63,19 @@ class Total:
 
 
 def totals_of(calls: Iterable[ToolCall]) -> list[Total]:
-    found: defaultdict[tuple[str, str, Currency], list[object]] = defaultdict(list)
-    for call in calls:
-        anywhere = tuple(sorted(set(_all_currencies(call.arguments))))
-        for path, currency, value in _amounts(call.arguments, "", anywhere):
-            found[call.tool, path, currency].append(value)
+    return add_up(amount for call in calls for amount in amounts_of(call.tool, call.arguments))
+
+
+def amounts_of(tool: str, arguments: object) -> list[Amount]:
+    anywhere = tuple(sorted(set(_all_currencies(arguments))))
+    found = _amounts(arguments, "", anywhere)
+    return [((tool, path, currency), value) for path, currency, value in found]
+
+
+def add_up(amounts: Iterable[Amount]) -> list[Total]:
+    found = defaultdict(list)
+    for key, value in amounts:
+        found[key].append(value)
     return [_total(*key, values) for key, values in sorted(found.items())]
 
 
@@ -84,13 +94,23 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
+@lru_cache(maxsize=1024)
+def _is_quantity(name: str) -> bool:
+    return any(word in name.lower() for word in _QUANTITY)
+
+
+@lru_cache(maxsize=1024)
+def _is_currency(name: str) -> bool:
+    return not _CURRENCY.isdisjoint(_words(name)) and not is_amount(name)
+
+
 def _amounts(
     value: object, path: str, currency: Currency
 ) -> Iterator[tuple[str, Currency, object]]:
     """Each amount with the currency that is named nearest to it."""
     if isinstance(value, dict):
         currency = _own_currencies(value) or currency
-        has_quantity = any(word in name.lower() for name in value for word in _QUANTITY)
+        has_quantity = any(map(_is_quantity, value))
         for name, item in value.items():
             # Beside a quantity, a price is that of one piece.
             if not (has_quantity and _words(name) in (("price",), ("cost",))):
@@ -106,7 +126,7 @@ def _own_currencies(fields: dict[str, object]) -> Currency:
     return tuple(
         (name, value if isinstance(value, str) else exact_json.dumps(value))
         for name, value in sorted(fields.items())
-        if not _CURRENCY.isdisjoint(_words(name)) and not is_amount(name) and value is not None
+        if _is_currency(name) and value is not None
     )
 
 

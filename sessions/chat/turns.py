@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from django.db.models import prefetch_related_objects
+from django.db.models import Prefetch, prefetch_related_objects
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html
@@ -15,7 +15,9 @@ from django.utils.safestring import SafeString
 from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
-from sessions.approvals.cards import card_of, step_of, summary_of
+from sessions.approvals.cards import card_of, step_of
+from sessions.approvals.inbox.batches import SeenBatch
+from sessions.batches.rows import FOR_EACH_ROW
 from sessions.citations import citations_in, search_problems
 from sessions.continuing import may_be_continued
 from sessions.files.attaching import files_of
@@ -52,8 +54,9 @@ def answer_part_id(message_id: str) -> str:
 
 
 def turns_of(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
-    """The runs are the viewer's own."""
-    prefetch_related_objects(runs, "blocks", "calls")
+    """The runs are the viewer's own. Their `calls` are then those of the model, and no rows."""
+    made_by_model = ToolCall.objects.filter(batch=None).select_related("started_batch")
+    prefetch_related_objects(runs, "blocks", Prefetch("calls", made_by_model))
     return [Turn(run, list(_parts(run, viewer))) for run in runs]
 
 
@@ -75,11 +78,29 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
             yield from _call_parts(calls[block.message_id], viewer)
     if part := _sources(run):
         yield part
-    asked_for = {server_asked_for(call.explanation) for call in run.calls.all()}
+    asked_for = set(map(server_asked_for, _explanations(run)))
     for name in sorted(filter(None, asked_for)):
         yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
     ending = {"run": run, "can_continue": partial(may_be_continued, run)}
     yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", ending))
+
+
+def has_rows(call: ToolCall) -> bool:
+    return hasattr(call, "started_batch")
+
+
+def batch_part(call: ToolCall, viewer: Caller, template: str) -> Part:
+    """One card for all the rows and approvals of the call's turn."""
+    batch = SeenBatch(call.run_id, call.turn, viewer, is_own=True)
+    return Part(f"batch-{call.turn}", partial(render_to_string, template, {"batch": batch}))
+
+
+def _explanations(run: Run) -> Iterator[str]:
+    for call in run.calls.all():
+        yield call.explanation
+        if has_rows(call):
+            failed = call.started_batch.rows.filter(state=ToolCall.State.FAILED)
+            yield from failed.values_list("explanation", flat=True).distinct()
 
 
 def _sources(run: Run) -> Part | None:
@@ -95,13 +116,12 @@ def _sources(run: Run) -> Part | None:
 
 
 def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
-    approvals = [call for call in calls if call.asked_at]
-    is_batch = len(approvals) > MAX_CARDS
+    is_batch = sum(bool(call.asked_at) for call in calls) > MAX_CARDS or any(map(has_rows, calls))
     for call in calls:
-        if not (is_batch and call.asked_at):
+        if not (is_batch and call.asked_at) and not has_rows(call):
             yield Part(f"call-{call.pk}", partial(_call, call, viewer))
     if is_batch:
-        yield Part(f"batch-{calls[0].turn}", partial(_batch, approvals))
+        yield batch_part(calls[0], viewer, "chat/batch.html")
 
 
 def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
@@ -116,10 +136,6 @@ def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
     return render_to_string("chat/connect.html", context)
 
 
-def _batch(approvals: list[ToolCall]) -> SafeString:
-    return render_to_string("chat/batch.html", {"summary": summary_of(approvals)})
-
-
 def _answer(block: Block) -> SafeString:
     context = {
         "reasoning": (block.data or {}).get("reasoning", ""),
@@ -132,6 +148,8 @@ def _answer(block: Block) -> SafeString:
 def _call(call: ToolCall, viewer: Caller) -> SafeString:
     if call.asked_at:
         return render_to_string("approvals/card.html", {"card": card_of(call, viewer)})
+    if call.tool == FOR_EACH_ROW:
+        return render_to_string("chat/refused_batch.html", {"call": call})
     if table := table_of(call):
         rows = [list(zip(table.columns, row, strict=True)) for row in table.rows]
         return render_to_string("chat/query.html", {"call": call, "table": table, "rows": rows})

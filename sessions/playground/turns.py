@@ -15,7 +15,7 @@ from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.simulator import LAYERS
 from config.accounts.caller import Caller
 from sessions.approvals.cards import step_of
-from sessions.chat.turns import Part, Turn, answer_part_id, turns_of
+from sessions.chat.turns import Part, Turn, answer_part_id, batch_part, has_rows, turns_of
 from sessions.models import Block, Run, ToolCall, TraceStep
 
 
@@ -50,10 +50,10 @@ def rehearsed_turns(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
     """The runs are the viewer's own."""
     turns = turns_of(runs, viewer)
     prefetch_related_objects(runs, "steps", "session")
-    return [Turn(turn.run, list(_parts(turn))) for turn in turns]
+    return [Turn(turn.run, list(_parts(turn, viewer))) for turn in turns]
 
 
-def _parts(turn: Turn) -> Iterator[Part]:
+def _parts(turn: Turn, viewer: Caller) -> Iterator[Part]:
     run, in_chat = turn.run, {part.id: part for part in turn.parts}
     steps = sorted(run.steps.all(), key=lambda step: step.pk)
     asked = [step for step in steps if step.kind == TraceStep.Kind.MODEL]
@@ -66,9 +66,7 @@ def _parts(turn: Turn) -> Iterator[Part]:
             yield Part(f"step-{block.pk}", partial(_step, *numbered, last_sent), is_final=True)
         if block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
             yield in_chat[answer_part_id(block.message_id)]
-            for call in calls:
-                if call.turn == block.message_id:
-                    yield Part(f"call-{call.pk}", partial(_call, call))
+            yield from _call_parts([c for c in calls if c.turn == block.message_id], viewer)
         elif block.kind != Block.Kind.OMISSION:
             route = [run.session.agent_id, run.pk, block.pk]
             last_sent = reverse("admin:agents_agent_playground_request", args=route)
@@ -79,6 +77,14 @@ def _parts(turn: Turn) -> Iterator[Part]:
         yield sources
     ending = {"run": run, "usage": Usage.of(asked) if asked else None}
     yield Part(f"ending-{run.pk}", partial(render_to_string, "playground/ending.html", ending))
+
+
+def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
+    for call in calls:
+        if not has_rows(call):
+            yield Part(f"call-{call.pk}", partial(_call, call))
+    if any(map(has_rows, calls)):
+        yield batch_part(calls[0], viewer, "playground/batch.html")
 
 
 def _step(number: int, step: TraceStep, request_path: str) -> SafeString:

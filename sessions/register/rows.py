@@ -64,13 +64,13 @@ def rows_of(writes: QuerySet[ToolCall]) -> Iterator[Row]:
     """Only one fetch is in memory at a time."""
     values = writes.values_list(*_SOURCES).iterator(ROWS_PER_FETCH)
     while rows := [Row(*each) for each in islice(values, ROWS_PER_FETCH)]:
-        signers = _signers_of([row.idempotency_key for row in rows])
+        signers = signers_of([row.idempotency_key for row in rows])
         for row in rows:
             row.signers = signers[row.idempotency_key]
         yield from rows
 
 
-def _signers_of(call_ids: list[uuid.UUID]) -> dict[uuid.UUID, list[Signer]]:
+def signers_of(call_ids: list[uuid.UUID]) -> dict[uuid.UUID, list[Signer]]:
     signers = defaultdict(list)
     signatures = Signature.objects.filter(call__in=call_ids).values_list(
         "call", "user__username", "approves", "reason", "signed_at", "groups"

@@ -4,9 +4,9 @@ import codecs
 import csv
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, tzinfo
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import IO
 
 from django.utils import timezone
@@ -42,12 +42,15 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def write_csv(rows: Iterable[Row], file: IO[bytes]) -> None:
+    write_csv_lines(file, list(COLUMN_WIDTHS), _lines(rows))
+
+
+def write_csv_lines(file: IO[bytes], headings: list[str], lines: Iterable[Sequence[Cell]]) -> None:
     # Without the byte-order mark, Excel reads the file in the computer's legacy encoding.
     writer = csv.writer(codecs.getwriter("utf-8-sig")(file), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(COLUMN_WIDTHS)
     writer.writerows(
         [_kept_as_text(cell) if cell and isinstance(cell, str) else cell for cell in line]
-        for line in _lines(rows)
+        for line in chain([headings], lines)
     )
 
 
@@ -70,18 +73,20 @@ def write_xlsx(rows: Iterable[Row], file: IO[bytes]) -> None:
 
 
 def _lines(rows: Iterable[Row]) -> Iterator[list[Cell]]:
-    """One line per write. Text too long for a cell goes on in further lines, its parts."""
     zone = timezone.get_current_timezone()
     for row in rows:
-        key = str(row.idempotency_key)
-        parts = zip_longest(*map(pieces_of, _cells(row, zone)), fillvalue="")
-        for number, cells in enumerate(parts, start=1):
-            yield [key, number, *cells]
+        yield from in_parts(str(row.idempotency_key), _cells(row, zone))
+
+
+def in_parts(key: Cell, cells: Sequence[Cell]) -> Iterator[list[Cell]]:
+    """One line, led by its key and part. Text too long for a cell goes on in further parts."""
+    for number, part in enumerate(zip_longest(*map(pieces_of, cells), fillvalue=""), start=1):
+        yield [key, number, *part]
 
 
 def _cells(row: Row, zone: tzinfo) -> list[Cell]:
     return [
-        _moment(row.time, zone),
+        moment(row.time, zone),
         row.requester,
         row.agent,
         row.version,
@@ -89,10 +94,10 @@ def _cells(row: Row, zone: tzinfo) -> list[Cell]:
         exact_json.dumps(row.arguments),
         row.mode,
         row.rule,
-        "\n".join(_signature(signer, zone) for signer in row.signers),
+        signature_lines(row.signers, zone),
         row.state,
         row.review,
-        _moment(row.sent_at, zone),
+        moment(row.sent_at, zone),
         row.result,
         row.explanation,
         row.outcome_recorded_by or "",
@@ -100,12 +105,16 @@ def _cells(row: Row, zone: tzinfo) -> list[Cell]:
     ]
 
 
+def signature_lines(signers: Iterable[Signer], zone: tzinfo) -> str:
+    return "\n".join(_signature(signer, zone) for signer in signers)
+
+
 def _signature(signer: Signer, zone: tzinfo) -> str:
     line = f"{signer.username} ({', '.join(signer.groups)}): {signer.decision}"
     # Quoted, so that a reason with a line break cannot pass for another person's signature.
     reason = f" {exact_json.dumps(signer.reason)}" if signer.reason else ""
-    return f"{line} at {_moment(signer.time, zone)}{reason}"
+    return f"{line} at {moment(signer.time, zone)}{reason}"
 
 
-def _moment(time: datetime | None, zone: tzinfo) -> str:
+def moment(time: datetime | None, zone: tzinfo) -> str:
     return time.astimezone(zone).isoformat(timespec="seconds") if time else ""

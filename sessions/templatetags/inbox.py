@@ -7,6 +7,12 @@ from sessions.approvals.inbox.lists import Tab, calls_in
 register = template.Library()
 
 
+@register.filter
+def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
+    """In a template, `mapping.items` would find an entry named "items" first."""
+    return list(mapping.items())
+
+
 @register.simple_tag
 def waiting_count(user: User) -> int:
     return calls_in(Tab.WAITING, Caller.of(user)).count()

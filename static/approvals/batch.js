@@ -4,8 +4,10 @@ import "./live.js";
 
 const dialog = document.getElementById("dialog");
 const boxes = () => [...document.querySelectorAll("tr:not([data-gone]) [data-tick]")];
-const ticked = () => boxes().filter((box) => box.checked);
-const tickedIds = () => ticked().map((box) => box.value).join(" ");
+const storeKey = `ticks ${document.getElementById("bulk")?.dataset.turn}`;
+// Kept for the tab, so that ticks last from one page of rows to the next.
+const ticks = new Set(JSON.parse(sessionStorage.getItem(storeKey)));
+const tickedIds = () => [...ticks].join(" ");
 
 let summed = "";
 let reason = ""; // Outlives the dialog, for someone who goes back to change their ticks.
@@ -13,10 +15,16 @@ let reason = ""; // Outlives the dialog, for someone who goes back to change the
 function showTicks() {
   const all = document.getElementById("tick-all");
   if (!all) return;
-  const count = ticked().length;
+  for (const row of document.querySelectorAll("tbody > tr:is([data-gone], :not(:has([data-tick])))")) {
+    ticks.delete(row.id.replace("row-", ""));
+  }
+  sessionStorage.setItem(storeKey, JSON.stringify([...ticks]));
+  for (const box of document.querySelectorAll("[data-tick]")) box.checked = ticks.has(box.value);
+  const count = boxes().filter((box) => box.checked).length;
   all.checked = count > 0 && count === boxes().length;
   all.indeterminate = count > 0 && !all.checked;
-  for (const button of document.querySelectorAll("#bulk-actions button")) button.disabled = !count;
+  // With rows ticked, "all" is not on offer: they may have been ticked to be left out.
+  document.getElementById("bulk").classList.toggle("has-ticks", ticks.size > 0);
   const selection = document.getElementById("selection");
   if (summed !== tickedIds() || (count && !selection.querySelector("strong"))) {
     summed = tickedIds();
@@ -25,12 +33,25 @@ function showTicks() {
   }
 }
 
+function clearTicks() {
+  ticks.clear();
+  showTicks();
+}
+
 document.addEventListener("change", ({ target }) => {
-  if (target.id === "tick-all") for (const box of boxes()) box.checked = target.checked;
+  for (const box of boxes()) {
+    if (target === box || target.id === "tick-all") ticks[target.checked ? "add" : "delete"](box.value);
+  }
   showTicks();
 });
+document.addEventListener("click", ({ target }) => target.id === "untick" && clearTicks());
 document.addEventListener("redrawn", showTicks);
-addEventListener("pageshow", showTicks);
+addEventListener("pageshow", () => {
+  // Going back may restore a page whose ticks are older than those stored.
+  ticks.clear();
+  for (const id of JSON.parse(sessionStorage.getItem(storeKey)) ?? []) ticks.add(id);
+  showTicks();
+});
 
 document.addEventListener("htmx:configRequest", ({ target, detail }) => {
   if (target.matches("[data-sends-ticks]")) detail.parameters.calls = tickedIds();
@@ -41,8 +62,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target !== dialog) return;
   if (dialog.querySelector("[data-result]")) {
     reason = "";
-    for (const box of boxes()) box.checked = false;
-    showTicks();
+    clearTicks();
   }
   const field = dialog.querySelector("textarea");
   if (field) field.value = reason;

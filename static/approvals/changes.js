@@ -5,7 +5,7 @@ import { follow } from "../core/events.js";
 const POLL_MS = 20_000; // A hint can be lost, and an escalation sends none.
 
 const badge = document.getElementById("waiting-count");
-const updaters = [updateBadge];
+const updaters = [updateBadge, () => document.body.dispatchEvent(new Event("approvals-changed"))];
 let isUpdating = false;
 let isBehind = false;
 

@@ -4,6 +4,7 @@ import { redraw } from "./card.js";
 import { fetchText, onChange, update } from "./changes.js";
 
 const SETTLE_MS = 800;
+const PROGRESS_MS = 3000; // Reads that need nobody send no hint.
 
 const byId = (id) => document.getElementById(id);
 const partsOf = (root) => [...root.querySelectorAll("[data-part]")];
@@ -71,6 +72,8 @@ onChange(async () => {
   }
   document.dispatchEvent(new Event("redrawn"));
 });
+
+setInterval(() => document.querySelector("[data-under-way]") && update(), PROGRESS_MS);
 
 byId("show-changes").addEventListener("click", () => {
   wantsEverything = true;

@@ -46,7 +46,7 @@ def test_bad_requests_decide_nothing(approvers, propose):
     assert post(client, "decisions", calls, action="reject", reason=" ").status_code == 400
     assert post(client, "decisions", calls, action="all").status_code == 400
     assert approve("all").status_code == 400
-    assert approve(*(uuid.uuid4() for _ in range(2001))).status_code == 400
+    assert approve(*(uuid.uuid4() for _ in range(5001))).status_code == 400
     assert "1500 were refused" in words(approve(*(uuid.uuid4() for _ in range(1500))))
     assert "1 was refused" in words(approve(elsewhere.pk))
     assert "never counts" in post(signed_in("requester"), "decisions", calls, action="approve").text

@@ -1,28 +1,32 @@
-"""The calls of one turn as tables, and one action on many of them."""
+"""The calls of one turn that a person may see, and one action on many of them."""
 
 import uuid
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import pydantic
-from django.utils.safestring import SafeString
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
-from config.core.errors import Invalid, NotFound, Refusal
+from config.core.errors import Invalid, NotFound
 from config.core.shapes import Frozen
 from sessions.approvals import decisions
-from sessions.approvals.cards import Card, Step, step_of
-from sessions.approvals.readable import readable
+from sessions.approvals.cards import Step, step_of
+from sessions.approvals.equal_writes import is_duplicate
+from sessions.approvals.inbox.lists import Tab, calls_in
 from sessions.approvals.signatures import visible_approvals
-from sessions.approvals.totals import is_amount
-from sessions.models import ToolCall
+from sessions.approvals.summaries import Summary, summary_of
+from sessions.batches.rows import MAX_ROWS
+from sessions.models import Batch, ToolCall
 
-MAX_SELECTED = 2000
-MAX_COLUMNS = 6
-"""With more arguments than this, each row lists its own."""
+State = ToolCall.State
+
+MAX_REFUSALS_LISTED = 20
+
+_IS_LISTED = Q(asked_at__isnull=False) | Q(batch__isnull=False)
+_IS_UNDECIDED = Q(expires_at__isnull=False) | Q(state=State.APPROVED)
 
 
 class Selection(Frozen):
@@ -30,7 +34,7 @@ class Selection(Frozen):
         list[uuid.UUID],
         # One form field, since Django refuses a form with more than a thousand.
         pydantic.BeforeValidator(lambda text: list(dict.fromkeys(text.split()))),
-        pydantic.Field(max_length=MAX_SELECTED),
+        pydantic.Field(max_length=MAX_ROWS),
     ]
 
 
@@ -39,95 +43,140 @@ class BulkAction(Selection):
     reason: decisions.Remark = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
-    name: SafeString
-    is_amount: bool
+class Intention(BulkAction):
+    """What a person asks to confirm. Acting takes only ids, never "all"."""
+
+    scope: Literal["ticked", "all"] = "ticked"
+
+
+@dataclass(frozen=True)
+class SeenBatch:
+    """A turn's approvals and rows, as far as the viewer may see them."""
+
+    run_id: uuid.UUID
+    turn: str
+    viewer: Caller
+    is_own: bool
+
+    @property
+    def every_call(self) -> QuerySet[ToolCall]:
+        return ToolCall.objects.filter(_IS_LISTED, run=self.run_id, turn=self.turn)
+
+    @property
+    def approvals(self) -> QuerySet[ToolCall]:
+        return visible_approvals(self.viewer).filter(run=self.run_id, turn=self.turn)
+
+    @property
+    def calls(self) -> QuerySet[ToolCall]:
+        return self.every_call if self.is_own else self.approvals
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summary_of(self.calls, self.run_id, self.turn)
+
+    @cached_property
+    def queries(self) -> list[Batch]:
+        """What its rows came from."""
+        started = Batch.objects.filter(pk__in=self.calls.values("batch")).select_related("call")
+        return list(started.order_by("call__position"))
+
+    @property
+    def paused(self) -> list[Batch]:
+        return [batch for batch in self.queries if batch.pause_reason]
+
+    @property
+    def is_sending(self) -> bool:
+        return bool(self.summary.to_send) and not self.paused
+
+    @cached_property
+    def is_duplicate(self) -> Q:
+        return is_duplicate(self.every_call)
+
+    @cached_property
+    def has_changed_facts(self) -> Q:
+        maybe = self.every_call.filter(state=State.PENDING, facts__contains='"was"').only("facts")
+        return Q(pk__in=[call.pk for call in maybe if call.changed_facts_token])
+
+    @property
+    def to_decide(self) -> QuerySet[ToolCall]:
+        return calls_in(Tab.WAITING, self.viewer).filter(run=self.run_id, turn=self.turn)
+
+    @property
+    def is_held_back(self) -> Q:
+        """Such a call is approved only on its own card."""
+        return self.is_duplicate | self.has_changed_facts
+
+    @property
+    def to_withdraw(self) -> QuerySet[ToolCall]:
+        return self.every_call.filter(_IS_UNDECIDED, requester=self.viewer.id)
+
+    def ticked(self, given: Selection) -> QuerySet[ToolCall]:
+        return self.calls.filter(_IS_UNDECIDED, pk__in=given.calls)
+
+
+def seen_batch(turn: str, viewer: Caller) -> SeenBatch:
+    asked = visible_approvals(viewer).filter(turn=turn).values_list("run", "requester")
+    own = Batch.objects.filter(call__turn=turn, call__requester=viewer.id)
+    for run_id, requester in asked[:1] or own.values_list("call__run", "call__requester")[:1]:
+        return SeenBatch(run_id, turn, viewer, is_own=requester == viewer.id)
+    raise NotFound(_("You have no approvals at this address."))
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    card: Card
-    cells: list[tuple[Column, SafeString | None]]
-    rule_number: int
+class Proposal:
+    """What a confirmation covers, and what it does not."""
+
+    calls: list[ToolCall]
+    duplicates_held: int = 0
+    changed_held: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
-    tool: str
-    description: str
-    columns: list[Column]
-    rows: list[Row]
+def calls_to_confirm(batch: SeenBatch, given: Intention) -> Proposal:
+    calls = batch.to_withdraw if given.action == "withdraw" else batch.to_decide
+    if given.scope == "ticked":
+        if not given.calls:
+            raise Invalid(_("Tick at least one call."), field="calls")
+        calls = calls.filter(pk__in=given.calls)
+    calls = calls.order_by("position")
+    if not calls.exists():
+        raise Invalid(_("None of these calls is waiting for you any more."), field="calls")
+    if given.action != "approve":
+        return Proposal(list(calls))
+    return Proposal(
+        list(calls.exclude(batch.is_held_back)),
+        duplicates_held=calls.filter(batch.is_duplicate).count(),
+        changed_held=calls.filter(batch.has_changed_facts).exclude(batch.is_duplicate).count(),
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class BulkResult:
     done: list[ToolCall]
+    refused_count: int
     refused: list[tuple[Step | None, str]]
-    """Each with why. None stands for an id that is not in the person's batch."""
+    """The first few, each with why. None stands for an id that is not in the person's batch."""
 
 
-def visible_batch(turn: str, viewer: Caller) -> list[ToolCall]:
-    calls = list(visible_approvals(viewer).filter(turn=turn).order_by("position"))
-    if not calls:
-        raise NotFound(_("You have no approvals at this address."))
-    return calls
-
-
-def rules_of(cards: Sequence[Card]) -> list[Card]:
-    """For each rule that fired, a card that shows it: one that still waits, if any does."""
-    examples: dict[tuple[str, ...], Card] = {}
-    for card in cards:
-        known = examples.get(_rule(card))
-        if not known or not known.step.call.waits_for_signatures:
-            examples[_rule(card)] = card
-    return list(examples.values())
-
-
-def _rule(card: Card) -> tuple[str, ...]:
-    return (card.step.call.reason, *card.needed)
-
-
-def tables_of(cards: Sequence[Card]) -> list[Table]:
-    """One for each tool, with a column for every argument that any of its calls has."""
-    rule_numbers = {_rule(card): number for number, card in enumerate(rules_of(cards), 1)}
-    by_tool = defaultdict(list)
-    for card in cards:
-        by_tool[card.step.call.tool].append(card)
-    return [_table(its_cards, rule_numbers) for its_cards in by_tool.values()]
-
-
-def _table(cards: list[Card], rule_numbers: dict[tuple[str, ...], int]) -> Table:
-    names = dict.fromkeys(name for card in cards for name in card.step.call.arguments)
-    columns = {name: Column(readable(name), is_amount(name)) for name in names}
-    if len(columns) > MAX_COLUMNS:
-        columns = {}
-    rows = []
-    for card in cards:
-        given = card.step.call.arguments
-        cells = [(c, readable(given[n]) if n in given else None) for n, c in columns.items()]
-        rows.append(Row(card, cells, rule_numbers[_rule(card)]))
-    return Table(cards[0].step.call.tool, cards[0].tool_description, list(columns.values()), rows)
-
-
-def act_on_batch(turn: str, given: BulkAction, *, actor: Caller) -> BulkResult:
+def act_on_batch(batch: SeenBatch, given: BulkAction) -> BulkResult:
     """Each call is decided and recorded on its own, so one refusal holds up no other."""
-    batch = {call.pk: call for call in visible_batch(turn, actor)}
     if given.action == "reject" and not given.reason:
         raise Invalid(_("Say why you reject them."), field="reason")
-    result = BulkResult([], [])
-    for call_id in given.calls:
-        if call_id not in batch:
-            result.refused.append((None, _("This batch has no call %s for you.") % call_id))
-            continue
-        try:
-            if given.action == "withdraw":
-                decisions.withdraw_call(call_id, actor=actor)
-            else:
-                approve = given.action == "approve"
-                decisions.decide_call(call_id, approve=approve, reason=given.reason, actor=actor)
-        except Refusal as refusal:
-            result.refused.append((step_of(batch[call_id]), refusal.message))
-        else:
-            result.done.append(batch[call_id])
-    return result
+    calls = {call.pk: call for call in batch.calls.filter(pk__in=given.calls)}
+    if given.action == "withdraw":
+        refusals = decisions.withdraw_calls(batch.run_id, list(calls), actor=batch.viewer)
+    else:
+        approve = given.action == "approve"
+        refusals = decisions.decide_calls(
+            batch.run_id, list(calls), approve=approve, reason=given.reason, actor=batch.viewer
+        )
+    refused = [call_id for call_id in given.calls if call_id in refusals or call_id not in calls]
+    return BulkResult(
+        done=[call for call in calls.values() if call.pk not in refusals],
+        refused_count=len(refused),
+        refused=[
+            (step_of(calls[call_id]), refusals[call_id].message)
+            if call_id in calls
+            else (None, _("This batch has no call %s for you.") % call_id)
+            for call_id in refused[:MAX_REFUSALS_LISTED]
+        ],
+    )

@@ -27,10 +27,16 @@ def approval(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponse:
 @signed_in
 @require_POST
 def decide(request: SignedInRequest, call_id: uuid.UUID) -> HttpResponse:
-    fields = {name: request.POST.get(name) for name in ("decision", "reason")}
+    fields = {name: request.POST.get(name, "") for name in ("decision", "reason", "facts_seen")}
     given = validate(decisions.DecisionInput, fields)
     approve, actor = given.decision == "approve", Caller.of(request.user)
-    decisions.decide_call(call_id, approve=approve, reason=given.reason or "", actor=actor)
+    decisions.decide_call(
+        call_id,
+        approve=approve,
+        reason=given.reason or "",
+        actor=actor,
+        facts_seen=given.facts_seen,
+    )
     return _show(request, call_id)
 
 

@@ -12,7 +12,8 @@ from config.core import broadcast
 from config.core.consumers import StreamConsumer
 from config.core.database import in_database
 from sessions.approvals.recording import call_moved
-from sessions.models import ToolCall
+from sessions.batches.pausing import pause_changed
+from sessions.models import ApproverGroup, Batch, ToolCall
 
 TOPIC = "approvals.changed"
 HINT = b'data: {"type":"changed"}\n\n'
@@ -25,9 +26,15 @@ _streams: set["ChangeStream"] = set()
 
 @receiver(call_moved)
 def announce_change(call: ToolCall, **_: Any) -> None:
-    if call.asked_at:
+    if call.asked_at or call.batch_id:
         groups = [name for s in call.decision.demand.signers for name in (s.group, s.escalate_to)]
         broadcast.send_on_commit(TOPIC, requester=call.requester_id, groups=groups)
+
+
+@receiver(pause_changed)
+def announce_pause(batch: Batch, **_: Any) -> None:
+    asked = ApproverGroup.objects.filter(call__batch=batch).values_list("name", flat=True)
+    broadcast.send_on_commit(TOPIC, requester=batch.call.requester_id, groups=[*asked.distinct()])
 
 
 @broadcast.on(TOPIC)

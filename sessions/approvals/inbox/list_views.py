@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from config.accounts.caller import Caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from sessions.approvals.cards import cards_of, summary_of
+from sessions.approvals.cards import cards_of
 from sessions.approvals.inbox.lists import Filters, Tab, calls_in, page_of_batches, page_of_calls
 
 
@@ -29,8 +29,9 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         context["cards"] = cards_of(list(page), viewer)
     else:
         page, batches = page_of_batches(calls, number, oldest_first=tab == Tab.WAITING)
-        first_cards = cards_of([batch[0] for batch in batches], viewer)
-        context["entries"] = list(zip(first_cards, map(summary_of, batches), strict=True))
+        first_cards = cards_of([first for first, _summary in batches], viewer)
+        summaries = [summary for _first, summary in batches]
+        context["entries"] = list(zip(first_cards, summaries, strict=True))
     return render(request, "approvals/inbox.html", context | {"page": page})
 
 

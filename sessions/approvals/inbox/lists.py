@@ -1,30 +1,22 @@
 """The inbox's tabs and filters. Each only narrows `visible_approvals`."""
 
-from collections import defaultdict
 from typing import Any
 
 from django import forms
 from django.core.paginator import Page, Paginator
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet, TextChoices
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet, TextChoices
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from config.accounts.caller import Caller
 from config.core import exact_json
 from sessions.approvals.signatures import visible_approvals
+from sessions.approvals.summaries import STANDINGS, Summary, summaries_of
 from sessions.models import Block, ToolCall
 
 State = ToolCall.State
-Review = ToolCall.Review
 
 ENTRIES_PER_PAGE = 20
-
-_NOT_HELD = Q(review__in=["", Review.ACCEPTED])
-_STANDINGS = {
-    **{s.value: (s.label, Q(state=s) & _NOT_HELD) for s in State if s != State.SIMULATED},
-    "review": (Review.PENDING.label, Q(review=Review.PENDING)),
-    "withheld": (Review.WITHHELD.label, Q(review__in=[Review.WITHHELD, Review.EXPIRED])),
-}
 
 
 class Tab(TextChoices):
@@ -59,7 +51,8 @@ class Filters(forms.Form):
         rows = list(visible_approvals(viewer).values(*self.COLUMNS.values()).distinct())
         for name, column in self.COLUMNS.items():
             self._offer(name, {row[column]: row[column] for row in rows})
-        self._offer("state", {key: label for key, (label, _query) in _STANDINGS.items()})
+        states = {key: label for key, (label, _test) in STANDINGS.items() if key != State.SIMULATED}
+        self._offer("state", states)
 
     def _offer(self, name: str, labels: dict[str, Any]) -> None:
         field: Any = self.fields[name]
@@ -79,7 +72,7 @@ class Filters(forms.Form):
         given = self.cleaned_data
         calls = calls.filter(**{c: given[name] for name, c in self.COLUMNS.items() if given[name]})
         if given["state"]:
-            calls = calls.filter(_STANDINGS[given["state"]][1])
+            calls = calls.filter(STANDINGS[given["state"]][1])
         return calls.filter(_mentions(given["q"])) if given["q"] else calls
 
 
@@ -101,13 +94,20 @@ def page_of_calls(calls: QuerySet[ToolCall], number: str | None) -> Page[ToolCal
 
 def page_of_batches(
     calls: QuerySet[ToolCall], number: str | None, *, oldest_first: bool
-) -> tuple[Page[Any], list[list[ToolCall]]]:
-    """A turn is one entry however many calls it has, so that it buries no other request."""
-    turns = calls.values("turn").annotate(since=Min("asked_at"))
+) -> tuple[Page[Any], list[tuple[ToolCall, Summary | None]]]:
+    """A turn is one entry however many calls it has, so that it buries no other request.
+
+    Each comes as its first call, with a summary if it has more.
+    """
+    turns = calls.values("turn").annotate(
+        since=Min("asked_at"), first=Min("position"), size=Count("pk")
+    )
     ordered = turns.order_by("since" if oldest_first else "-since", "turn")
     page = Paginator(ordered, ENTRIES_PER_PAGE).get_page(number)
-    shown = [row["turn"] for row in page]
-    batches = defaultdict(list)
-    for call in calls.filter(turn__in=shown).order_by("position"):
-        batches[call.turn].append(call)
-    return page, [batches[turn] for turn in shown if turn in batches]
+    is_first = Q(pk__in=[])
+    for row in page:
+        is_first |= Q(turn=row["turn"], position=row["first"])
+    firsts = {call.turn: call for call in calls.filter(is_first)}
+    shown = [(firsts[row["turn"]], row["size"]) for row in page if row["turn"] in firsts]
+    summaries = summaries_of(calls, {call.turn: call.run_id for call, size in shown if size > 1})
+    return page, [(call, summaries.get(call.turn)) for call, _size in shown]
