@@ -9,6 +9,8 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         # They register with the packages below.
         from agents import business_keys, fact_lookups, reviews, tool_changes, uses  # noqa: F401
+        from agents.business import bundles as business_bundles  # noqa: F401
+        from agents.business import uses as business_uses  # noqa: F401
         from agents.knowledge import bundles  # noqa: F401
         from agents.knowledge import uses as knowledge_uses  # noqa: F401
         from agents.skills import bundling  # noqa: F401

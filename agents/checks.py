@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.arguments import schema_problem
+from agents.business.prompts import reference_problems
 from agents.loosening import implies
 from agents.models import KnowledgeBase, LanguageModel
 from agents.rules.conditions import ORDERINGS
@@ -30,6 +31,7 @@ def publishing_problems(snapshot: Snapshot) -> list[str]:
             [
                 *blocking_problems(snapshot),
                 *skill_problems(snapshot.skills),
+                *reference_problems(snapshot),
                 *_rule_problems(snapshot),
                 *_joint_quorum_problems(snapshot),
             ]

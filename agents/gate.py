@@ -1,6 +1,6 @@
 """The gate, which every tool call passes. It is a pure function: it reads and changes nothing.
 
-1. Stop switches, access, caps and the like deny.
+1. Stop switches, access, scopes and grants, caps and the like deny.
 2. Catalogue rules, duplicates and other cautions set a floor.
 3. The agent's rules decide: the strictest of all that match.
 4. Otherwise the agent's setting for the tool decides.
@@ -14,6 +14,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.business.scope import out_of_scope
 from agents.compiled import CompiledTool
 from agents.live import LiveAgent, LiveTool
 from agents.rules.conditions import Match
@@ -129,6 +130,7 @@ def _denials(
         )
     if not agent.admits(caller):
         yield _("%s has no access to this agent.") % caller.username
+    yield from out_of_scope(agent, tool, caller, arguments)
     if history.equal_write_unknown:
         yield _("An equal write was sent before, and nobody has yet recorded whether it happened.")
     for cap in pinned.caps:

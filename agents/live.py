@@ -5,13 +5,14 @@ A run reads the stamp when it starts and again at the gate, so it never acts on 
 """
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.business.live import Declared, declared_on, scopes_of
 from agents.compiled import VersionKey
 from agents.llm.endpoint import ModelEndpoint
 from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
@@ -39,6 +40,8 @@ class LiveAgent:
     owner_id: int | None = None
     owner_group: str | None = None
     stop_reason: str | None = None
+    scopes: Mapping[str, frozenset[str]] = field(default_factory=dict, hash=False)
+    """The codes to which it is limited, by the name of their kind."""
 
     def admits(self, caller: Caller) -> bool:
         in_audience = self.open_to_everyone or not self.audience.isdisjoint(caller.groups)
@@ -67,6 +70,7 @@ class LiveTool:
     business_key: tuple[str, ...] = ()
     case_key: str = ""
     lookups: tuple[LookupSpec, ...] = ()
+    declared: tuple[Declared, ...] = ()
 
     @property
     def is_offered(self) -> bool:
@@ -94,6 +98,7 @@ def _as_live(agent: Agent, stamp: uuid.UUID) -> LiveAgent:
         owner_id=agent.owner_id,
         owner_group=agent.owner_group.name if agent.owner_group else None,
         stop_reason=_stop_reasons(stamp).get((Scope.AGENT, agent.slug)),
+        scopes=scopes_of(stamp, agent.pk),
     )
 
 
@@ -177,6 +182,7 @@ def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
         business_key=tuple(tool.business_key),
         case_key=tool.case_key,
         lookups=tuple(spec for of_tool, spec in _fact_lookups(stamp) if of_tool == tool.pk),
+        declared=declared_on(stamp, tool.pk),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.arguments import BadArguments, check_arguments
+from agents.business.live import Declared
 from agents.compiled import compile_snapshot
 from agents.gate import NO_HISTORY, Decision, History, decide
 from agents.live import live_agent, live_tool
@@ -18,8 +19,9 @@ from config.core.installation import read_live_stamp
 BEFORE_THE_GATE = 0
 """The layer of a call that is turned away before the gate sees it."""
 
+_GRANTED = "(every grant)"
 # Whoever reviews an agent need not be in its audience, so the call is not made in their name.
-_SOMEONE_WITH_ACCESS = Caller(None, "(simulation)")
+_SOMEONE_WITH_ACCESS = Caller(None, "(simulation)", frozenset([_GRANTED]))
 _NO_EQUALS: dict[str, Any] = dict.fromkeys(
     ("equal_write_unknown", "equal_write_sent_recently", "equal_write_waiting"), False
 )
@@ -49,6 +51,7 @@ class Simulation:
         except BadArguments as error:
             return _turned_away(str(error))
         tool = live_tool(self._stamp, key)
+        tool = replace(tool, declared=tuple(map(_with_every_grant, tool.declared)))
         if self._ignore_stops:
             tool = replace(tool, stop_reason=None, available=True)
         return decide(
@@ -60,6 +63,11 @@ class Simulation:
             # As in a run, only writes have equals.
             history=history if tool.is_write else replace(history, **_NO_EQUALS),
         )
+
+
+def _with_every_grant(declared: Declared) -> Declared:
+    """The agent's scope still applies."""
+    return replace(declared, kind=replace(declared.kind, group_grants={_GRANTED: [None]}))
 
 
 def _turned_away(reason: str) -> Decision:

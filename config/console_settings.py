@@ -31,6 +31,7 @@ _NAVIGATION = [
             _table(_("Agents"), "smart_toy", "agents.agent"),
             _table(_("Skills"), "school", "skills.skill"),
             _table(_("Knowledge bases"), "menu_book", "agents.knowledgebase"),
+            _table(_("Business objects"), "category", "agents.objectkind"),
             _table(_("Review requests"), "rate_review", "agents.reviewrequest"),
             {
                 "title": _("Import an agent"),

@@ -4,6 +4,7 @@ from agents.admin import (  # noqa: F401
     agents,
     approvals,
     attention,
+    business,
     home,
     knowledge,
     language_models,

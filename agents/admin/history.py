@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import (
     Agent,
+    AgentScope,
     ApprovalRule,
     Cap,
     KnowledgeBinding,
@@ -23,7 +24,7 @@ from config.core.console.history import entries_about, show_event, show_values
 
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
-    parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding]
+    parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, AgentScope]
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)

@@ -3,6 +3,7 @@ from django.urls import path
 from agents.api import (
     agents,
     bundles,
+    business,
     catalogue,
     drafts,
     fact_lookups,
@@ -27,6 +28,7 @@ urlpatterns = [
     path("agents/<slug:slug>/reviews", reviews.ask),
     path("agents/<slug:slug>/bundle", bundles.export),
     *knowledge.urlpatterns,
+    *business.urlpatterns,
     path("bundles", bundles.upload),
     path("reviews", reviews.review_list),
     path("reviews/<int:review_id>", reviews.review_detail),

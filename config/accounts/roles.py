@@ -25,10 +25,16 @@ _DRAFTS = (
     "agents.cap",
     "agents.knowledgebase",
     "agents.knowledgebinding",
+    "agents.objectkind",
+    "agents.objectgrant",
+    "agents.agentscope",
+    "agents.valuesource",
+    "agents.declaration",
 )
 _CATALOGUE = (
     "agents.languagemodel",
     "agents.cataloguerule",
+    "agents.declaration",
     "mcp_servers.mcpserver",
     "mcp_servers.tool",
     "mcp_servers.factlookup",

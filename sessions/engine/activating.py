@@ -4,6 +4,7 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
+from agents.business.prompts import with_values
 from agents.compiled import CompiledAgent, VersionKey, compile_snapshot
 from agents.llm.routes import REDIRECTED, live_route
 from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
@@ -22,6 +23,7 @@ def activate(
 ) -> ActiveRun:
     """It has no blocks yet."""
     compiled = compiled_agent(version, run.draft, run.overrides, stamp)
+    compiled = with_values(compiled, stamp, agent_id=agent_id, user_id=run.user_id)
     return ActiveRun(
         id=run.pk,
         lease=run.lease,
@@ -43,7 +45,8 @@ def activate(
 
 def refresh(run: ActiveRun, stamp: uuid.UUID) -> None:
     """Take in what has changed since the run last looked."""
-    run.agent = compiled_agent(run.version, run.draft, run.overrides, stamp)
+    compiled = compiled_agent(run.version, run.draft, run.overrides, stamp)
+    run.agent = with_values(compiled, stamp, agent_id=run.agent_id, user_id=run.user_id)
     run.model = live_route(stamp, run.agent.snapshot.model.name)
 
 

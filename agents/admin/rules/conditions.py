@@ -14,9 +14,13 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
+from agents.admin.business.picking import TickBoxes, code_for, is_short, offered, summary
 from agents.admin.rules.numbers import read_number
-from agents.admin.rules.schema import Kind, Shape, as_text, choice_label, path_label, single_values
+from agents.admin.rules.schema import Kind, as_text, choice_label, path_label
+from agents.admin.rules.subjects import Subjects
+from agents.business.live import Values
 from agents.rules.conditions import ORDERINGS, Condition, Op, Over
+from agents.rules.context import BATCH, FACTS
 from agents.rules.fields import EACH
 
 MAX_CONDITIONS = 20
@@ -70,9 +74,9 @@ class ConditionRows(forms.Widget):
     """The controls that fit each row's field. What is stored stays on offer, even if it does not
     fit: a bundle can say more than this form would, and saving must not change it."""
 
-    def __init__(self, schema: dict[str, Any], stored: list[dict[str, Any]]) -> None:
+    def __init__(self, subjects: Subjects, stored: list[dict[str, Any]]) -> None:
         super().__init__()
-        self.root, self.offered = Shape(schema), single_values(schema)
+        self.subjects, self.root, self.offered = subjects, subjects.root, subjects.paths
         self.stored = {str(key): Condition(**each) for key, each in enumerate(stored)}
         self.stored_rows = Rows(tuple(Row.showing(*each) for each in self.stored.items()))
         self.problems: dict[str, str] = {}
@@ -82,9 +86,8 @@ class ConditionRows(forms.Widget):
             return self.stored_rows
         rows = []
         for key in data.getlist(f"{name}-key")[: MAX_CONDITIONS + 1]:
-            path, over, op, value = (
-                data.get(f"{name}-{key}-{part}", "") for part in ("field", "over", "op", "value")
-            )
+            path, over, op = (data.get(f"{name}-{key}-{p}", "") for p in ("field", "over", "op"))
+            value = "\n".join(data.getlist(f"{name}-{key}-value"))  # Tick boxes send several.
             over = (over or Over.ANY) if EACH in path else Over.ANY
             rows.append(Row(key, path, over, op, _tidy(value)))
         return Rows(tuple(rows))
@@ -129,9 +132,9 @@ class ConditionRows(forms.Widget):
             html = widget.render(name, value, {"id": f"id_{name}"})
             return {"part": part, "id": f"id_{name}", "label": label, "html": html, "hint": hint}
 
-        paths = [(path, path_label(path)) for path in self.offered]
+        paths = [(path, self.subjects.label(path)) for path in self.offered]
         if row.path not in self.offered and self.stored_for(row):
-            paths.append((row.path, path_label(row.path)))
+            paths.append((row.path, self.subjects.label(row.path)))
         controls = [control("field", _("Field"), _select(paths), row.path)]
         if row.path not in dict(paths):
             return controls
@@ -145,6 +148,8 @@ class ConditionRows(forms.Widget):
 
     def _value_widget(self, row: Row) -> tuple[forms.Widget, str]:
         shape, stored = self.root.at(row.path), self.stored_for(row)
+        if values := self.values_for(row):
+            return _picker(values, row, list(_values_by_text(stored)) if stored else [])
         if row.op in _LISTS:
             known = ", ".join(list(shape.choices)[:20])
             hint = _("One per line, from: %s") % known if known else _("One per line.")
@@ -152,11 +157,30 @@ class ConditionRows(forms.Widget):
         if "\n" in row.value:  # A one-line input would run the lines together.
             return UnfoldAdminTextareaWidget({"rows": 3}), ""
         if row.op in ORDERINGS or (shape.kind is Kind.NUMBER and not shape.choices):
-            return UnfoldAdminTextInputWidget({"placeholder": _("such as 10000.50")}), ""
+            widget = UnfoldAdminTextInputWidget({"placeholder": _("such as 10000.50")})
+            is_of_batch = row.path.startswith(BATCH)
+            return widget, _("A call on its own counts as a batch of one.") if is_of_batch else ""
         if shape.choices and row.op != Op.CONTAINS:
             choices = shape.choices | (_values_by_text(stored) if stored else {})
             return _select([(text, choice_label(each)) for text, each in choices.items()]), ""
-        return UnfoldAdminTextInputWidget(), ""
+        hint = _("For yes or no, write true or false.") if row.path.startswith(FACTS) else ""
+        return UnfoldAdminTextInputWidget(), hint
+
+    def values_for(self, row: Row) -> Values | None:
+        """If the row compares a declared argument with whole codes."""
+        compares_codes = row.op in ("", *_EQUALITIES, *_LISTS)
+        return self.subjects.values_for(row.path) if compares_codes else None
+
+
+def _picker(values: Values, row: Row, kept: list[str]) -> tuple[forms.Widget, str]:
+    lines = row.value.splitlines()
+    if is_short(values):
+        choices = offered(values, kept)
+        return TickBoxes(choices=choices) if row.op in _LISTS else _select(choices), ""
+    now = summary(values, [line for line in lines if line in values.labels])
+    if row.op in _LISTS or len(lines) > 1:
+        return UnfoldAdminTextareaWidget({"rows": 3}), now or _("One code or label per line.")
+    return UnfoldAdminTextInputWidget(), now or _("A code or a label. Type a part to get hints.")
 
 
 def _select(choices: list[Any]) -> forms.Widget:
@@ -167,8 +191,8 @@ def _select(choices: list[Any]) -> forms.Widget:
 class ConditionsField(forms.Field):
     widget: Any
 
-    def __init__(self, schema: dict[str, Any], stored: list[dict[str, Any]]) -> None:
-        super().__init__(label=_("When"), required=False, widget=ConditionRows(schema, stored))
+    def __init__(self, subjects: Subjects, stored: list[dict[str, Any]]) -> None:
+        super().__init__(label=_("When"), required=False, widget=ConditionRows(subjects, stored))
         self._as_stored = stored
 
     def prepare_value(self, value: Any) -> Rows:
@@ -217,7 +241,12 @@ class ConditionsField(forms.Field):
             raise ValidationError(_("Enter a value."))
         if len(lines) > 1 and row.op not in _LISTS:
             raise ValidationError(_("This comparison takes one value. Remove the other lines."))
-        shape = self.widget.root.at(row.path)
         if row.op in ORDERINGS:
             return [read_number(lines[0])]
-        return [kept[line] if line in kept else shape.read(line) for line in lines]
+        return [kept[line] if line in kept else self._value(row, line) for line in lines]
+
+    def _value(self, row: Row, text: str) -> Any:
+        subjects: Subjects = self.widget.subjects
+        if values := self.widget.values_for(row):
+            return subjects.read_code(row.path, code_for(values, text))
+        return subjects.read(row.path, text)

@@ -12,6 +12,7 @@ from agents.admin.rules.conditions import ConditionsField
 from agents.admin.rules.numbers import read_number
 from agents.admin.rules.schema import Kind, path_label, single_values
 from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
+from agents.admin.rules.subjects import Subjects
 from agents.checks import rule_problems
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from agents.rules.sign_off import Mode
@@ -67,7 +68,8 @@ class RuleForm(SentenceForm, SignOffForm):
         widgets = {**SignOffForm.Meta.widgets, "reason": UnfoldAdminTextInputWidget}
 
     def fit_to(self, schema: dict[str, Any]) -> None:
-        self.fields["conditions"] = ConditionsField(schema, self.instance.conditions)
+        subjects = Subjects(schema, self.chosen_tool)
+        self.fields["conditions"] = ConditionsField(subjects, self.instance.conditions)
 
     def clean(self) -> dict[str, Any]:
         values = super().clean()

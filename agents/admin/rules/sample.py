@@ -13,9 +13,12 @@ from unfold.widgets import (
     UnfoldAdminTextInputWidget,
 )
 
+from agents.admin.business.picking import is_short, offered
 from agents.admin.rules.schema import Kind, Shape, choice_label
+from agents.admin.rules.subjects import Subjects
 from agents.arguments import MAX_ARGUMENT_DEPTH, MAX_ARGUMENT_LENGTH
-from agents.rules.fields import MISSING
+from agents.business.live import Values
+from agents.rules.fields import EACH, MISSING
 from config.core import exact_json
 
 # Past these, a group or a list is asked for as JSON: a schema can refer to itself.
@@ -39,6 +42,8 @@ class Part:
     control: str = ""
     is_json: bool = False
     is_list: bool = False
+    values: Values | None = None
+    """Of an argument that is declared to be of a kind."""
     parts: list["Part"] = field(default_factory=list)
 
     @property
@@ -49,8 +54,10 @@ class Part:
 class Sample:
     """`arguments` is what was filled in. It can be tried unless there are `problems`."""
 
-    def __init__(self, schema: dict[str, Any], data: QueryDict, prefix: str) -> None:
-        self._data, self._count = data, 0
+    def __init__(
+        self, schema: dict[str, Any], data: QueryDict, prefix: str, subjects: Subjects | None = None
+    ) -> None:
+        self._data, self._count, self._subjects = data, 0, subjects
         self.problems: list[str] = []
         self.root = self._part(prefix, _("Arguments"), Shape(schema), is_required=False, depth=0)
         arguments = self._read(self.root, "")
@@ -64,7 +71,9 @@ class Sample:
         ]:
             self.problems.append(_("Fill in: %s.") % ", ".join(missing))
 
-    def _part(self, name: str, label: str, shape: Shape, *, is_required: bool, depth: int) -> Part:
+    def _part(
+        self, name: str, label: str, shape: Shape, *, is_required: bool, depth: int, path: str = ""
+    ) -> Part:
         self._count += 1
         part = Part(name, label, shape, is_required)
         has_room = depth < MAX_DEPTH and self._count < MAX_PARTS
@@ -76,6 +85,7 @@ class Sample:
                     shape.child(child),
                     is_required=shape.requires(child),
                     depth=depth + 1,
+                    path=f"{path}.{child}" if path else child,
                 )
                 for place, child in enumerate(shape.names)
             ]
@@ -86,12 +96,18 @@ class Sample:
             for number, key in enumerate(keys[:MAX_ITEMS], start=1):
                 title = _("Item %d") % number
                 item = self._part(
-                    f"{name}-{key}", title, shape.item, is_required=False, depth=depth + 1
+                    f"{name}-{key}",
+                    title,
+                    shape.item,
+                    is_required=False,
+                    depth=depth + 1,
+                    path=path + EACH,
                 )
                 item.key = key
                 part.parts.append(item)
         else:
             part.is_json = not depth or not (shape.choices or shape.kind in _PLAIN)
+            part.values = self._subjects.values_for(path) if self._subjects else None
             part.control = _widget(part).render(name, self._data.get(name), {"id": f"id_{name}"})
         return part
 
@@ -120,6 +136,8 @@ def _below(place: str, part: Part) -> str:
 def _widget(part: Part) -> forms.Widget:
     if part.is_json:
         return UnfoldAdminTextareaWidget({"rows": 3, "spellcheck": "false"})
+    if part.values and is_short(part.values):
+        return UnfoldAdminSelectWidget(choices=[("", _("Not given")), *offered(part.values)])
     if choices := part.shape.choices:
         labelled = [(text, choice_label(value)) for text, value in choices.items()]
         return UnfoldAdminSelectWidget(choices=[("", _("Not given")), *labelled])
@@ -132,7 +150,8 @@ def _value(part: Part, text: str) -> Any:
     if len(text) > MAX_ARGUMENT_LENGTH:
         raise ValidationError(_("A value can have up to %d characters.") % MAX_ARGUMENT_LENGTH)
     if not part.is_json:
-        return part.shape.read(text)
+        is_code = part.values and part.shape.kind is not Kind.NUMBER
+        return text if is_code else part.shape.read(text)
     try:
         value = exact_json.loads(text)
     except ValueError as error:

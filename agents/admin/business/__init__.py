@@ -1,0 +1,1 @@
+from agents.admin.business import declarations, kinds, scopes  # noqa: F401
