@@ -1,11 +1,16 @@
 """A tool's schema in a form that providers accept. Arguments are checked against the original."""
 
+import math
+from contextlib import suppress
 from typing import Any
 
 from agents.rules.fields import referenced
+from config.core import exact_json
 from mcp_servers.models import OPERATION
 
 MAX_NODES = 20_000
+CONNECTOR_BYTES = 40_000
+CONNECTOR_DEPTH = 8
 
 _DROPPED = {"$schema", "$id", "$comment", "$defs", "definitions", "$ref", "x-mcp-header"}
 _COMBINERS = ("allOf", "anyOf", "oneOf")
@@ -21,9 +26,10 @@ class _TooLarge(Exception):
 
 def provider_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """References are written out, and the top is a plain object with properties."""
+    write_out = _within_budget if OPERATION in schema else _written_out
     schema = {key: value for key, value in schema.items() if key != OPERATION}
     try:
-        plain = _Inliner(schema).write_out(schema, (id(schema),))
+        plain = write_out(schema)
     except (_TooLarge, RecursionError):
         return {"type": "object", "properties": {}, **schema}  # Most providers can follow them.
     top = {key: value for key, value in plain.items() if key not in _REFUSED_AT_THE_TOP}
@@ -36,6 +42,22 @@ def provider_schema(schema: dict[str, Any]) -> dict[str, Any]:
     return top
 
 
+def _written_out(schema: dict[str, Any], depth: float = math.inf) -> dict[str, Any]:
+    return _Inliner(schema, depth).write_out(schema, (id(schema),))
+
+
+def _within_budget(schema: dict[str, Any]) -> dict[str, Any]:
+    """An API's objects all refer to each other, and written out in full they fill megabytes."""
+    plain = _written_out(schema, 1)
+    with suppress(_TooLarge):
+        for depth in range(2, CONNECTOR_DEPTH + 1):
+            deeper = _written_out(schema, depth)
+            if deeper == plain or len(exact_json.encode(deeper)) > CONNECTOR_BYTES:
+                break
+            plain = deeper
+    return plain
+
+
 def _add_part(top: dict[str, Any], part: dict[str, Any], *, always_applies: bool) -> None:
     for name, field in (part.get("properties") or {}).items():
         earlier = top["properties"].get(name, field)
@@ -46,8 +68,10 @@ def _add_part(top: dict[str, Any], part: dict[str, Any], *, always_applies: bool
 
 
 class _Inliner:
-    def __init__(self, root: dict[str, Any]) -> None:
+    def __init__(self, root: dict[str, Any], depth: float) -> None:
         self._root = root
+        self._depth = depth
+        """How many references deep it goes."""
         self._nodes = 0
 
     def write_out(self, node: Any, within: tuple[int, ...]) -> Any:
@@ -77,7 +101,11 @@ class _Inliner:
         target = referenced(node, self._root)
         if not isinstance(target, dict):
             return {}
-        if id(target) in within:
+        if id(target) in within or (len(within) > self._depth and _has_parts(target)):
             name = node["$ref"].rpartition("/")[2].strip("#") or "the arguments"
             return {"type": target.get("type", "object"), "description": f"Shaped like {name}."}
         return self.write_out(target, (*within, id(target)))
+
+
+def _has_parts(schema: dict[str, Any]) -> bool:
+    return not schema.keys().isdisjoint({"$ref", *_HOLDS_SCHEMAS, *_NAMES_SCHEMAS})

@@ -16,6 +16,7 @@ from mcp_servers.connectors.rest.operation import (
     FORM,
     JSON,
     JSON_TYPE,
+    PLACEHOLDER,
     Method,
     ToolBuilder,
     is_reserved,
@@ -160,14 +161,18 @@ class _Operation:
         if body:
             self._add_optionally(self._add_body, body, "body")
         texts = dict.fromkeys(prose(self.own.get(key)) for key in ("summary", "description"))
-        description = "\n\n".join(filter(None, texts)) or f"{self._tool.method} {self._tool.path}"
+        description = "\n\n".join(filter(None, texts)) or name
         if self.own.get("deprecated") is True:
             description = f"Deprecated. {description}"
         return self._tool.definition(name, description, self._schemas.shared(self._references))
 
     def _parameters(self) -> list[dict[str, Any]]:
         declared = [*listed(self._item.get("parameters")), *listed(self.own.get("parameters"))]
-        found = {}
+        # Files often leave out what the path already says.
+        found: dict[tuple[str, str], dict[str, Any]] = {
+            ("path", name): {"name": name, "in": "path", "schema": {"type": "string"}}
+            for name in PLACEHOLDER.findall(self._tool.path)
+        }
         for parameter in map(self._schemas.resolved, declared):
             if not isinstance(parameter.get("name"), str):
                 raise Invalid(_("A parameter has no name."))

@@ -13,6 +13,7 @@ from config.core import exact_json
 from config.core.errors import Invalid
 
 MAX_DESCRIPTION_LENGTH = 1000
+MAX_REFERENCES_IN_A_ROW = 50
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 
@@ -81,7 +82,7 @@ class Schemas:
         node, seen = mapping({} if node is True else node), set()
         while "$ref" in node:
             reference = str(node["$ref"])
-            if reference in seen:
+            if reference in seen or len(seen) > MAX_REFERENCES_IN_A_ROW:
                 raise Invalid(_("The reference %s leads back to itself.") % reference[:200])
             seen.add(reference)
             node = self._target(reference) | {k: v for k, v in node.items() if k != "$ref"}
