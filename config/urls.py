@@ -17,6 +17,8 @@ urlpatterns = [
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("agents.skills.api")),
     path("api/v1/", include("mcp_servers.api")),
+    path("api/v1/", include("mcp_servers.connectors.api")),
+    path("api/v1/", include("mcp_servers.connectors.sql.api")),
     path("api/v1/", include("skills.api")),
     path("api/v1/", include("sessions.protocols.urls")),
     path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="schema"),

@@ -54,7 +54,9 @@ class SqlToolForm(forms.Form):
     statement = MultilineField(
         label=_("Statement"),
         max_length=MAX_STATEMENT_LENGTH,
-        widget=UnfoldAdminTextareaWidget({"rows": 8, "class": "font-mono", "spellcheck": "false"}),
+        widget=UnfoldAdminTextareaWidget(
+            {"rows": 8, "class": "cs-statement", "spellcheck": "false"}
+        ),
         help_text=_(
             "One SELECT. Write :supplier for a value that the model gives, "
             "and :caller for the username of the person who asks."

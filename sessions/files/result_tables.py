@@ -86,7 +86,8 @@ def _read(text: str) -> TabularResult | None:
         table = table_of_records([], [str(heading) for heading in headings])
     else:
         return None
-    return table and TabularResult(table, {k: v for k, v in around.items() if k not in lists})
+    others = {key: item for key, item in around.items() if key not in lists}
+    return TabularResult(table, others) if table else None
 
 
 def _as_json(text: str) -> Any:

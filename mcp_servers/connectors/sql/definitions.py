@@ -34,7 +34,8 @@ class SqlParameter(Frozen):
         return name
 
     def as_property(self) -> dict[str, str]:
-        kind = {"type": "string", "format": "date"} if self.type == "date" else {"type": self.type}
+        as_date = {"type": "string", "format": "date"}
+        kind: dict[str, str] = as_date if self.type == "date" else {"type": self.type}
         return {**kind, "description": self.description} if self.description else kind
 
 

@@ -34,7 +34,9 @@ def bound_values(
 def _value(parameter: SqlParameter, given: Any) -> Value:
     is_number = type(given) is int or (isinstance(given, Decimal) and given.is_finite())
     match parameter.type, given:
-        case _, None if not parameter.required:
+        case _, None if parameter.required:
+            raise QueryFailed(f"{parameter.name} needs a value.")
+        case _, None:
             return None
         case ("boolean", bool()):
             return given
