@@ -12,7 +12,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.business.live import Declared, declared_on, scopes_of
+from agents.business.live import Declared, caches_of_values, declared_on, scopes_of
 from agents.compiled import VersionKey
 from agents.llm.endpoint import ModelEndpoint
 from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
@@ -139,6 +139,9 @@ def live_tool(stamp: uuid.UUID, key: str) -> LiveTool:
         return _live_tool(tool, stamp)
     # Only a version keeps its tools from being deleted, and a rehearsed draft is none.
     return LiveTool(key, name, Endpoint(server, ""), Effect.UNCLASSIFIED, "", available=False)
+
+
+caches_of_values.append(live_tool.cache_clear)
 
 
 @lru_cache(maxsize=256)

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -90,11 +90,16 @@ class Declared:
 
 _values: dict[int, tuple[uuid.UUID, Values]] = {}
 
+caches_of_values: list[Callable[[], None]] = []
+"""What clears each cache that holds Values. Old stamps would keep every earlier list in memory."""
+
 
 def values_of(kind: ObjectKind) -> Values:
     """Only the latest are kept: one kind can have 200,000."""
     held = _values.get(kind.pk)
     if held is None or held[0] != kind.values_stamp:
+        for clear in (live_kind.cache_clear, *caches_of_values) if held else ():
+            clear()
         rows = sorted(kind.entries.order_by().values_list("code", "label", "active"))
         labels = {code: label for code, label, active in rows if active}
         retired = frozenset(code for code, _label, active in rows if not active)

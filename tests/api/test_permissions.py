@@ -17,6 +17,7 @@ from config.accounts.caller import Caller
 from mcp_servers import api
 from mcp_servers.models import McpServer
 from tests.support import builders
+from tests.support.business import add_kind, add_kind_with_all_parts
 from tests.support.knowledge import add_base, add_document
 
 ALL = {"owner", "operators", "publishers", "integrators", "auditors"}
@@ -24,7 +25,8 @@ READERS = ALL | {"treasury"}
 OWNER, INTEGRATORS, PUBLISHERS = {"owner"}, {"integrators"}, {"publishers"}
 AGENT = "/agents/payments"
 BASE = "/knowledge-bases/policies"
-OWNED = ("/agents", "/knowledge-bases")
+KIND = "/object-kinds/entity"
+OWNED = ("/agents", "/knowledge-bases", "/object-kinds")
 RULE = {"tool": "ledger.pay", "mode": "deny"}
 
 
@@ -52,7 +54,19 @@ def calls(draft):
     revisions = f"{BASE}/revisions"
     read = rule.tool.server.tools.create(name="look", effect="read", input_schema={})
     lookup = {"tool": "ledger.pay", "lookup": "ledger.look", "facts": [{"name": "iban"}]}
+    kind = add_kind_with_all_parts(draft, rule.tool)
+    add_kind("spare", owner=draft.owner)
+    source = {"tool": "ledger.list_accounts"}
     tables = [
+        ("/object-kinds", "spare", {"name": "new", "label": "New"}, OWNER),
+        (f"{KIND}/grants", kind.grants.get().pk, {"group": "auditors", "all_values": True}, OWNER),
+        (f"{AGENT}/scopes", kind.scopes.get().pk, {"kind": "spare", "codes": ["DE01"]}, OWNER),
+        (
+            f"{KIND}/declarations",
+            kind.declarations.get().pk,
+            {"tool": "ledger.balance", "path": "account"},
+            OWNER | INTEGRATORS,
+        ),
         ("/fact-lookups", builders.add_lookup(rule.tool, read).pk, lookup, INTEGRATORS),
         ("/knowledge-bases", "spare", {"name": "new"}, OWNER),
         (f"{AGENT}/knowledge", knowledge.pk, {"base": "unbound"}, OWNER),
@@ -84,6 +98,12 @@ def calls(draft):
         ]
     return [
         *found,
+        ("GET", f"{KIND}/values", b"", ALL),
+        ("POST", f"{KIND}/values", {"values": [{"code": "US01"}]}, OWNER),
+        ("POST", f"{KIND}/import", b"Code\nUS01", OWNER),
+        ("POST", f"{KIND}/sync", b"", OWNER),
+        ("POST", "/object-kinds/spare/sources", source, OWNER),
+        ("PATCH", f"{KIND}/sources/{kind.source.pk}", source, OWNER),
         ("GET", revisions, b"", READERS),
         ("POST", f"{BASE}/search", {"query": "Milan"}, READERS),
         ("POST", f"{revisions}?name=policy.md", b"limit 500", OWNER),

@@ -58,5 +58,5 @@ def test_a_bundle_cannot_open_or_extend_another_persons_kind(agent, files):
 
 
 def test_a_code_that_yaml_reads_as_a_number_is_refused(files):
-    with pytest.raises(Invalid, match="business_objects.entity.values"):
+    with pytest.raises(Invalid, match=r"business_objects\.entity\.values"):
         load(files, b"FR01", b"1.10")

@@ -1,4 +1,6 @@
+import gc
 import io
+import weakref
 
 import pytest
 import xlsxwriter
@@ -7,6 +9,8 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.business.live import values_of
 from agents.business.values import Entry, store_values
+from agents.live import live_tool
+from config.core.installation import read_live_stamp
 from config.core.models import AuditEntry
 from tests.support import builders
 from tests.support.business import add_kind, stored
@@ -94,3 +98,14 @@ def test_many_values_are_one_audit_entry_and_are_read_again_only_when_they_chang
     assert len(queries) < 50
     assert (AuditEntry.objects.count(), again.unchanged) == (before + 1, 5000)
     assert values_of(builders.change(kind, description="All of them")) is held
+
+
+def test_an_earlier_list_does_not_stay_in_memory(agent):
+    kind = add_kind(on=[("ledger.pay", "payee")])
+    earlier = weakref.ref(live_tool(read_live_stamp(), "ledger.pay").declared[0].kind.values)
+
+    store_values(kind, [Entry("US01")], actor=builders.TRUSTED, origin="a test")
+
+    assert "US01" in live_tool(read_live_stamp(), "ledger.pay").declared[0].kind.values.labels
+    gc.collect()
+    assert earlier() is None

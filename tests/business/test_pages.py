@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from agents.models import ApprovalRule, CatalogueRule, ObjectKind
+from agents.models import ApprovalRule, CatalogueRule, ObjectKind, ValueSync
 from config.core.console.base import page_of
 from tests.console.forms import submit
 from tests.support import builders
@@ -64,6 +64,29 @@ def test_a_stale_form_does_not_undo_a_revocation(operator):
 
     assert submit(page).status_code == 200
     assert kind.grants.get().codes == ["DE01"]
+
+
+def test_a_kind_is_deleted_only_once_nothing_uses_it(operator, agent):
+    kind = add_kind(owner=operator.user, on=[("ledger.pay", "payee")])
+
+    assert "The argument “payee” of ledger.pay" in operator.get(page_of(kind, "delete")).text
+    kind.declarations.all().delete()
+    submit(operator.get(page_of(kind, "delete")), post="yes")
+
+    assert not ObjectKind.objects.exists()
+
+
+def test_the_sync_tab_saves_a_source_and_shows_why_it_failed(operator, agent):
+    kind = add_kind(owner=operator.user)
+    submit(operator.get(page_of(kind, "sync")), tool=builders.tool("ledger.list_accounts").pk)
+
+    ValueSync.claim_and_perform(ValueSync.objects.get().pk)
+
+    page = operator.get(page_of(kind, "sync"))
+    assert "The answer is not JSON" in page.text
+    assert "could not be synced" in operator.get(reverse("admin:index")).text
+    submit(page, remove="")
+    assert not ValueSync.objects.exists()
 
 
 def test_the_settings_cannot_open_other_peoples_agents(operator, agent):

@@ -10,6 +10,7 @@ from config.core.versioned import VersionedModel
 from tests.console.forms import submit
 from tests.skills.support import skill_md, upload
 from tests.support import builders
+from tests.support.business import add_kind_with_all_parts
 from tests.support.knowledge import add_base
 
 FACT = {"name": "balance", "label": "", "path": "", "binding": False}
@@ -26,6 +27,11 @@ EDITS = {
     "FactLookup": ("facts", [FACT], [{**FACT, "binding": True}]),
     "KnowledgeBase": ("description", "", "Policies"),
     "KnowledgeBinding": ("passages", 5, 7),
+    "ObjectKind": ("description", "", "Ours"),
+    "Declaration": ("path", "payee", "account"),
+    "AgentScope": ("codes", ["DE01"], ["FR01"]),
+    "ObjectGrant": ("codes", ["DE01"], ["FR01"]),
+    "ValueSource": ("code_field", "code", "id"),
     "SkillSource": ("folder", "", "finance"),
 }
 
@@ -39,6 +45,7 @@ def whole(draft):
     builders.add_lookup(builders.tool("ledger.pay"), builders.tool("ledger.balance"))
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
     draft.knowledge_bindings.create(base=add_base())
+    add_kind_with_all_parts(draft, builders.tool("ledger.pay"))
     draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])
     return draft
 
@@ -62,7 +69,9 @@ def test_every_edit_is_audited_and_shown_with_who_before_and_after(administrator
     assert (entry.actor, entry.subject_id) == ("editor1", str(row.pk))
     assert (entry.payload["before"], entry.payload["after"]) == (before, after)
     pages = [row] if admin.site.is_registered(table) else []
-    for subject in [*pages, row.agent] if getattr(row, "agent", None) else [row]:
+    wholes = [getattr(row, name, None) for name in ("agent", "kind")]
+    wholes = [each for each in wholes if isinstance(each, VersionedModel)]
+    for subject in [*pages, *wholes] if wholes else [row]:
         newest = administrator.get(page_of(subject, "history")).text.split("editor1")[1]
         assert "</del> → " in newest.partition("</tr>")[0]
 

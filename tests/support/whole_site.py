@@ -19,6 +19,7 @@ from config.core.models import Notice
 from mcp_servers.models import McpServer
 from skills.models import SkillSource
 from tests.support import builders
+from tests.support.business import add_kind_with_all_parts
 from tests.support.writes import add_run, add_write, sign
 
 
@@ -49,6 +50,7 @@ def add_one_of_everything(owner, *, address):
     base = KnowledgeBase.objects.create(name="policies", owner=owner)
     upload_document(base, "policy.md", b"Limit 500", actor=Caller.of(owner))
     agent.knowledge_bindings.create(base=base)
+    add_kind_with_all_parts(agent, tool)
     request_publish(agent.pk, actor=Caller.of(owner))
     run = add_run(agent, "requester")
     sign(add_write(run), "approver", "treasury")
@@ -107,6 +109,7 @@ _NAMES = {
     "tools": "pay",
     "skill-sources": "source",
     "knowledge-bases": "policies",
+    "object-kinds": "entity",
 }
 _LABELS = {
     "bindings": "agents.toolbinding",
@@ -119,6 +122,12 @@ _LABELS = {
     "webhooks": "agents.webhook",
     "knowledge": "agents.knowledgebinding",
     "skills": "agents.skillbinding",
+    "scopes": "agents.agentscope",
+    "declarations": "agents.declaration",
+    "grants": "agents.objectgrant",
+    "sources": "agents.valuesource",
+    "kind_id": "agents.objectkind",
+    "value_id": "agents.objectvalue",
     "skill_id": "skills.skill",
     "run_id": "agent_sessions.run",
     "call_id": "agent_sessions.toolcall",

@@ -22,6 +22,7 @@ from config.core.console.attention import Concern, needs_attention
 from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.history import entries_about, show_event, show_values
+from config.core.console.uses import uses_of
 from config.core.errors import Forbidden
 
 
@@ -97,6 +98,14 @@ class ObjectKindAdmin(VersionedAdmin):
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> HttpResponse:
         return redirect(page_of(obj, "values"))
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would load every value only to count it."""
+        (kind,) = objs
+        if uses := uses_of(kind):
+            return [], {}, set(), uses
+        counts = {_("values"): kind.entries.count(), _("grants"): kind.grants.count()}
+        return [str(kind)], counts, set(), []
 
     def history_entries(self, request: HttpRequest, row: Any) -> Q:
         about = super().history_entries(request, row)
