@@ -89,7 +89,10 @@ class FactLookupAdmin(SentenceAdmin):
         return super().has_add_permission(request) and self._write_of(request) is not None
 
     def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return partial(self.form, tool=obj.tool if obj else self._write_of(request))
+        tool = obj.tool if obj else self._write_of(request)
+        if tool is None:
+            raise PermissionDenied
+        return partial(self.form, tool=tool)
 
     def save_model(self, request: HttpRequest, obj: FactLookup, form: Any, change: bool) -> None:
         save_fact_lookup(obj, actor=Caller.of(request.user))

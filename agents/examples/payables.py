@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from agents.examples.books import LedgerRefusal, Record
 from agents.examples.month_end import Invoice, invoices
@@ -26,7 +27,7 @@ class Payables:
         self._path = path
         self._run(_SCHEMA)
 
-    def _run(self, statement: str, *values: str) -> sqlite3.Row | None:
+    def _run(self, statement: str, *values: str) -> tuple[Any, ...] | None:
         with closing(sqlite3.connect(self._path)) as database, database:
             return database.execute(statement, values).fetchone()
 
@@ -54,10 +55,10 @@ class Payables:
                     f"{owed} {invoice.vendor.currency} is open on {invoice.number}."
                 )
             self._run("INSERT INTO invoice_payment VALUES (NULL, ?, ?, ?, ?)", key, *stated)
-        payment, *recorded = self._run(find, key) or ()
-        if tuple(recorded) != stated:
+        payment = self._run(find, key)
+        if not payment or payment[1:] != stated:
             raise LedgerRefusal("This Idempotency-Key was used for another payment.")
-        return {"payment": f"R-{9000 + payment}", "invoice": invoice.number}
+        return {"payment": f"R-{9000 + payment[0]}", "invoice": invoice.number}
 
     def _open_balance(self, invoice: Invoice) -> Decimal:
         is_paid = self._run("SELECT 1 FROM invoice_payment WHERE invoice = ?", invoice.number)

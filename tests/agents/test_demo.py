@@ -25,7 +25,6 @@ READING = {
     ("payments", "Which bills are waiting to be paid?"): "| B-1008 | Meridian Rail |",
     ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
     ("payments", "Who must sign a large payment?"): "the person who asked does not count",
-    ("payments", MONTH_END): "no month-end list",  # With its list, it is in test_demo_payment_run.
     ("cost-tracing", "Why is the bill B-1004 higher than expected?"): "**€1,230.00** above",
     ("cost-tracing", "Check all open bills against their rate cards"): "card: **B-1004**.",
     ("cost-tracing", "Draft a letter that disputes the bill B-1004"): "within 14 days",
@@ -94,7 +93,7 @@ def test_these_tests_cover_every_starter_prompt():
 
     assert {(agent["slug"], prompt) for agent in agents for prompt in agent["starter_prompts"]} == {
         *READING,
-        *(("payments", prompt) for prompt in (SMALL, LARGE, SEVERAL, PAID)),
+        *(("payments", prompt) for prompt in (SMALL, LARGE, SEVERAL, MONTH_END, PAID)),
     }
 
 
@@ -126,6 +125,10 @@ def test_a_question_is_answered_from_the_ledger(company, agent, prompt):
     assert (run["status"], run["approvals"]) == ("completed", [])
     assert {call["status"] for call in run["calls"]} == {"succeeded"}
     assert READING[agent, prompt] in run["output"]
+
+
+def test_a_payment_run_without_its_list_says_where_to_get_one(company):
+    assert "Attach the sample month-end list" in company[1].ask(MONTH_END)["output"]
 
 
 def test_anything_else_gets_the_prompts_that_the_stand_in_can_follow(company):
