@@ -10,7 +10,8 @@ from config.accounts.caller import Caller
 from config.accounts.tokens import authenticate_bearer, issue_token
 from mcp_servers.calls import Outcome, ToolReply
 from sessions.engine.ending import complete_run
-from sessions.engine.proposing import record_turn
+from sessions.engine.facts import Facts
+from sessions.engine.proposing import _record_turn
 from sessions.engine.sending import record_read
 from sessions.engine.starting import NewMessage, start_run
 from sessions.engine.steps import Step
@@ -58,7 +59,7 @@ def test_a_read_takes_ten_more(begin):
     def read(session):
         run = begin(session).active
         with CaptureQueriesContext(connection) as captured:
-            turn = record_turn(run, step(run, ("ledger__list_accounts", "{}")))
+            turn = _record_turn(run, step(run, ("ledger__list_accounts", "{}")), {}, Facts())
             record_read(run, turn.reads[0].call, ToolReply(Outcome.SUCCEEDED, "1001"))
         return len(statements(captured))
 
