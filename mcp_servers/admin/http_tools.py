@@ -189,7 +189,7 @@ def http_tool_page(request: HttpRequest, server: McpServer) -> HttpResponse:
         for row in initial.get("parameters", ())
     ]
     rows: Any = ParameterRows(sent, initial=None if sent else shown, prefix="parameters")
-    problems = []
+    problems: list[Any] = []
     if form.is_valid() and rows.is_valid():
         filled = [row.as_parameter() for row in rows if row.cleaned_data.get("name")]
         try:
@@ -225,7 +225,7 @@ def _save(
     if stored and opened != stored.offered_hash:
         if tool:
             raise Conflict(_("Someone else changed “%s” after you opened it.") % stored)
-        raise Conflict(_("There is a tool of this name already."))
+        raise Conflict(_("There is a tool named “%s” already.") % stored.name)
     return define_http_tool(server, validate(HttpTool, values), actor=actor)
 
 

@@ -102,6 +102,12 @@ def test_a_path_parameter_that_is_not_declared_is_text():
     assert (found["properties"], found["required"]) == ({"id": {"type": "string"}}, ["id"])
 
 
+def test_a_loosely_written_type_or_limit_still_holds():
+    loose = {"type": "Number ", "maximum": "99.50"}
+    found = schemas(with_paths({"/a": needing("n", "query", schema=loose)}))["get_a"]
+    assert found["properties"]["n"] == {"type": "number", "maximum": Number("99.50")}
+
+
 def test_swagger_2():
     body = {"name": "b", "in": "body", "schema": {"$ref": "#/definitions/Payment"}}
     ids = {"name": "ids", "in": "query", "type": "array", "items": {"type": "integer"}}
@@ -133,6 +139,8 @@ def needing(name, place="header", **more):
         *(("/a", needing(name), "cannot set") for name in ("Host", "X_HTTP_Method_Override")),
         ("/a", needing("_method", "query"), "cannot set"),
         ("/a", needing("any", "query", schema={"type": "object"}), "An object"),
+        ("/a", needing("n", "query", schema={"type": "money"}), "not a type"),
+        ("/a", needing("n", "query", schema={"maximum": "10,000"}), "maximum cannot be"),
         ("/a", {"post": json_body({"$ref": "#/nothing"})}, "leads nowhere"),
         ("/a", {"$ref": "#/paths/~1a"}, "back to itself"),
         ("/a", {"post": {"parameters": "none"}}, "does not allow"),

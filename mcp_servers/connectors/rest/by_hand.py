@@ -78,7 +78,7 @@ def _definition(tool: HttpTool, stored: Tool | None) -> ToolDefinition:
         builder.content_type = FORM if tool.body == "form" else json_type or JSON
     for each in tool.parameters:
         old = earlier.get((each.place, each.name))
-        style = old.style if old and old.style != "slashes" else "plain"
+        style: str = old.style if old and old.style != "slashes" else "plain"
         style = "slashes" if each.slashes and each.place == "path" else style
         if each.value:
             builder.fix(each.name, each.place, _fixed_value(each), style=style)

@@ -63,7 +63,7 @@ class Operation(Frozen):
     def _check(self) -> Self:
         _check_path(self.path, {each.name for each in self.sent_in("path")})
         self._check_body()
-        names = Counter(
+        names: Counter[tuple[str, str]] = Counter(
             (each.place, each.name.lower() if each.place == "header" else each.name)
             for each in self.parameters
         )

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
@@ -16,10 +17,8 @@ MAX_DESCRIPTION_LENGTH = 1000
 MAX_REFERENCES_IN_A_ROW = 50
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) is int or isinstance(value, Decimal)
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 
 
 def _is_pattern(value: Any) -> bool:
@@ -31,13 +30,7 @@ def _is_pattern(value: Any) -> bool:
 
 
 _KEPT_IF: dict[str, Callable[[Any], bool]] = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is_number),
-    **dict.fromkeys(
-        ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
-        lambda value: type(value) is int and value >= 0,
-    ),
     **dict.fromkeys(("const", "default"), lambda value: not isinstance(value, dict | list)),
-    "multipleOf": lambda value: _is_number(value) and value > 0,
     "uniqueItems": lambda value: isinstance(value, bool),
     "format": lambda value: isinstance(value, str),
     "pattern": _is_pattern,
@@ -79,7 +72,8 @@ class Schemas:
 
     def resolved(self, node: Any) -> dict[str, Any]:
         """What it refers to, with whatever it says beside the reference."""
-        node, seen = mapping({} if node is True else node), set()
+        node = mapping({} if node is True else node)
+        seen: set[str] = set()
         while "$ref" in node:
             reference = str(node["$ref"])
             if reference in seen or len(seen) > MAX_REFERENCES_IN_A_ROW:
@@ -186,14 +180,16 @@ def _name_of(reference: str) -> str:
 
 def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
     schema: dict[str, Any] = {}
-    stated = node.get("type")
-    if types := [t for t in _TYPES if t in (stated if isinstance(stated, list) else [stated])]:
+    if types := _types(node.get("type")):
         schema["type"] = types[0] if len(types) == 1 else types
     if description := prose(node.get("description")):
         schema["description"] = description
     schema |= {
         key: value for key, value in node.items() if key in _KEPT_IF and _KEPT_IF[key](value)
     }
+    for key in (*_BOUNDS, *_COUNTS):
+        if node.get(key) is not None and not isinstance(node[key], bool):
+            schema[key] = _limit(key, node[key])
     for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if node.get(flag) is True and bound in schema:
             schema[flag] = schema.pop(bound)
@@ -204,6 +200,28 @@ def _plain_keywords(node: dict[str, Any]) -> dict[str, Any]:
             exact_json.dumps(c) if as_text and isinstance(c, int | Decimal) else c for c in choices
         ]
     return schema
+
+
+def _types(stated: Any) -> list[str]:
+    if stated is None:
+        return []
+    names = stated if isinstance(stated, list) else [stated]
+    names = ["null" if name is None else str(name).strip().lower() for name in names]
+    if unknown := set(names) - set(_TYPES):
+        raise Invalid(_("“%s” is not a type that OpenAPI has.") % min(unknown)[:60])
+    return [name for name in _TYPES if name in names]
+
+
+def _limit(key: str, value: Any) -> int | Decimal:
+    """One that cannot be read is refused: dropping it would let more through."""
+    with suppress(ValueError):
+        number = exact_json.loads(value) if isinstance(value, str) else value
+        if type(number) is int or isinstance(number, Decimal):
+            if key in _BOUNDS and (key != "multipleOf" or number > 0):
+                return number
+            if key in _COUNTS and number == int(number) >= 0:
+                return int(number)
+    raise Invalid(_("Its %(key)s cannot be %(value).60s.") % {"key": key, "value": value})
 
 
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
