@@ -85,7 +85,7 @@ def same_keys(calls: Sequence[ToolCall]) -> dict[uuid.UUID, SameKey]:
 
 def is_duplicate(calls: QuerySet[ToolCall]) -> Q:
     """The test for those of these calls that are unsent and share their key with another."""
-    keys = calls.filter(state__in=_UNSENT).values("business_key")
+    keys = calls.filter(state__in=_UNSENT).exclude(business_key="").values("business_key")
     alike = keyed_calls().filter(business_key__in=keys, state__in=_DUPLICATES)
     shared = alike.values("business_key").annotate(writes=Count("pk")).filter(writes__gt=1)
     return Q(state__in=_UNSENT, business_key__in=shared.values("business_key"))

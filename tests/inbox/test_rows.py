@@ -8,6 +8,7 @@ from datetime import timedelta
 from asgiref.sync import async_to_sync
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from django.utils import timezone
 
 from sessions.models import Signature, ToolCall
@@ -179,6 +180,16 @@ def test_a_paused_batch_is_resumed_or_withdrawn(agent, requester, model, books):
     assert confirm_all(client, rows, "withdraw")[1] == [str(row.pk) for row in rows[6:]]
     assert "You withdrew 2 calls" in words(post(client, "decisions", rows[6:], action="withdraw"))
     assert len(books.paid) == 6
+
+
+def test_the_register_lists_each_row_while_the_batch_is_under_way(agent, requester, model):
+    rows = rows_of(propose(requester, model, invoices(3)))
+    auditor = signed_in("auditor", "auditors")
+
+    register = auditor.get(reverse("admin:agent_sessions_write_changelist")).text
+
+    assert all(str(row.pk) in register for row in rows)
+    assert str(rows[0].batch_id) not in register
 
 
 def test_the_chat_names_the_rows_that_failed_the_schema(agent, requester, model):

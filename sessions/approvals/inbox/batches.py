@@ -108,7 +108,7 @@ class SeenBatch:
 
     @property
     def to_withdraw(self) -> QuerySet[ToolCall]:
-        return self.every_call.filter(_IS_UNDECIDED, requester=self.viewer.id)
+        return self.approvals.filter(_IS_UNDECIDED, requester=self.viewer.id)
 
     def ticked(self, given: Selection) -> QuerySet[ToolCall]:
         return self.calls.filter(_IS_UNDECIDED, pk__in=given.calls)
