@@ -32,6 +32,7 @@ class _OwnEndpoint(Endpoint):
 def read(tool: LiveTool, arguments: dict[str, Any], caller: Caller, stamp: uuid.UUID) -> ToolReply:
     seconds, call_id = min(tool.timeout_seconds, MAX_SECONDS), str(uuid.uuid4())
     settings = {each.name: getattr(tool.endpoint, each.name) for each in fields(Endpoint)}
+    settings["max_concurrent_calls"] = sys.maxsize
     claims = {
         "sub": caller.username,
         "aud": tool.endpoint.name,
@@ -41,7 +42,7 @@ def read(tool: LiveTool, arguments: dict[str, Any], caller: Caller, stamp: uuid.
         "approvers": [],
     }
     request = ToolRequest(
-        endpoint=_OwnEndpoint(**settings | {"max_concurrent_calls": sys.maxsize}),
+        endpoint=_OwnEndpoint(**settings),
         tool=tool.name,
         arguments=arguments,
         only_once=False,

@@ -112,7 +112,8 @@ def live_kind(stamp: uuid.UUID, name: str) -> LiveKind | None:
     kind = ObjectKind.objects.filter(name=name).first()
     if kind is None:
         return None
-    of_users, of_groups = defaultdict(list), defaultdict(list)
+    of_users: defaultdict[int, list[Codes]] = defaultdict(list)
+    of_groups: defaultdict[str, list[Codes]] = defaultdict(list)
     grants = kind.grants.values_list("user", "group__name", "all_values", "codes")
     for user_id, group, all_values, codes in grants:
         held = of_users[user_id] if user_id else of_groups[group]

@@ -167,7 +167,10 @@ def _tally(stored: Stored, wanted: dict[str, Entry], new: Stored) -> Tally:
 
 def _write(kind: ObjectKind, new: Stored) -> None:
     ObjectValue.objects.bulk_create(
-        (ObjectValue(None, kind.pk, code, *value) for code, value in new.items()),
+        (
+            ObjectValue(kind_id=kind.pk, code=code, label=label, active=active)
+            for code, (label, active) in new.items()
+        ),
         batch_size=5000,
         update_conflicts=True,
         unique_fields=["kind", "code"],

@@ -39,6 +39,17 @@ def test_a_typed_value_does_not_replace_another(operator):
     assert stored(kind)["DE01"] == ("Acme GmbH", True)
 
 
+def test_a_value_is_retired_under_its_own_code(operator):
+    kind = add_kind(owner=operator.user)
+    ids = [kind.pk, kind.entries.get(code="DE01").pk]
+    page = operator.get(reverse("admin:agents_objectkind_edit_value", args=ids))
+
+    submit(page, code="US01", active=None)
+
+    assert stored(kind)["DE01"] == ("Acme GmbH", False)
+    assert "US01" not in stored(kind)
+
+
 def test_a_long_list_is_typed_by_code_or_label_and_is_on_no_page_whole(operator, own):
     kind = add_kind("supplier", MANY, owner=operator.user, on=[("ledger.pay", "payee")])
     page = operator.get(reverse("admin:agents_agent_edit_scope", args=[own.pk, kind.pk]))

@@ -7,6 +7,7 @@ from django.utils import timezone
 from agents.business.answers import entries_in
 from agents.models import StopSwitch, ValueSource, ValueSync
 from config.core.errors import Invalid
+from tests.sql.steps import add_database, add_invoices, sql_tool
 from tests.support import builders
 from tests.support.business import add_kind, stored
 from tests.support.environment import eventually
@@ -118,6 +119,20 @@ def test_the_server_syncs_while_its_runs_use_the_same_tool_server(api, jobs, erp
     eventually(lambda: owner.get(f"{KIND}/sync").json()["state"] == "done")
     assert stored(kind).keys() == {"00420", "7"}
     assert "1001" in owner.ask("call list_accounts {}")["output"]
+
+
+def test_a_query_supplies_values_unless_its_row_limit_cuts_it(owner, erp_postgres):
+    query = "SELECT code, supplier FROM invoices"
+    tools = sql_tool(query, name="cut", max_rows=2), sql_tool(query, name="whole")
+    add_database(add_invoices(erp_postgres), *tools)
+    kind = add_kind("supplier", {}, owner=owner.user)
+
+    source = owner.post(f"{KIND}/sources", tool="erp.cut", label_field="supplier").body
+    assert "only a part" in work().error
+    owner.patch(f"{KIND}/sources/{source['id']}", tool="erp.whole")
+
+    assert work().summary.startswith("3 added")
+    assert stored(kind)["00420"] == ("Acme", True)
 
 
 def read(*answers, **fields):

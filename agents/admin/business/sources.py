@@ -27,7 +27,7 @@ _TEXTS = ("code_field", "label_field", "active_field", "rows_path")
 
 
 class SourceForm(VersionedForm):
-    tool = forms.ModelChoiceField(None, label=_("Read tool"), widget=LongSelect)
+    tool: Any = forms.ModelChoiceField(None, label=_("Read tool"), widget=LongSelect)
     arguments = ExactJSONFormField(
         label=_("Arguments"), required=False, help_text=_("As JSON, if the tool needs any.")
     )

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
+from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
@@ -69,9 +70,8 @@ def listing(request: HttpRequest, kind: ObjectKind) -> HttpResponse:
 def edit(request: HttpRequest, kind: ObjectKind, value_id: int | None = None) -> HttpResponse:
     actor = Caller.of(request.user)
     require_owner(kind, actor)
-    stored = kind.entries.values("code", "label", "active")
-    initial = get_object_or_404(stored, pk=value_id) if value_id else {}
-    form = ValueForm(posted(request), initial=dict(initial))
+    initial = model_to_dict(get_object_or_404(kind.entries, pk=value_id)) if value_id else {}
+    form = ValueForm(posted(request), initial=initial)
     form.fields["code"].disabled = bool(value_id)
     if form.is_valid():
         with refusals_on(form):
