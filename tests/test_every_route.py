@@ -74,8 +74,10 @@ CONSOLE = [
 ]
 API = [
     ("approvals files", EVERYONE, EVERYONE),
-    ("approvals/*/decision approvals/*/outcome", NOBODY, EVERYONE),  # The body is checked first.
+    # The body is checked first.
+    ("approvals/*/decision approvals/*/outcome batches/*/decision", NOBODY, EVERYONE),
     ("approvals/* runs/* files/* calls/* */sessions/*", NOBODY, NOBODY),  # Another person's.
+    ("batches/*", NOBODY, NOBODY),
     ("agents", EVERYONE, OPERATORS),
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
