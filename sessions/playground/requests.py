@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agents.business.prompts import with_values
 from agents.compiled import VersionKey
 from config.core import exact_json
 from config.core.installation import read_live_stamp
@@ -22,7 +23,9 @@ class SentRequest:
 
 def request_after(run: Run, last_block_id: int) -> SentRequest:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
-    agent = compiled_agent(version, run.draft, run.overrides, read_live_stamp())
+    stamp = read_live_stamp()
+    agent = compiled_agent(version, run.draft, run.overrides, stamp)
+    agent = with_values(agent, stamp, agent_id=run.session.agent_id, user_id=run.user_id)
     blocks = [block for block in session_blocks(run.session_id) if block.id <= last_block_id]
     tools = tools_to_offer(agent, blocks)
     return SentRequest(
