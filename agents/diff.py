@@ -74,6 +74,7 @@ def _settings(snapshot: Snapshot) -> dict[str, object]:
         "caps",
         "knowledge",
         "skills",
+        "subagents",
     }
     plain = {name: value for name, value in snapshot if name not in elsewhere}
     model = dict(snapshot.model)

@@ -7,7 +7,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.models import Agent, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, ToolBinding
+from agents.models import (
+    Agent,
+    ApprovalRule,
+    Cap,
+    KnowledgeBinding,
+    SkillBinding,
+    Subagent,
+    ToolBinding,
+)
 from agents.rules.sign_off import SignOff
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
 
@@ -27,7 +35,8 @@ def snapshot_drafts(agents: Sequence[Agent]) -> dict[int, Snapshot]:
     )
     caps = _by_agent(Cap.objects.select_related("tool__server"), agents)
     bases = _by_agent(KnowledgeBinding.objects.select_related("base"), agents)
-    parts = (bindings, rules, caps, skills, bases)
+    subagents = _by_agent(Subagent.objects.select_related("published__current_version"), agents)
+    parts = (bindings, rules, caps, skills, bases, subagents)
     return {one.pk: _snapshot(one, *(rows[one.pk] for rows in parts)) for one in agents}
 
 
@@ -45,6 +54,7 @@ def _snapshot(
     caps: list[Cap],
     skills: list[SkillBinding],
     bases: list[KnowledgeBinding],
+    subagents: list[Subagent],
 ) -> Snapshot:
     tools = [
         ToolPin(
@@ -78,6 +88,12 @@ def _snapshot(
         caps=tuple(cap.as_spec() for cap in caps),
         knowledge=tuple(sorted((row.as_pin() for row in bases), key=lambda pin: pin.name)),
         skills=tuple(sorted((row.as_pin() for row in skills), key=lambda pin: pin.name)),
+        subagents=tuple(sorted((row.as_pin() for row in subagents), key=lambda pin: pin.name)),
+        compaction=agent.compaction,
+        memory=agent.memory,
+        plan_mode=agent.plan_mode,
+        masking=agent.masking,
+        middleware=agent.middleware,
     )
 
 

@@ -1,13 +1,18 @@
 """Everything that publishing fixes about an agent. Stored versions have this shape."""
 
 import hashlib
+import re
 from typing import Any, Literal
 
+from agents.behaviour import Compaction, Masked, Memory
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
 from config.core import exact_json
 from config.core.shapes import ExactNumber, Frozen
+
+MAX_DELEGATION_DEPTH = 3
+SUBAGENT_PREFIX = "agent_"
 
 
 class ModelChoice(Frozen):
@@ -58,6 +63,22 @@ class SkillPin(Frozen):
         return f"{self.source}/{self.name} v{self.version}"
 
 
+class SubagentPin(Frozen):
+    """One version of another agent, or a sub-agent that is declared here."""
+
+    name: str
+    description: str
+    agent: str = ""
+    version: int = 0
+    prompt: str = ""
+    tools: tuple[str, ...] = ()
+    """The keys of all that it can call, through sub-agents of its own too."""
+
+    @property
+    def offered_as(self) -> str:
+        return SUBAGENT_PREFIX + re.sub("_+", "_", self.name).lstrip("_")
+
+
 class Snapshot(Frozen):
     schema_version: Literal[1] = 1
     name: str
@@ -76,6 +97,17 @@ class Snapshot(Frozen):
     caps: tuple[CapSpec, ...] = ()
     knowledge: tuple[KnowledgePin, ...] = ()
     skills: tuple[SkillPin, ...] = ()
+    subagents: tuple[SubagentPin, ...] = ()
+    compaction: Compaction = Compaction()
+    memory: Memory = Memory()
+    plan_mode: bool = False
+    masking: tuple[Masked, ...] = ()
+    middleware: tuple[str, ...] = ()
+
+    @property
+    def reachable_tools(self) -> tuple[str, ...]:
+        delegated = {key for pin in self.subagents for key in pin.tools}
+        return tuple(sorted(delegated | {pin.key for pin in self.tools}))
 
     @property
     def group_names(self) -> set[str]:

@@ -8,6 +8,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
+from agents.behaviour import Compaction, Masked, Memory
 from agents.models import Agent, LanguageModel
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
@@ -26,6 +27,11 @@ PLAIN_DRAFT_KEYS = {
     "requires_review",
     "calculator",
     "output_schema",
+    "compaction",
+    "memory",
+    "plan_mode",
+    "masking",
+    "middleware",
 }
 """These have the same name and value in agent.yaml, in a snapshot and on an Agent."""
 MODEL_OPTIONS = (
@@ -170,22 +176,6 @@ class ServerEntry(Frozen):
         return self.openapi or self.definitions or ""
 
 
-class Memory(Frozen):
-    enabled: bool = True
-
-
-class Compaction(Frozen):
-    enabled: bool = True
-    max_messages: StrictInt | None = Field(None, ge=1)
-    keep_messages: StrictInt | None = Field(None, ge=0)
-
-    @model_validator(mode="after")
-    def _keeps_fewer(self) -> Self:
-        if self.max_messages and (self.keep_messages or 0) >= self.max_messages:
-            raise ValueError(_("keep_messages must be less than max_messages."))
-        return self
-
-
 class AgentFile(Frozen):
     slug: Annotated[str, _like(Agent, "slug")]
     name: Annotated[str, _like(Agent, "name")]
@@ -201,8 +191,11 @@ class AgentFile(Frozen):
     timeout_seconds: Annotated[StrictInt, _like(Agent, "timeout_seconds")] = _default(
         "timeout_seconds"
     )
-    compaction: Compaction | None = None
-    memory: Memory | None = None
+    compaction: Compaction = Compaction()
+    memory: Memory = Memory()
+    plan_mode: StrictBool = _default("plan_mode")
+    masking: tuple[Masked, ...] = ()
+    middleware: tuple[str, ...] = ()
     mcp_servers: tuple[ServerEntry, ...] = Field((), max_length=MAX_SERVERS)
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()

@@ -16,6 +16,7 @@ from agents.models.review import ReviewRequest
 from agents.models.rules import ApprovalRule, Cap, CatalogueRule
 from agents.models.skill_binding import PinnedSkill, SkillBinding
 from agents.models.stop_switch import StopSwitch
+from agents.models.subagent import Subagent
 from agents.models.version import AgentVersion, PinnedTool
 from agents.models.webhook import Webhook
 
@@ -45,6 +46,7 @@ __all__ = [
     "RevisionTable",
     "SkillBinding",
     "StopSwitch",
+    "Subagent",
     "ToolBinding",
     "ValueSource",
     "ValueSync",

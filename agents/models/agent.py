@@ -91,6 +91,17 @@ class Agent(VersionedModel):
         ),
     )
 
+    plan_mode = models.BooleanField(
+        _("plan mode"),
+        default=False,
+        help_text=_("It can only read until the user accepts its plan."),
+    )
+    compaction = ExactJSONField(_("compaction"), default=dict, blank=True)
+    memory = ExactJSONField(_("memory"), default=dict, blank=True)
+    masking = ExactJSONField(_("masking"), default=list, blank=True)
+    middleware = ExactJSONField(_("middleware"), default=list, blank=True)
+    """These four have the shapes that they have in a Snapshot."""
+
     requires_review = models.BooleanField(
         _("a second person reviews each version"),
         default=False,

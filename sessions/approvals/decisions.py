@@ -18,6 +18,7 @@ from config.core.prepared import Insert
 from config.core.shapes import Frozen, NoNul
 from sessions.approvals import transitions
 from sessions.approvals.business_keys import repeats_among
+from sessions.approvals.cases import close_cases, open_case
 from sessions.approvals.recording import record, together
 from sessions.approvals.signatures import (
     may_sign,
@@ -27,6 +28,7 @@ from sessions.approvals.signatures import (
     visible_approvals,
 )
 from sessions.engine import leases
+from sessions.engine.planning import ACCEPTED, PROPOSE_PLAN
 from sessions.models import Run, Signature, ToolCall
 
 State = ToolCall.State
@@ -112,14 +114,18 @@ def _decide_all(
 ) -> dict[uuid.UUID, Refusal]:
     expire_calls_of(run_id)  # In a transaction of its own, which no failure below can undo.
     with _locked(run_id, ids, actor) as (run, calls, refused):
-        actor, _stamp = present_caller(actor.id)
+        actor, stamp = present_caller(actor.id)
         prefetch_related_objects(calls, "signatures__user__groups")
         repeats = repeats_among(calls)
         for call in calls:
+            was_pending = call.state == State.PENDING
             try:
                 _decide(run, call, verdict, actor, is_repeat=call.pk in repeats)
             except Refusal as refusal:
                 refused[call.pk] = refusal
+            else:
+                if was_pending and call.state == State.REJECTED:
+                    open_case(call, verdict.reason, stamp)
     return refused
 
 
@@ -192,6 +198,10 @@ def _sign_off(run: Run, call: ToolCall, actor: str | None) -> None:
         transitions.end(call, run.session_id, call.state, "", actor=actor)
     else:
         transitions.move(call, State.APPROVED, actor=actor)
+        close_cases(call)
+    if call.tool == PROPOSE_PLAN:
+        call.result = ACCEPTED
+        transitions.end(call, run.session_id, State.SUCCEEDED, "", actor=actor)
 
 
 def sign_off_completed_calls() -> None:

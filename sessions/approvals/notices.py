@@ -99,8 +99,10 @@ def tell_people(notice: BatchNotice) -> None:
         with timezone.override(person.time_zone or None):
             subject, _newline, body = _email(notice.event, theirs, link).partition("\n")
         queue_email(key, person.email, subject=subject, body=body.strip())
-    for webhook in Webhook.objects.filter(agent=calls[0].agent_id, enabled=True):
-        data = _webhook_data(calls, link)
+    root = notice.run.root or notice.run
+    agents = {calls[0].agent_id, root.session.agent_id}
+    for webhook in Webhook.objects.filter(agent__in=agents, enabled=True):
+        data = {**_webhook_data(calls, link), "run": root.pk}
         queue_webhook(key, webhook.url, webhook.secret, event=f"approval.{notice.event}", data=data)
 
 
@@ -170,7 +172,6 @@ def _email(event: str, calls: list[ToolCall], link: str) -> str:
 def _webhook_data(calls: list[ToolCall], link: str) -> dict[str, object]:
     return {
         "agent": calls[0].agent.slug,
-        "run": calls[0].run_id,
         "requester": calls[0].requester.username,
         "url": link,
         "approvals": [

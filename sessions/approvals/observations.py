@@ -12,6 +12,7 @@ _OPENINGS = {
     State.EXPIRED: "Not run: the request expired.",
     State.WITHDRAWN: "Not run: the request was withdrawn.",
     State.DENIED: "Not run: the call was denied.",
+    State.RETURNED: "Not run yet.",
     State.FAILED: "Error:",
     State.UNKNOWN: "The outcome is unknown: this may or may not have happened. Do not repeat it.",
     State.SIMULATED: "Simulated: this is a rehearsal, so nothing was sent. Go on as if it was.",

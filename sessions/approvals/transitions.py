@@ -27,7 +27,14 @@ Review = ToolCall.Review
 _NOT_SENT = {State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED}
 _NEXT = {
     State.PENDING: {State.APPROVED, *_NOT_SENT},
-    State.APPROVED: {State.SENDING, State.PENDING, State.FAILED, State.SIMULATED, *_NOT_SENT},
+    State.APPROVED: {
+        State.SENDING,
+        State.PENDING,
+        State.SUCCEEDED,
+        State.FAILED,
+        State.SIMULATED,
+        *_NOT_SENT,
+    },
     State.RUNNING: {State.SUCCEEDED, State.FAILED, State.WITHDRAWN},
     State.SENDING: {State.SUCCEEDED, State.FAILED, State.UNKNOWN},
     State.UNKNOWN: {State.SUCCEEDED, State.FAILED},
@@ -111,6 +118,8 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     call.answered = True
     _mark_answered(id=call.pk, answered=True)
     data = {"call": str(call.pk), "state": call.state, **result_notes(call)}
+    if call.state == State.RETURNED:
+        data["cases"] = [case["id"] for case in call.earlier_cases]
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 
@@ -180,10 +189,10 @@ def abandon(call: ToolCall, session_id: uuid.UUID, why: str, *, actor: str | Non
 def continue_if_ready(run: Run) -> None:
     """Wake a locked run if it has a call to send, or nothing left to wait for."""
     open_calls = run.calls.filter(answered=False)
-    is_waiting = run.status == Run.Status.WAITING
-    if is_waiting and (sendable_calls(run.pk).exists() or not open_calls.exists()):
+    if run.is_parked and (sendable_calls(run.pk).exists() or not open_calls.exists()):
         leases.make_claimable(run)
-    leases.announce_change(run.pk)
+    for changed in filter(None, (run.pk, run.root_id)):
+        leases.announce_change(changed)
 
 
 def _set_clocks(call: ToolCall) -> None:

@@ -11,7 +11,7 @@ from config.accounts.caller import Caller
 from config.core import audit
 from sessions.batches.access import visible_batch
 from sessions.engine import leases
-from sessions.models import Batch, Run, ToolCall
+from sessions.models import Batch, ToolCall
 
 State = ToolCall.State
 
@@ -52,7 +52,7 @@ def resume_batch(batch_id: uuid.UUID, *, actor: Caller) -> None:
     if paused.update(pause_reason="", misses_in_a_row=0):
         batch.refresh_from_db()
         _announce("batch.resumed", batch, actor.username)
-        if run.status == Run.Status.WAITING:
+        if run.is_parked:
             leases.make_claimable(run)
         leases.announce_change(run.pk)
 

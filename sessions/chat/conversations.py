@@ -54,7 +54,7 @@ def own_conversations(caller: Caller) -> QuerySet[Session]:
     runs = Run.objects.filter(session=OuterRef("pk"))
     active = runs.filter(status__in=Run.ACTIVE, parent=None).values("status")[:1]
     return (
-        Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id)
+        Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id, parent=None)
         .annotate(status=Subquery(active))
         .select_related("agent")
         .only("key", "title", "updated_at", "agent__slug")

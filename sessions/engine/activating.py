@@ -1,18 +1,21 @@
 """From a run's row to the form in which a process works on it."""
 
 import uuid
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from agents.behaviour import Memory
 from agents.business.prompts import with_values
-from agents.compiled import CompiledAgent, VersionKey, compile_snapshot
+from agents.compiled import CompiledAgent, VersionKey, compile_snapshot, compiled_version
 from agents.llm.routes import REDIRECTED, live_route
 from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
 from agents.snapshot import Snapshot
 from config.core import broadcast
 from config.core.installation import read_live_stamp
-from sessions.engine.active import ActiveRun
+from sessions.engine.active import ActiveRun, Ancestor
 from sessions.engine.overrides import with_overrides
+from sessions.engine.planning import has_accepted_plan, with_reads_only
 from sessions.models import Run
 
 _redirects_heard = 0
@@ -22,9 +25,8 @@ def activate(
     run: Run, *, agent_id: int, slug: str, version: VersionKey | None, stamp: uuid.UUID
 ) -> ActiveRun:
     """It has no blocks yet."""
-    compiled = compiled_agent(version, run.draft, run.overrides, stamp)
-    compiled = with_values(compiled, stamp, agent_id=agent_id, user_id=run.user_id)
-    return ActiveRun(
+    base = compiled_agent(version, run.draft, run.overrides, stamp)
+    active = ActiveRun(
         id=run.pk,
         lease=run.lease,
         session_id=run.session_id,
@@ -32,22 +34,68 @@ def activate(
         agent_id=agent_id,
         agent_slug=slug,
         version=version,
-        agent=compiled,
-        model=live_route(stamp, compiled.snapshot.model.name),
+        agent=base,
+        model=live_route(stamp, base.snapshot.model.name),
         rehearsal=run.rehearsal,
         deadline_at=run.deadline_at,
         blocks=[],
         draft=run.draft,
         overrides=run.overrides,
+        root_id=run.root_id,
+        ancestors=tuple(_ancestors(run)),
+        subagent=run.subagent,
         redirects_seen=_redirects_heard,
     )
+    _fit_to_run(active, stamp)
+    return active
 
 
 def refresh(run: ActiveRun, stamp: uuid.UUID) -> None:
     """Take in what has changed since the run last looked."""
-    compiled = compiled_agent(run.version, run.draft, run.overrides, stamp)
-    run.agent = with_values(compiled, stamp, agent_id=run.agent_id, user_id=run.user_id)
+    run.agent = compiled_agent(run.version, run.draft, run.overrides, stamp)
     run.model = live_route(stamp, run.agent.snapshot.model.name)
+    _fit_to_run(run, stamp)
+
+
+def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
+    if run.ancestors:
+        run.agent = less_unavailable_tools(compile_snapshot(_as_subagent(run)), stamp)
+    run.agent = with_values(run.agent, stamp, agent_id=run.agent_id, user_id=run.user_id)
+    run.is_planning = run.agent.snapshot.plan_mode and not has_accepted_plan(run.id)
+    if run.is_planning:
+        run.agent = with_reads_only(run.agent, stamp)
+
+
+def _as_subagent(run: ActiveRun) -> Snapshot:
+    """Its messages are not the user's, so it has no memory. What its parents mask stays masked."""
+    snapshot = run.agent.snapshot
+    masking = {
+        kind for each in (snapshot, *map(snapshot_of, run.ancestors)) for kind in each.masking
+    }
+    changes: dict[str, Any] = {"memory": Memory(), "masking": tuple(sorted(masking))}
+    if run.subagent:
+        pin = next(pin for pin in snapshot.subagents if pin.name == run.subagent)
+        changes |= {
+            "prompt": pin.prompt,
+            "tools": tuple(tool for tool in snapshot.tools if tool.key in pin.tools),
+            "subagents": (),
+            "output_schema": None,
+            "plan_mode": False,
+        }
+    return snapshot.model_copy(update=changes)
+
+
+def _ancestors(run: Run) -> Iterator[Ancestor]:
+    while run.parent_id:
+        run = Run.objects.select_related("version", "session__agent").get(pk=run.parent_id)
+        version = VersionKey(run.version.pk, run.version.digest) if run.version else None
+        yield Ancestor(run.session.agent.slug, version, run.draft)
+
+
+def snapshot_of(ancestor: Ancestor) -> Snapshot:
+    if ancestor.version:
+        return compiled_version(ancestor.version).snapshot
+    return Snapshot.model_validate(ancestor.draft)
 
 
 @broadcast.on(REDIRECTED)

@@ -13,6 +13,15 @@ from agents.llm.endpoint import ModelEndpoint
 from sessions.engine.events import StoredBlock
 
 
+@dataclass(frozen=True, slots=True)
+class Ancestor:
+    """A run that has handed work down."""
+
+    agent_slug: str
+    version: VersionKey | None
+    draft: Any
+
+
 @dataclass(slots=True)
 class ActiveRun:
     id: uuid.UUID
@@ -31,6 +40,11 @@ class ActiveRun:
     """The whole session's."""
     draft: Any = None
     overrides: Any = None
+    root_id: uuid.UUID | None = None
+    ancestors: tuple[Ancestor, ...] = ()
+    subagent: str = ""
+    is_planning: bool = False
+    """In plan mode, with no plan accepted yet."""
     redirects_seen: int = 0
     """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)

@@ -8,7 +8,7 @@ import logging
 import uuid
 from collections.abc import Awaitable, Callable, Set
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from jsonschema.protocols import Validator
 
 from agents.arguments import BadArguments, argument_validator
 from agents.compiled import CompiledAgent
-from agents.snapshot import Snapshot
+from agents.snapshot import Snapshot, SubagentPin
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.database import DatabaseDown
@@ -25,6 +25,8 @@ from sessions.engine.events import StoredBlock
 from sessions.models import ToolCall
 
 logger = logging.getLogger(__name__)
+
+MAX_TASK_LENGTH = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,20 @@ def register(tool: BuiltinTool) -> None:
 
 def offered_builtins(snapshot: Snapshot, blocks: list[StoredBlock]) -> dict[str, BuiltinTool]:
     marks = {mark for block in blocks if block.data for mark in block.data.get("marks", ())}
-    return {name: tool for name, tool in _tools.items() if tool.is_offered(snapshot, marks)}
+    offered = {name: tool for name, tool in _tools.items() if tool.is_offered(snapshot, marks)}
+    return offered | {pin.offered_as: _as_tool(pin) for pin in snapshot.subagents}
+
+
+@lru_cache(maxsize=512)
+def _as_tool(pin: SubagentPin) -> BuiltinTool:
+    task = {"type": "string", "pattern": r"\S", "maxLength": MAX_TASK_LENGTH}
+    return BuiltinTool(
+        name=pin.offered_as,
+        description=f"Hand a task to the agent {pin.name}: {pin.description}\nIt gets the attached "
+        "files and nothing else of this conversation, so state the task in full.",
+        parameters={"type": "object", "properties": {"task": task}, "required": ["task"]},
+        is_offered=lambda _snapshot, _marks: True,
+    )
 
 
 def tools_to_offer(agent: CompiledAgent, blocks: list[StoredBlock]) -> msgspec.Raw | None:

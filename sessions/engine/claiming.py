@@ -20,8 +20,11 @@ from sessions.models import Run, ToolCall
 @transaction.atomic
 def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
     lease = leases.new_lease()
+    if not Run.objects.filter(pk=run_id).exists():
+        return None
+    leases.lock_run(run_id)
     lapsed = Run.objects.filter(
-        pk=run_id, status=Run.Status.RUNNING, lease_expires_at__lte=timezone.now()
+        pk=run_id, status=Run.Status.RUNNING, stopped_at=None, lease_expires_at__lte=timezone.now()
     )
     if not lapsed.update(lease=lease, lease_expires_at=leases.next_expiry()):
         return None

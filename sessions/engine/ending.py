@@ -15,6 +15,7 @@ from sessions.engine import leases
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.asking import NoModelAnswered
 from sessions.engine.blocks import append_block
+from sessions.engine.delegating import report_to_parent
 from sessions.engine.events import StoredBlock
 from sessions.engine.steps import Step, record_step
 from sessions.models import Block, Run, ToolCall
@@ -24,7 +25,7 @@ WRITES_LISTED = 20
 
 
 def own_run(run_id: uuid.UUID, caller: Caller, *, rehearsal: bool = False) -> Run:
-    runs = Run.objects.filter(pk=run_id, user=caller.id, rehearsal=rehearsal)
+    runs = Run.objects.filter(pk=run_id, user=caller.id, rehearsal=rehearsal, parent=None)
     run = runs.select_related("session__agent", "version").first()
     if run is None:
         raise NotFound(_("You have no run with this id."))
@@ -34,7 +35,10 @@ def own_run(run_id: uuid.UUID, caller: Caller, *, rehearsal: bool = False) -> Ru
 @transaction.atomic
 def complete_run(run: ActiveRun, step: Step) -> StoredBlock:
     leases.stop(run, Run.Status.COMPLETED)
-    return record_step(run, step, calls=[])
+    block = record_step(run, step, calls=[])
+    if run.root_id:
+        report_to_parent(run.id, answer=block.text)
+    return block
 
 
 @transaction.atomic
@@ -55,25 +59,30 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
                 "conversation has grown too long for the model, start a new one."
             )
         )
+    error = " ".join(filter(None, parts))
     Run.objects.filter(pk=run_id).update(
         status=Run.Status.FAILED,
         stopped_at=timezone.now(),
         lease="",
-        error=" ".join(filter(None, parts)),
+        error=error,
         failed_model=failure.model if isinstance(failure, NoModelAnswered) else "",
     )
     leases.announce_change(run_id)
+    report_to_parent(run_id, error=error)
 
 
 @transaction.atomic
 def cancel_run(run_id: uuid.UUID, *, actor: Caller, rehearsal: bool = False) -> None:
     """Stop one's own run. One that has already ended stays as it is."""
     run = leases.lock_run(own_run(run_id, actor, rehearsal=rehearsal).pk)
-    if run.status not in Run.ACTIVE:
-        return
+    if run.status in Run.ACTIVE:
+        _stop(run, _("The run was stopped."), actor.username)
+
+
+def _stop(run: Run, why: str, actor: str | None) -> None:
     run.status, run.stopped_at, run.lease = Run.Status.CANCELLED, timezone.now(), ""
     run.save(update_fields=["status", "stopped_at", "lease"])
-    _close_open_calls(run.pk, run.session_id, _("The run was stopped."), actor=actor.username)
+    _close_open_calls(run.pk, run.session_id, why, actor=actor)
     broadcast.send_on_commit(CANCELLED, run=str(run.pk))
     leases.announce_change(run.pk)
 
@@ -90,18 +99,22 @@ def keep_fragment(run: ActiveRun, message_id: str, text: str) -> None:
 def _close_open_calls(
     run_id: uuid.UUID, session_id: uuid.UUID, why: str, *, actor: str | None
 ) -> None:
+    sent_by_subagents = {}
+    for child in Run.objects.filter(parent=run_id, status__in=Run.ACTIVE):
+        _stop(child, why, actor)
+        sent_by_subagents[child.message_id] = _writes_already_sent(child.pk)
     # A batch ends with its last row.
     open_calls = ToolCall.objects.filter(run=run_id, answered=False, started_batch=None)
     with together():
         for call in open_calls.order_by("position"):
-            transitions.abandon(call, session_id, why, actor=actor)
+            ending = f"{why} {sent_by_subagents.get(str(call.pk), '')}".strip()
+            transitions.abandon(call, session_id, ending, actor=actor)
 
 
 def _writes_already_sent(run_id: uuid.UUID) -> str:
     states = [ToolCall.State.SUCCEEDED, ToolCall.State.UNKNOWN]
-    writes = list(
-        ToolCall.objects.filter(run=run_id, is_write=True, state__in=states).order_by("sent_at")
-    )
+    sent = ToolCall.objects.filter(run__in=leases.with_descendants(run_id), state__in=states)
+    writes = list(sent.filter(is_write=True).order_by("sent_at"))
     if not writes:
         return ""
     listed = [

@@ -54,7 +54,10 @@ class RunState:
     status: str
     error: str = ""
     open_calls: tuple[ToolCall, ...] = ()
-    """Those without a result, with their signatures loaded. A batch stands for its rows."""
+    """Those without a result, with their signatures loaded. A batch stands for its rows,
+    and a sub-agent's calls for the call that handed it its task."""
+    nested_steps: int = 0
+    """Grows as sub-agents work."""
 
     @property
     def has_ended(self) -> bool:

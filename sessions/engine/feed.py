@@ -124,6 +124,8 @@ def add_blocks(run: ActiveRun, blocks: list[StoredBlock]) -> None:
     run.blocks += blocks
     for block in blocks:
         _publish(run.id, BlockAdded(block))
+    if run.root_id:
+        changed(run.root_id)
 
 
 def progress(run_id: uuid.UUID, report: Progress) -> None:

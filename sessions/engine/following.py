@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from config.core.database import DatabaseDown, in_database
-from sessions.engine import feed
+from sessions.engine import feed, leases
 from sessions.engine.events import (
     AnswerDropped,
     BlockAdded,
@@ -111,8 +111,8 @@ class Follower:
             (call.pk, call.state, call.review, len(call.signatures.all()))
             for call in state.open_calls
         ]
-        if (state.status, calls) != self._last_state:
-            self._last_state = (state.status, calls)
+        if (state.status, calls, state.nested_steps) != self._last_state:
+            self._last_state = (state.status, calls, state.nested_steps)
             self._events.append(state)
 
     def _add_words(self, words: Words) -> None:
@@ -159,10 +159,12 @@ class Follower:
 def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[StoredBlock]]:
     # The status first: if it says that the run has stopped, all its blocks are there to be read.
     status, error = Run.objects.values_list("status", "error").get(pk=run_id)
-    open_calls: tuple[ToolCall, ...] = ()
-    if status in Run.ACTIVE:
-        calls = ToolCall.objects.filter(run=run_id, answered=False, batch=None).order_by("position")
-        open_calls = tuple(calls.prefetch_related("signatures__user"))
+    open_calls, nested_steps = _open_calls([run_id]) if status in Run.ACTIVE else (), 0
+    if any(call.state == ToolCall.State.RUNNING for call in open_calls):
+        tree = leases.with_descendants(run_id)
+        handed_down = set(Run.objects.filter(pk__in=tree[1:]).values_list("message_id", flat=True))
+        open_calls = tuple(call for call in _open_calls(tree) if str(call.pk) not in handed_down)
+        nested_steps = Block.objects.filter(run__in=tree[1:]).count()
     is_still_waiting = open_calls and all(
         call.waits_for_person or call.state == ToolCall.State.RUNNING for call in open_calls
     )
@@ -172,4 +174,9 @@ def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[Store
         run=run_id, pk__gt=after_block, kind__in=[Block.Kind.ASSISTANT, Block.Kind.TOOL]
     )
     rows = blocks.order_by("pk").values_list(*StoredBlock._fields)
-    return RunState(status, error, open_calls), [StoredBlock._make(row) for row in rows]
+    return RunState(status, error, open_calls, nested_steps), [*map(StoredBlock._make, rows)]
+
+
+def _open_calls(run_ids: list[uuid.UUID]) -> tuple[ToolCall, ...]:
+    calls = ToolCall.objects.filter(run__in=run_ids, answered=False, batch=None)
+    return tuple(calls.order_by("created_at", "position").prefetch_related("signatures__user"))

@@ -2,19 +2,24 @@
 
 import hashlib
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.compiled import CompiledTool, compiled_version
 from agents.gate import Decision, combine, decide
-from agents.live import LiveTool, live_agent, live_tool
+from agents.live import LiveAgent, LiveTool, live_agent, live_tool
 from agents.offering import live_version
-from agents.rules.sign_off import Demand, Mode
+from agents.rules.sign_off import Demand, Mode, SignOff
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import exact_json
 from sessions.approvals.business_keys import business_key
+from sessions.engine.activating import snapshot_of
 from sessions.engine.active import ActiveRun
+from sessions.engine.planning import not_before_a_plan
 from sessions.engine.precedents import Precedents
 from sessions.models import ToolCall
 
@@ -56,6 +61,8 @@ def pass_gate(
     """The stricter of what the run's own version and the current one demand."""
     agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
     assert agent
+    if run.is_planning and tool.is_write:
+        return Gated(Decision(Demand(Mode.DENY), 1, not_before_a_plan()), tool)
     pins = [run.agent.tools[call.tool]]
     if agent.version and agent.version != run.version and not run.rehearsal:
         current = live_version(stamp, agent.version).tools.get(call.tool)
@@ -63,12 +70,47 @@ def pass_gate(
             reason = _("The agent's current version no longer has %s.") % call.tool
             return Gated(Decision(Demand(Mode.DENY), 1, reason), tool)
         pins.append(current)
-    caps = [cap for pin in pins for cap in pin.caps]
-    history = precedents.history_of(call, tool, caps)
-    decisions = [
-        decide(
-            pin, agent=agent, tool=tool, caller=caller, arguments=call.arguments, history=history
+    decisions, is_capped = [], False
+    for whose, its_pins in [(agent, pins), *_ancestors_say(run, pins[0], stamp)]:
+        caps = [cap for pin in its_pins for cap in pin.caps]
+        history, is_capped = (
+            precedents.history_of(call, tool, whose.id, caps),
+            is_capped or bool(caps),
         )
-        for pin in pins
-    ]
-    return Gated(combine(decisions), tool, bool(caps))
+        decided = [
+            decide(
+                pin,
+                agent=whose,
+                tool=tool,
+                caller=caller,
+                arguments=call.arguments,
+                history=history,
+            )
+            for pin in its_pins
+        ]
+        decisions += [each for each in decided if whose is agent or each.mode != Mode.NONE]
+    return Gated(combine(decisions), tool, is_capped)
+
+
+def _ancestors_say(
+    run: ActiveRun, pin: CompiledTool, stamp: uuid.UUID
+) -> Iterator[tuple[LiveAgent, list[CompiledTool]]]:
+    """What each agent above has set explicitly. Where it is silent, it demands nothing."""
+    for ancestor in run.ancestors:
+        agent = live_agent(stamp, ancestor.agent_slug)
+        assert agent
+        if agent.slug != run.agent_slug:
+            snapshots = [snapshot_of(ancestor)]
+            if agent.version and agent.version != ancestor.version and not run.rehearsal:
+                snapshots.append(compiled_version(agent.version).snapshot)
+            yield agent, [_explicit(snapshot, pin) for snapshot in snapshots]
+
+
+def _explicit(snapshot: Snapshot, pin: CompiledTool) -> CompiledTool:
+    setting = next((own.approval for own in snapshot.tools if own.key == pin.key), None)
+    return replace(
+        pin,
+        approval=setting or SignOff(mode=Mode.NONE),
+        rules=tuple(rule for rule in snapshot.approval_rules if rule.tool == pin.key),
+        caps=tuple(cap for cap in snapshot.caps if cap.tool == pin.key),
+    )

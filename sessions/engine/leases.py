@@ -34,26 +34,37 @@ _renew = Update(_still_leased, ["lease_expires_at"])
 _stop = Update(_still_leased, ["status", "stopped_at", "lease"])
 _lapsed = Select(
     lambda: Run.objects.filter(
-        status=Run.Status.RUNNING, lease_expires_at__lte=Slot("now", Run, "lease_expires_at")
+        status=Run.Status.RUNNING,
+        stopped_at=None,
+        lease_expires_at__lte=Slot("now", Run, "lease_expires_at"),
     ).values_list("id")[:200]
 )
 
 
 def hold(run: ActiveRun) -> None:
     """Lock the run's row for this transaction, or raise LeaseLost."""
+    _lock_tree(run.root_id)
     if not _renew(id=run.id, held=run.lease, lease_expires_at=next_expiry()):
         raise LeaseLost
 
 
 def stop(run: ActiveRun, status: str) -> None:
     """Give up the lease, leaving the run waiting or ended. Raises LeaseLost."""
+    _lock_tree(run.root_id)
     if not _stop(id=run.id, held=run.lease, status=status, stopped_at=timezone.now(), lease=""):
         raise LeaseLost
 
 
 def lock_run(run_id: uuid.UUID) -> Run:
     """Every change to a run or its calls takes this lock, or `hold`, first."""
+    _lock_tree(Run.objects.values_list("root", flat=True).get(pk=run_id))
     return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+
+
+def _lock_tree(root_id: uuid.UUID | None) -> None:
+    """Sub-agents change their parents and parents their sub-agents, so all lock the root."""
+    if root_id:
+        Run.objects.select_for_update(no_key=True).values_list("pk").get(pk=root_id)
 
 
 def renew(held: dict[uuid.UUID, str]) -> set[str]:
@@ -80,6 +91,26 @@ def make_claimable(run: Run) -> None:
     run.status, run.stopped_at, run.lease_expires_at = Run.Status.RUNNING, None, now
     run.save(update_fields=["status", "stopped_at", "deadline_at", "lease_expires_at"])
     broadcast.send_on_commit(CLAIMABLE, run=str(run.pk))
+    restate_parked(run.parent_id)
+
+
+def with_descendants(run_id: uuid.UUID) -> list[uuid.UUID]:
+    found = level = [run_id]
+    while level := list(Run.objects.filter(parent__in=level).values_list("pk", flat=True)):
+        found = [*found, *level]
+    return found
+
+
+def restate_parked(run_id: uuid.UUID | None) -> None:
+    """From this run up: one that is parked is running while a sub-agent is, and else waits."""
+    while run_id:
+        run = Run.objects.get(pk=run_id)
+        if run.is_parked:
+            is_busy = run.children.filter(status=Run.Status.RUNNING).exists()
+            status = Run.Status.RUNNING if is_busy else Run.Status.WAITING
+            Run.objects.filter(pk=run_id).update(status=status)
+        announce_change(run_id)
+        run_id = run.parent_id
 
 
 def announce_change(run_id: uuid.UUID) -> None:

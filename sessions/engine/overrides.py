@@ -38,18 +38,19 @@ def read_overrides(
         message = _("Overriding an agent's settings needs a role, or the group run_overriders.")
         raise Forbidden(message, field=next(iter(given)))
     overrides = validate(Overrides, given)
-    if overrides.plan:
-        raise Invalid(_("This release has no plan mode."), field="X-Enable-Plan")
     if overrides.name:
         try:
             live_model(stamp, overrides.name)
         except LanguageModel.DoesNotExist:
             raise Invalid(_("No model of this name is registered."), field="X-Model-Name") from None
-    return overrides.model_dump(exclude_none=True, exclude={"plan"})
+    return overrides.model_dump(exclude_none=True)
 
 
 def with_overrides(snapshot: Snapshot, overrides: dict[str, Any]) -> Snapshot:
-    of_model = {name: value for name, value in overrides.items() if name != "max_steps"}
+    of_model = {
+        name: value for name, value in overrides.items() if name not in ("max_steps", "plan")
+    }
     model = snapshot.model.model_copy(update=of_model)
     steps = overrides.get("max_steps", snapshot.max_steps)
-    return snapshot.model_copy(update={"model": model, "max_steps": steps})
+    plan_mode = overrides.get("plan", snapshot.plan_mode)
+    return snapshot.model_copy(update={"model": model, "max_steps": steps, "plan_mode": plan_mode})

@@ -14,8 +14,9 @@ from agents.gate import History
 from agents.live import LiveTool
 from agents.rules.caps import CapSpec
 from agents.rules.fields import exact_sum
+from agents.snapshot import MAX_DELEGATION_DEPTH
 from sessions.approvals.business_keys import MADE, key_part, keyed_calls
-from sessions.models import ToolCall
+from sessions.models import Run, ToolCall
 
 State = ToolCall.State
 
@@ -30,9 +31,12 @@ class Precedents:
         self._calls = calls
         # Of two twins, the later one carries the warning.
         self._unsent = set() if calls and calls[0].state == State.APPROVED else UNSENT
-        self._used: dict[tuple[str, str], Decimal] = {}
+        self._used: dict[tuple[int, str, str], Decimal] = {}
 
-    def history_of(self, call: ToolCall, tool: LiveTool, caps: Sequence[CapSpec]) -> History:
+    def history_of(
+        self, call: ToolCall, tool: LiveTool, agent_id: int, caps: Sequence[CapSpec]
+    ) -> History:
+        """`caps` are that agent's."""
         is_write = call.is_write or tool.is_write
         equal = self._equal[call.fingerprint] if is_write else set()
         keyed = self._keyed[call.business_key] if call.business_key else set()
@@ -40,7 +44,7 @@ class Precedents:
             equal_write_unknown=State.UNKNOWN in equal | keyed,
             equal_write_sent_recently=bool(equal - UNSENT) and not keyed,
             equal_write_waiting=bool(equal & UNSENT) and not keyed,
-            used_today={cap.field: self._used_today(call, cap) for cap in caps},
+            used_today={cap.field: self._used_today(agent_id, cap) for cap in caps},
             cautions=tuple(_cautions(call, tool, keyed)),
             facts=call.fact_values,
             batch=call.batch_figures,
@@ -73,10 +77,11 @@ class Precedents:
             found[value].add(state)
         return found
 
-    def _used_today(self, call: ToolCall, cap: CapSpec) -> Decimal:
-        if (call.tool, cap.field) not in self._used:
-            self._used[call.tool, cap.field] = _sent_today(call, cap)
-        return self._used[call.tool, cap.field]
+    def _used_today(self, agent_id: int, cap: CapSpec) -> Decimal:
+        key = agent_id, cap.tool, cap.field
+        if key not in self._used:
+            self._used[key] = _sent_today(agent_id, cap)
+        return self._used[key]
 
 
 def _cautions(call: ToolCall, tool: LiveTool, keyed: set[str]) -> Iterator[str]:
@@ -89,23 +94,34 @@ def _cautions(call: ToolCall, tool: LiveTool, keyed: set[str]) -> Iterator[str]:
         yield _("Without %s, a duplicate cannot be recognised.") % key
     if any("value" not in fact for fact in call.facts or ()):
         yield _("Some facts could not be read.")
+    if call.earlier_cases:
+        yield _("An earlier call on this subject was rejected.")
     if call.changed_facts_token:
         yield _("Binding facts have changed since it was proposed.")
 
 
-def _sent_today(call: ToolCall, cap: CapSpec) -> Decimal:
+def _sent_today(agent_id: int, cap: CapSpec) -> Decimal:
     """Whatever may have happened counts. Only a call that surely failed gives its share back."""
     midnight = timezone.localtime(timezone=timezone.get_default_timezone()).replace(
         hour=0, minute=0, second=0, microsecond=0
     )
     sent = ToolCall.objects.filter(
-        agent=call.agent_id,
-        tool=call.tool,
+        tool=cap.tool,
         sent_at__gte=midnight,
         state__in=[State.SENDING, State.SUCCEEDED, State.UNKNOWN],
         rehearsal=False,
     )
+    own, delegated = sent.filter(agent=agent_id), sent.filter(_handed_down_by(agent_id))
+    calls = [own, delegated.exclude(agent=agent_id)]
     if not cap.field:
-        return Decimal(sent.count())
-    arguments = sent.values_list("arguments", flat=True)
+        return Decimal(sum(some.count() for some in calls))
+    arguments = [each for some in calls for each in some.values_list("arguments", flat=True)]
     return exact_sum([cap.share_of(each) or Decimal(0) for each in arguments])
+
+
+def _handed_down_by(agent_id: int) -> Q:
+    """Or a sub-agent would be a way round its parent's cap."""
+    above = Q()
+    for depth in range(1, MAX_DELEGATION_DEPTH + 1):
+        above |= Q(**{"parent__" * depth + "session__agent": agent_id})
+    return Q(run__in=Run.objects.filter(above, root__isnull=False).values("pk"))

@@ -15,15 +15,18 @@ from agents.rules.sign_off import Mode, Signers
 from config.accounts.caller import Caller, present_caller
 from mcp_servers.oauth.grants import must_connect, request_to_connect
 from sessions.approvals import transitions
+from sessions.approvals.cases import attach_cases, not_yet_shown, return_for_recheck
 from sessions.batches.rows import FOR_EACH_ROW
 from sessions.engine import leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
 from sessions.engine.builtins import BuiltinCall
+from sessions.engine.delegating import delegate
 from sessions.engine.events import StoredBlock
 from sessions.engine.facts import Facts, unread_binding_fact
 from sessions.engine.gating import identify, is_barred, pass_gate
-from sessions.engine.parsing import Queries, history_entries, parse_turn, run_queries
+from sessions.engine.parsing import Parsed, Queries, history_entries, parse_turn, run_queries
+from sessions.engine.planning import PROPOSE_PLAN, put_to_the_user
 from sessions.engine.precedents import Precedents
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Step, record_step
@@ -55,6 +58,14 @@ def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> 
     caller, stamp = present_caller(run.user_id)
     refresh(run, stamp)
     parsed, turn = parse_turn(run, step, queries), Turn()
+    if not run.rehearsal:
+        _recall_cases(run, parsed, caller, stamp)
+    if run.agent.snapshot.subagents:
+        turn.has_guarded_calls = delegate(run, parsed.calls, caller, stamp)
+    for plan in parsed.calls:
+        if plan.tool == PROPOSE_PLAN and plan.state == State.SENDING:
+            put_to_the_user(plan)
+            turn.has_guarded_calls = True
     calls = [*parsed.calls, *parsed.rows]
     turn.reads += [BuiltinCall(run, c, caller, stamp) for c in calls if c.state == State.SENDING]
     _Gate(run, caller, stamp, turn).decide([call for call in calls if not call.state], facts)
@@ -69,6 +80,27 @@ def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> 
         turn.has_guarded_calls = True
         leases.hold(run)  # Thousands of rows take a while.
     return turn
+
+
+def _recall_cases(run: ActiveRun, parsed: Parsed, caller: Caller, stamp: uuid.UUID) -> None:
+    """A call whose case the model has not seen goes back to it. One row sends back its batch."""
+    keyed = [
+        call
+        for call in (*parsed.calls, *parsed.rows)
+        if not call.state and live_tool(stamp, call.tool).case_key
+    ]
+    if not keyed:
+        return
+    agent = live_agent(stamp, run.agent_slug)
+    assert agent
+    attach_cases(keyed, agent, caller, stamp)
+    recalled = [c for c in keyed if c.earlier_cases and not is_barred(run, c, caller, stamp)]
+    for call in parsed.calls:
+        its_own = [each for each in recalled if call.pk in (each.pk, each.batch_id)]
+        if cases := not_yet_shown(its_own, run.blocks):
+            return_for_recheck(call, cases)
+            parsed.batches = [batch for batch in parsed.batches if batch.pk != call.pk]
+            parsed.rows = [row for row in parsed.rows if row.batch_id != call.pk]
 
 
 class _Gate:

@@ -22,6 +22,7 @@ from sessions.engine.builtins import tools_to_offer
 from sessions.engine.context import build_messages
 from sessions.engine.events import StoredBlock
 from sessions.engine.images import data_urls, images_to_send
+from sessions.engine.prompting import prompt_parts
 from sessions.models import Block, TraceStep
 
 Kind = Block.Kind
@@ -76,8 +77,10 @@ async def _usable_step(run: ActiveRun, *, holds_text: bool) -> Step:
     images = await in_database(data_urls, image_ids) if image_ids else {}
     agent, tools = run.agent, tools_to_offer(run.agent, run.blocks)
 
+    prompt = "\n\n".join((await prompt_parts(run)).values())
+
     def request_for(model: ModelEndpoint) -> ModelRequest:
-        messages = build_messages(agent.system_prompt, run.blocks, model.origin, images)
+        messages = build_messages(prompt, run.blocks, model.origin, images)
         return ModelRequest(messages, tools, agent.snapshot.model)
 
     draft = feed.begin_answer(run.id)

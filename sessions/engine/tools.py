@@ -142,7 +142,7 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
         return approved
     if ToolCall.objects.filter(run=run.id, answered=False).exists():
         leases.stop(run, Run.Status.WAITING)
-        leases.announce_change(run.id)
+        leases.restate_parked(run.id)
         return None
     run.blocks = session_blocks(run.session_id)
     refresh(run, read_live_stamp())

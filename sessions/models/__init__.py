@@ -1,6 +1,7 @@
 from sessions.models.batch import Batch
 from sessions.models.batch_notice import BatchNotice
 from sessions.models.call import ApproverGroup, Signature, ToolCall
+from sessions.models.case import RejectionCase
 from sessions.models.file import FileTable, QueryRows, UserFile
 from sessions.models.register import Write
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
@@ -13,6 +14,7 @@ __all__ = [
     "FailedRun",
     "FileTable",
     "QueryRows",
+    "RejectionCase",
     "Run",
     "Session",
     "Signature",

@@ -36,6 +36,7 @@ class ToolCall(models.Model):
         EXPIRED = "expired", _("Expired")
         WITHDRAWN = "withdrawn", _("Withdrawn")
         DENIED = "denied", _("Denied")
+        RETURNED = "returned", _("Returned for a re-check")
         SIMULATED = "simulated", _("Simulated")
 
     class Review(models.TextChoices):
@@ -76,6 +77,8 @@ class ToolCall(models.Model):
     not be read, `value`. `was` is what approvers had seen, if it has changed since."""
     batch_figures = ExactJSONField(null=True)
     """For rules: the count and totals of its turn's calls of this tool, if there are several."""
+    earlier_cases = ExactJSONField(null=True)
+    """The cases on its subject that were open when it was proposed."""
     server_url = models.CharField(max_length=500, blank=True)
     definition_hash = models.CharField(max_length=64, blank=True)
     is_write = models.BooleanField(default=False)

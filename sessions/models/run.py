@@ -29,6 +29,10 @@ class Session(models.Model):
     )
     agent = models.ForeignKey(Agent, protect_unless_rehearsal, related_name="sessions")
     key = models.CharField(max_length=MAX_KEY_LENGTH)
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="children", db_index=False
+    )
+    """Set if it is a sub-agent's. Its messages are then a model's, not the user's."""
     rehearsal = models.BooleanField(default=False)
     title = models.CharField(max_length=100)
     created_at = models.DateTimeField(default=timezone.now)
@@ -39,6 +43,11 @@ class Session(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["user", "agent", "key", "rehearsal"], name="one_session_per_key"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["parent"], condition=Q(parent__isnull=False), name="child_sessions"
             )
         ]
 
@@ -63,6 +72,12 @@ class Run(models.Model):
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, related_name="children", db_index=False
     )
+    """The run that handed it a task. Its `message_id` is then the id of that call."""
+    root = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="descendants", db_index=False
+    )
+    subagent = models.CharField(max_length=50, blank=True)
+    """The name of a sub-agent that its version declares."""
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
     version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="runs")
     draft = ExactJSONField(null=True)
@@ -79,7 +94,7 @@ class Run(models.Model):
     """The model that it asked for, if it failed because no model answered."""
     started_at = models.DateTimeField(default=timezone.now)
     stopped_at = models.DateTimeField(null=True)
-    """When it ended, or began to wait."""
+    """When it ended, or began to wait: for a person, or, still running, for sub-agents."""
     deadline_at = models.DateTimeField()
 
     lease = models.CharField(max_length=32, blank=True)
@@ -104,10 +119,16 @@ class Run(models.Model):
             models.Index(fields=["status"], condition=Q(status="running"), name="running_runs"),
             models.Index(fields=["stopped_at"], condition=Q(status="failed"), name="failed_runs"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="child_runs"),
+            models.Index(fields=["root"], condition=Q(root__isnull=False), name="descendant_runs"),
         ]
 
     def __str__(self) -> str:
         return f"run {self.pk}"
+
+    @property
+    def is_parked(self) -> bool:
+        """It has not ended, and no process works on it until something wakes it."""
+        return self.status in self.ACTIVE and self.stopped_at is not None
 
     @property
     def version_number(self) -> int:

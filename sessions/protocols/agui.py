@@ -30,7 +30,7 @@ from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import NewMessage, Started, is_stored_as, start_run
 from sessions.files.reading import NewFile, read_if_unread
 from sessions.files.workers import in_worker
-from sessions.models import Block, ToolCall
+from sessions.models import Block, Session, ToolCall
 from sessions.protocols.agui_events import Translator, frame
 from sessions.protocols.agui_input import ResumeEntry, RunAgentInput, last_user_message
 from sessions.protocols.streaming import RunConsumer
@@ -116,11 +116,11 @@ def _resume(
     None if the user has dropped the interrupts to say something new.
     """
     entries = request.resume or []
+    thread = Session.objects.filter(user=caller.id, agent=agent_id, key=request.threadId)
     calls = ToolCall.objects.filter(
         Q(asked_at__isnull=False) | Q(started_batch__isnull=False),
+        Q(run__session__in=thread) | Q(run__root__session__in=thread),
         requester=caller.id,
-        agent=agent_id,
-        run__session__key=request.threadId,
     ).in_bulk([entry.interruptId for entry in entries])
     answers = []
     for index, entry in enumerate(entries):
@@ -129,6 +129,8 @@ def _resume(
             raise NotFound(message, field=f"resume.{index}.interruptId")
         answers.append(_read_answer(entry, f"resume.{index}.payload"))
     newest = max(calls.values(), key=lambda call: call.created_at)
+    while newest.run.parent_id:
+        newest = ToolCall.objects.get(pk=uuid.UUID(newest.run.message_id))
     blocks = Block.objects.filter(run=newest.run_id)
     if _says_something_new(request, blocks.get(kind=Block.Kind.USER)):
         if any(entry.status != "cancelled" for entry in entries):

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from config.core import exact_json
 from mcp_servers.oauth.grants import server_asked_for
+from sessions.approvals.cases import shared_parts
 from sessions.engine.events import (
     AnswerDropped,
     BlockAdded,
@@ -18,6 +19,7 @@ from sessions.engine.events import (
     StoredBlock,
     Words,
 )
+from sessions.engine.planning import PROPOSE_PLAN
 from sessions.models import Block, Run, ToolCall
 
 AguiEvent = dict[str, Any]
@@ -197,12 +199,21 @@ def _interrupt(call: ToolCall) -> dict[str, Any]:
             "responseSchema": _OUTCOME,
         }
     assert call.expires_at
-    facts = {"facts": call.facts, "changedFacts": call.changed_facts_token}
+    # The client has had no events for a sub-agent's call, so it gets what is to be approved here.
+    about = {"tool": call.tool, "arguments": call.arguments}
+    if call.facts:
+        about |= {"facts": call.facts, "changedFacts": call.changed_facts_token}
+    if call.earlier_cases:
+        about["earlierCases"] = shared_parts(call.earlier_cases)
     return {
         **interrupt,
-        "reason": "result_review" if call.review else "tool_call",
+        "reason": "result_review"
+        if call.review
+        else "plan"
+        if call.tool == PROPOSE_PLAN
+        else "tool_call",
         "message": call.reason,
         "responseSchema": _DECISION,
         "expiresAt": call.expires_at.isoformat(),
-        **({"metadata": facts} if call.facts else {}),
+        "metadata": about,
     }

@@ -56,7 +56,7 @@ def batch_detail(request: Request, batch_id: uuid.UUID) -> Response:
 def batch_rows(request: Request, batch_id: uuid.UUID) -> Response:
     """Each row that needs a person is also an approval of the same id."""
     caller = caller_of(request)
-    rows = visible_rows(visible_batch(batch_id, caller), caller)
+    rows = visible_rows(visible_batch(batch_id, caller), caller).select_related("run")
     return paginate(
         request, rows, ordering=["position"], present=lambda row: call_object(row).model_dump()
     )

@@ -62,7 +62,9 @@ def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
 @api_view(["GET"])
 def session_messages(request: Request, slug: str, key: str) -> Response:
     """What you and the agent said in a session, oldest first."""
-    sessions = Session.objects.filter(user=caller_of(request).id, agent__slug=slug, rehearsal=False)
+    sessions = Session.objects.filter(
+        user=caller_of(request).id, agent__slug=slug, rehearsal=False, parent=None
+    )
     session = None if "\0" in key else sessions.filter(key=key).first()
     if session is None:
         raise NotFound(_("You have no such session with this agent."))
@@ -148,7 +150,7 @@ def approval_withdraw(request: Request, call_id: uuid.UUID) -> Response:
 
 
 def _with_people(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
-    return calls.select_related("requester").prefetch_related("signatures__user")
+    return calls.select_related("requester", "run").prefetch_related("signatures__user")
 
 
 def _approval_response(call_id: uuid.UUID, caller: Caller) -> Response:

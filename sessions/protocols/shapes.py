@@ -10,15 +10,18 @@ from django.urls import reverse
 from pydantic import BaseModel, Field, StrictBool
 
 from agents.knowledge.search import Citation
+from agents.snapshot import SUBAGENT_PREFIX
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.shapes import Frozen
 from sessions.approvals.business_keys import states_of_duplicates
+from sessions.approvals.cases import shared_parts
 from sessions.approvals.signatures import may_sign
 from sessions.approvals.totals import totals_of
 from sessions.batches.access import visible_rows
 from sessions.citations import citations_in, search_problems
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE
+from sessions.engine.planning import PlanStep, checklist
 from sessions.engine.starting import Caption, Key, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE
 from sessions.files.pictures import SIGNATURES
@@ -51,6 +54,7 @@ class Call(BaseModel):
     result: str | None = Field(description="The tool's answer, unless a review holds it back.")
     explanation: str | None = Field(description="Why it was not run, or how it ended.")
     table: ResultTable | None = Field(description="The result of a `query_tables` call.")
+    within: uuid.UUID | None = Field(description="The call that handed a sub-agent its task.")
     batch: uuid.UUID | None = Field(description="The batch that it is a row of.")
     row: int | None = Field(description="Its number in the file, or in the query's result.")
 
@@ -76,6 +80,12 @@ class FactRead(BaseModel):
     problem: str | None = Field(None, description="Why it could not be read.")
 
 
+class EarlierCase(BaseModel):
+    key: str
+    reason: str
+    date: datetime
+
+
 class Approval(Call):
     run: uuid.UUID
     requester: str
@@ -86,7 +96,7 @@ class Approval(Call):
     signatures: list[SignatureGiven]
     expires_at: datetime | None
     idempotency_key: str
-    earlier_cases: list[dict[str, Any]]
+    earlier_cases: list[EarlierCase] = Field(description="Open rejections on its subject.")
     facts: list[FactRead] = Field(description="What the system of record says.")
     changed_facts: str | None = Field(description="If set, approve with it as `facts_seen`.")
     duplicates: list[ToolCall.State] = Field(
@@ -128,6 +138,7 @@ class RunObject(BaseModel):
     calls: list[Call]
     approvals: list[Approval] = Field(description="Its calls that need or needed a person.")
     batches: list[BatchObject] = Field(description="Their rows are in neither list above.")
+    plan: list[PlanStep] = Field(description="In plan mode, the checklist once it is accepted.")
     citations: list[Citation] = Field(description="The passages that the output cites.")
     warnings: list[str] = Field(description="What went wrong in searches. The run went on.")
 
@@ -151,6 +162,7 @@ def _call_fields(call: ToolCall) -> dict[str, Any]:
         "result": call.released_result,
         "explanation": call.explanation or None,
         "table": table_of(call),
+        "within": call.run.message_id if call.run.parent_id else None,
         "batch": call.batch_id,
         "row": call.row_number,
     }
@@ -166,7 +178,7 @@ def batch_object(batch: Batch, viewer: Caller) -> BatchObject:
         by_state[row.state].append(row)
     return BatchObject(
         id=batch.pk,
-        run=batch.call.run_id,
+        run=batch.call.run.root_id or batch.call.run_id,
         tool=batch.tool,
         sql=batch.call.arguments["sql"],
         notes=batch.notes,
@@ -203,7 +215,7 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
     return Approval.model_validate(
         {
             **fields,
-            "run": call.run_id,
+            "run": call.run.root_id or call.run_id,
             "requester": call.requester.username,
             "mode": call.mode,
             "reason": call.reason,
@@ -212,7 +224,7 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
             "signatures": signatures,
             "expires_at": call.expires_at,
             "idempotency_key": str(call.pk),
-            "earlier_cases": [],
+            "earlier_cases": shared_parts(call.earlier_cases),
             "facts": call.facts or [],
             "changed_facts": call.changed_facts_token or None,
             "duplicates": states_of_duplicates(call),
@@ -220,9 +232,18 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
     )
 
 
+def _calls_of(runs: list[Run]) -> list[ToolCall]:
+    by_id = {run.pk: run for run in runs}
+    calls = ToolCall.objects.filter(run__in=by_id, batch=None).order_by("created_at", "position")
+    for call in (calls := calls.select_related("requester", "started_batch")):
+        call.run = by_id[call.run_id]
+    return list(calls)
+
+
 def run_object(run: Run, viewer: Caller) -> RunObject:
-    own = run.calls.filter(batch=None).select_related("requester", "started_batch")
-    calls = list(own.order_by("created_at", "position"))
+    calls = _calls_of([run])
+    if any(call.tool.startswith(SUBAGENT_PREFIX) for call in calls):
+        calls = _calls_of([run, *run.descendants.all()])
     approvals = [call for call in calls if call.asked_at]
     prefetch_related_objects(approvals, "signatures__user")
     output, data = "", None
@@ -237,6 +258,7 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
         output=output,
         parsed=exact_json.loads(output) if data and data.get("is_json") else None,
         error=run.error or None,
+        plan=checklist(call for call in calls if call.run_id == run.pk),
         citations=citations_in(output, run),
         warnings=search_problems(blocks, calls),
         calls=[call_object(call) for call in calls],

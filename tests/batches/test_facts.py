@@ -1,4 +1,4 @@
-from agents.models import StopSwitch
+from agents.switches import set_stop_switch
 from tests.batches.conftest import counts, invoices, pay_one, propose, rule, sign
 from tests.support import builders
 from tests.support.environment import eventually
@@ -69,7 +69,7 @@ def test_another_fact_that_cannot_be_read_needs_a_person(agent, facts, requester
 
 
 def test_a_lookup_passes_the_gate(agent, facts, requester, model, books):
-    StopSwitch.objects.create(scope="tool", target="ledger.get_supplier", reason="Audit")
+    set_stop_switch("tool", "ledger.get_supplier", reason="Audit", actor=builders.TRUSTED)
 
     [call] = pay_one(requester, model)["calls"]
 
