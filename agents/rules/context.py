@@ -25,7 +25,7 @@ def batch_figures(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _totals(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    columns = defaultdict(list)
+    columns: defaultdict[str, list[Any]] = defaultdict(list)
     for row in rows:
         for name, value in row.items():
             given = value if isinstance(value, list) else [value]

@@ -119,7 +119,7 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
     _mark_answered(id=call.pk, answered=True)
     data = {"call": str(call.pk), "state": call.state, **result_notes(call)}
     if call.state == State.RETURNED:
-        data["cases"] = [case["id"] for case in call.earlier_cases]
+        data["cases"] = [case["id"] for case in call.earlier_cases or ()]
     return append_block(session_id, call.run_id, kind, message_id, observation(call), data)
 
 

@@ -73,13 +73,14 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
         title=pin.name,
     )
     seconds = (version.snapshot if version else run.agent.snapshot).timeout_seconds
+    own_version = run.version.id if run.version else None
     child = Run.objects.create(
         session=session,
         parent_id=run.id,
         root_id=run.root_id or run.id,
         subagent="" if version else pin.name,
         user_id=run.user_id,
-        version_id=version.pk if version else run.version and run.version.id,
+        version_id=version.pk if version else own_version,
         draft=None if version else run.draft,
         rehearsal=run.rehearsal,
         message_id=str(call.pk),

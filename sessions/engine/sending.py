@@ -93,7 +93,7 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch 
         call.reason = decision.reason
     approvers = standing_approvers(call)
     if call.mode == Mode.BEFORE and still_missing(call, approvers):
-        transitions.move(call, State.PENDING, **({"no_longer_count": voided} if voided else {}))
+        transitions.move(call, State.PENDING, no_longer_count=voided)
         return None
     names = [approver.username for approver in approvers]
     sending = dispatch(call, tool, caller, stamp, names)
