@@ -91,6 +91,7 @@ INSTALLED_APPS = [
     "skills",
     "agents",
     "sessions",
+    "evolution",
     "config.serving",
 ]
 
