@@ -1,29 +1,19 @@
 """From a few sentences to a proposal, written by a model. Nothing is saved."""
 
-import asyncio
-
 from django.utils.translation import gettext as _
 
-from agents.llm.client import ask_model
-from agents.llm.endpoint import ModelEndpoint
-from agents.llm.failures import ModelFailure
-from agents.llm.routes import live_route
-from agents.llm.wire import ModelRequest
+from agents.llm.once import ask_once, json_part
 from agents.models import LanguageModel
-from agents.snapshot import ModelChoice
 from agents.starters.proposal import Proposal
 from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
 from config.core import exact_json
 from config.core.errors import Unavailable
-from config.core.installation import read_live_stamp
-from config.core.outbound import run_apart
 from mcp_servers.models import Tool
 
 MAX_DESCRIPTION_LENGTH = 5000
 MAX_TOOLS_OFFERED = 300
 MAX_TOKENS = 8192
-TIME_LIMIT_SECONDS = 120
 
 _BRIEF = """\
 You draft an assistant for a finance or operations team from the user's description of it.
@@ -57,12 +47,11 @@ def propose_agent(
         {"role": "system", "content": _BRIEF + exact_json.dumps(catalogue)},
         {"role": "user", "content": description},
     ]
-    request = ModelRequest(messages, None, ModelChoice(name=model.name, max_tokens=MAX_TOKENS))
-    endpoint = live_route(read_live_stamp(), model.name)
+    answer = ask_once(model.name, messages, max_tokens=MAX_TOKENS).text
     try:
-        proposal = _read(run_apart(_ask(endpoint, request)))
-    except ModelFailure as failure:
-        parts = {"name": endpoint.name, "why": failure}
+        proposal = Proposal.model_validate_json(json_part(answer))
+    except ValueError:
+        parts = {"name": model.name, "why": _("its answer was not a usable draft")}
         raise Unavailable(_("The model “%(name)s” failed: %(why)s.") % parts) from None
 
     notes = []
@@ -72,20 +61,3 @@ def propose_agent(
         notes.append(_("The model chose among the first %d tools only.") % MAX_TOOLS_OFFERED)
     proposal.tools = [key for key in catalogue if key in proposal.tools]
     return proposal, notes
-
-
-async def _ask(endpoint: ModelEndpoint, request: ModelRequest) -> str:
-    try:
-        async with asyncio.timeout(TIME_LIMIT_SECONDS):
-            answer = await ask_model(endpoint, request, lambda _reasoning, _text: None)
-    except TimeoutError:
-        raise ModelFailure("it did not finish in time") from None
-    return answer.text
-
-
-def _read(answer: str) -> Proposal:
-    """Models like to put a code fence or a sentence around the object."""
-    try:
-        return Proposal.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])
-    except ValueError:
-        raise ModelFailure(_("its answer was not a usable draft")) from None
