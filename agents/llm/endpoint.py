@@ -79,6 +79,7 @@ class ModelEndpoint:
     parallel_tool_calls: bool
     marks_cache: bool
     prices: Prices
+    context_window: int | None = None
     breaker: BreakerState = CLOSED
     fallback: "ModelEndpoint | None" = None
 
@@ -118,6 +119,7 @@ class ModelEndpoint:
             marks_cache=(row.prompt_caching == row.Caching.ALWAYS and not is_gemini)
             or (row.prompt_caching == row.Caching.AUTO and is_claude),
             prices=Prices.of(row),
+            context_window=row.figure("context_window"),
         )
 
     @property

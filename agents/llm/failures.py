@@ -13,6 +13,7 @@ RETRY_STATUSES = {408, 409, 429, 500, 502, 503, 504, *range(520, 530)}
 
 _OUTPUT_LIMIT = re.compile(r"(?i)max_(\w+_)?tokens\W.{0,40}is too (large|big|high)")
 _CONTEXT = re.compile(r"(?i)context[ _](length|window|limit|size)|(prompt|input) is too long")
+_TOO_LARGE = re.compile(r"(?i)HTTP 413|input token count.{0,40}exceeds|range of input length")
 _SETTING = re.compile(
     r"(?i)temperature|top_?[pk]\b|max_?(completion_?|output_?)?tokens|stream_options|tool_?choice"
     r"|parallel_tool_calls|response_format|reasoning_effort|enable_thinking|budget_tokens"
@@ -70,6 +71,12 @@ class ModelFailure(Exception):
             return cls.from_response(status, b"", None)
         why = f"it broke off with an error ({detail or 'no reason given'})"
         return cls(why, _fault_of(status, detail) if status else Fault.PASSING, status=status)
+
+
+def says_too_long(failure: str) -> bool:
+    """Whether a shorter request may be answered."""
+    is_about_size = _CONTEXT.search(failure) or _TOO_LARGE.search(failure)
+    return bool(is_about_size) and not _OUTPUT_LIMIT.search(failure)
 
 
 def _status_in(error: Any) -> int | None:

@@ -37,7 +37,7 @@ class ActiveRun:
     rehearsal: bool
     deadline_at: datetime
     blocks: list[StoredBlock]
-    """The whole session's."""
+    """The session's, with a summary in the place of those that are archived."""
     draft: Any = None
     overrides: Any = None
     root_id: uuid.UUID | None = None
@@ -45,6 +45,8 @@ class ActiveRun:
     subagent: str = ""
     is_planning: bool = False
     """In plan mode, with no plan accepted yet."""
+    memory: str | None = None
+    """The user's memory as a part of the prompt, once it has been read."""
     redirects_seen: int = 0
     """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)

@@ -23,6 +23,8 @@ RESULT_TABLE = "result_table"
 """In a block's data: the table's `name` and its `caveats`."""
 SAMPLE_ROWS = 5
 SAMPLE_CELL_LENGTH = 100
+EARLIER_TABLES = "result_tables"
+"""In a summary's data: the notes of the results that it stands for, by call."""
 
 _BEGINS_AS_JSON = re.compile(r"\s*[\[{]")
 _SAYS_MORE = re.compile(
@@ -121,9 +123,11 @@ def _has_more(fields: dict[str, Any], count: int) -> bool:
 
 def result_tables_in(blocks_data: Iterable[Any]) -> dict[str, dict[str, Any]]:
     """Each call's note, by the call's id. A correction replaces what was said before."""
-    latest = {
-        data["call"]: data.get(RESULT_TABLE) for data in blocks_data if data and "call" in data
-    }
+    latest: dict[str, Any] = {}
+    for data in filter(None, blocks_data):
+        latest |= data.get(EARLIER_TABLES, {})
+        if "call" in data:
+            latest[data["call"]] = data.get(RESULT_TABLE)
     return {call_id: note for call_id, note in latest.items() if note}
 
 

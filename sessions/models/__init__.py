@@ -2,7 +2,9 @@ from sessions.models.batch import Batch
 from sessions.models.batch_notice import BatchNotice
 from sessions.models.call import ApproverGroup, Signature, ToolCall
 from sessions.models.case import RejectionCase
+from sessions.models.compact_task import CompactTask
 from sessions.models.file import FileTable, QueryRows, UserFile
+from sessions.models.memory import MemoryProfile, UserMemory
 from sessions.models.register import Write
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 
@@ -11,8 +13,10 @@ __all__ = [
     "Batch",
     "BatchNotice",
     "Block",
+    "CompactTask",
     "FailedRun",
     "FileTable",
+    "MemoryProfile",
     "QueryRows",
     "RejectionCase",
     "Run",
@@ -21,5 +25,6 @@ __all__ = [
     "ToolCall",
     "TraceStep",
     "UserFile",
+    "UserMemory",
     "Write",
 ]

@@ -37,6 +37,8 @@ class Session(models.Model):
     title = models.CharField(max_length=100)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    deleted_at = models.DateTimeField(null=True)
+    """Its row stays, emptied, for the calls that are on the record."""
 
     class Meta:
         db_table = "ac_agent_session"
@@ -147,7 +149,7 @@ class FailedRun(Run):
 
 
 class Block(models.Model):
-    """One piece of a conversation. Blocks are only ever appended."""
+    """One piece of a conversation. Blocks are appended and archived, never rewritten."""
 
     class Kind(models.TextChoices):
         USER = "user"
@@ -165,6 +167,8 @@ class Block(models.Model):
         """What became known about a call after the model was given its result."""
         OMISSION = "omission"
         """The provider refused this run's content. Later requests carry this text instead."""
+        SUMMARY = "summary"
+        """Stands for older blocks, in what the model is sent. People see those blocks instead."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="blocks")
     run = models.ForeignKey(Run, models.CASCADE, related_name="blocks")
@@ -175,9 +179,17 @@ class Block(models.Model):
     """Of a message: `files` and `output_schema`. Of an answer: `reasoning`, `calls`, `is_json`,
     and the `echo` that its `origin` wants back. Of a result or a correction: `call` and `state`."""
     created_at = models.DateTimeField(default=timezone.now)
+    archived_by = models.BigIntegerField(null=True)
+    """The id of the summary that took its place."""
 
     class Meta:
         db_table = "ac_agent_block"
+        indexes = [
+            # With its second column, SQLite prefers it to the index of all a session's blocks.
+            models.Index(
+                fields=["session", "archived_by"], condition=Q(archived_by=None), name="live_blocks"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} block {self.pk}"
@@ -189,6 +201,7 @@ class TraceStep(models.Model):
     class Kind(models.TextChoices):
         MODEL = "model", _("Model")
         TOOL = "tool", _("Tool")
+        SUMMARY = "summary", _("Summary")
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
     kind = models.CharField(max_length=12, choices=Kind)

@@ -8,7 +8,7 @@ from agents.compiled import VersionKey
 from config.core import exact_json
 from config.core.installation import read_live_stamp
 from sessions.engine.activating import compiled_agent
-from sessions.engine.blocks import session_blocks
+from sessions.engine.blocks import session_blocks_after
 from sessions.engine.builtins import tools_to_offer
 from sessions.engine.context import Message, build_messages
 from sessions.models import Run
@@ -26,7 +26,7 @@ def request_after(run: Run, last_block_id: int) -> SentRequest:
     stamp = read_live_stamp()
     agent = compiled_agent(version, run.draft, run.overrides, stamp)
     agent = with_values(agent, stamp, agent_id=run.session.agent_id, user_id=run.user_id)
-    blocks = [block for block in session_blocks(run.session_id) if block.id <= last_block_id]
+    blocks = session_blocks_after(run.session_id, last_block_id)
     tools = tools_to_offer(agent, blocks)
     return SentRequest(
         build_messages(agent.system_prompt, blocks), exact_json.loads(bytes(tools or b"[]"))

@@ -54,6 +54,8 @@ def add_model(api_base, name="main", **fields):
 
 def draft_agent(model, *servers, slug="payments", **fields):
     defaults = {"name": slug.title(), "prompt": "You pay suppliers.", "open_to_everyone": True}
+    # A summary in the background would take a reply that a test has queued for its run.
+    defaults["compaction"] = {"enabled": False}
     agent = Agent.objects.create(slug=slug, model=model, **defaults | fields)
     for row in Tool.objects.filter(server__in=servers):
         agent.tool_bindings.create(tool=row)
