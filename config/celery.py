@@ -25,5 +25,6 @@ app.conf.beat_schedule = {
     "files": every(3600, "sessions.tasks.sweep_files"),
     "blobs": every(3600, "config.core.tasks.sweep_blobs"),
     "prices": every(3600, "agents.tasks.copy_listings"),
+    "memory": every(15, "evolution.tasks.sweep_memory"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

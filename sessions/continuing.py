@@ -38,7 +38,7 @@ def continuable_runs() -> QuerySet[Run]:
     )
     refusal = Block.objects.filter(run=OuterRef("pk"), kind=Block.Kind.OMISSION)
     failed = Run.objects.filter(status=Run.Status.FAILED, parent=None, rehearsal=False)
-    return failed.filter(~Exists(later_message), ~Exists(refusal))
+    return failed.filter(~Exists(later_message), ~Exists(refusal), session__deleted_at=None)
 
 
 def may_be_continued(run: Run) -> bool:

@@ -43,6 +43,9 @@ CONSOLE = [
     ("accounts_apitoken_change axes_*_change", ADMIN, NOBODY),
     ("auth_group_* accounts_* axes_*", ADMIN, ADMIN),
     ("agent_sessions_failedrun_changelist agents_stopswitch_lift", EITHER, EITHER),
+    ("agent_sessions_compacttask_changelist agent_sessions_compacttask_retry", EITHER, EITHER),
+    ("agent_sessions_compacttask_change", EITHER, NOBODY),
+    ("agent_sessions_compacttask_*", NOBODY, NOBODY),
     ("agents_languagemodel_*redirect skills_skill_switch", EITHER, EITHER),
     ("*_changelist", STAFF, STAFF),
     ("agents_approvalrule_add agents_cap_add mcp_servers_tool_add", NOBODY, NOBODY),
@@ -78,6 +81,8 @@ API = [
     ("approvals/*/decision approvals/*/outcome batches/*/decision", NOBODY, EVERYONE),
     ("approvals/* runs/* files/* calls/* */sessions/*", NOBODY, NOBODY),  # Another person's.
     ("batches/*", NOBODY, NOBODY),
+    ("agents/*/memory", EVERYONE, EVERYONE),
+    ("agents/*/memory/*", NOBODY, {"PATCH": EVERYONE, "DELETE": NOBODY}),  # Body first.
     ("agents", EVERYONE, OPERATORS),
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),

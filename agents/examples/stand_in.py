@@ -18,6 +18,7 @@ from starlette.routing import Route
 
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
+from agents.examples.memory_scripts import EXTRACTION, FORGET, REMEMBER, extraction, memory_script
 from agents.examples.payment_run_scripts import pay_month_end_list
 from agents.examples.payment_scripts import list_open_bills, list_payments, pay, quote_policy
 from agents.examples.reconciling_scripts import reconcile_parcels
@@ -31,12 +32,14 @@ from agents.examples.scripting import (
     as_plain_text,
     paragraphs,
 )
+from agents.examples.summary_script import summarise
 from agents.examples.tracing_scripts import (
     check_open_bills,
     draft_dispute,
     explain_negative_bills,
     trace_bill,
 )
+from agents.llm import summaries
 from agents.skills.pins import LOAD_SKILL, READ_SKILL_FILE
 from config.core import exact_json
 
@@ -88,14 +91,21 @@ class ChatRequest(BaseModel):
 
 
 def next_step(request: ChatRequest) -> Step:
+    if request.messages and (request.messages[0].content or "").startswith(summaries.OPENING):
+        return Step(summarise(request.messages[-1].content or ""))
     asked, results = "", []
     for message in request.messages:
         if message.role == "user":
             asked, results = message.content or "", list[str]()
         elif message.role == "tool":
             results.append(message.content or "")
+    system_prompt = "".join(m.content or "" for m in request.messages if m.role == "system")
+    if system_prompt.startswith(EXTRACTION):
+        return extraction(asked)
     asked = asked.rpartition("]\n\n")[2]  # What is said of attached files comes first.
     offered = {tool.function.name for tool in request.tools}
+    if REMEMBER in offered and (remembering := memory_script(asked, system_prompt)):
+        return _play(remembering, results)
     scripts = {
         prompt: script
         for prompt, (script, tools) in SCRIPTS.items()
@@ -108,6 +118,8 @@ def next_step(request: ChatRequest) -> Step:
 
 
 def _offered_name(tool: str) -> str:
+    if tool in (REMEMBER, FORGET):
+        return tool
     return (
         tool
         if tool in (QUERY_TABLES, FOR_EACH_ROW, SEARCH_KNOWLEDGE, LOAD_SKILL, READ_SKILL_FILE)

@@ -1,0 +1,3 @@
+from evolution.models.memory import MemoryExtraction
+
+__all__ = ["MemoryExtraction"]

@@ -24,6 +24,7 @@ class ChatAgent:
     description: str
     starter_prompts: tuple[str, ...]
     is_stand_in: bool
+    has_memory: bool
     stop_reason: str | None
 
     @classmethod
@@ -36,6 +37,7 @@ class ChatAgent:
             description=snapshot.description,
             starter_prompts=snapshot.starter_prompts,
             is_stand_in=snapshot.model.name == STAND_IN_MODEL,
+            has_memory=snapshot.memory.enabled,
             stop_reason=agent.stop_reason,
         )
 
@@ -49,12 +51,17 @@ def agents_open_to(caller: Caller, stamp: uuid.UUID) -> list[ChatAgent]:
     return sorted(agents, key=lambda agent: agent.name.casefold())
 
 
+def agent_if_open(slug: str, caller: Caller, stamp: uuid.UUID) -> ChatAgent | None:
+    return next((agent for agent in agents_open_to(caller, stamp) if agent.slug == slug), None)
+
+
 def own_conversations(caller: Caller) -> QuerySet[Session]:
     """Latest first, each with the `status` of its active run, if any. Rehearsals are left out."""
     runs = Run.objects.filter(session=OuterRef("pk"))
     active = runs.filter(status__in=Run.ACTIVE, parent=None).values("status")[:1]
     return (
         Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id, parent=None)
+        .filter(deleted_at=None)
         .annotate(status=Subquery(active))
         .select_related("agent")
         .only("key", "title", "updated_at", "agent__slug")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sessions.chat import file_views, passages, run_views, views
+from sessions.chat import file_views, memory_views, passages, run_views, views
 from sessions.chat.stream import TurnStream
 
 # Only pages end in a slash, so no agent's slug can clash with the other addresses.
@@ -17,6 +17,15 @@ urlpatterns = [
     path("passages/<int:revision_id>/<int:position>", passages.passage, name="chat-passage"),
     path("<slug:slug>/", views.new_conversation, name="chat-new"),
     path("<slug:slug>/messages", views.send, name="chat-send"),
+    path("<slug:slug>/memory/", memory_views.memory, name="chat-memory"),
+    path("<slug:slug>/memory/on", memory_views.switch, {"enabled": True}, name="chat-memory-on"),
+    path("<slug:slug>/memory/off", memory_views.switch, {"enabled": False}, name="chat-memory-off"),
+    path("<slug:slug>/memory/forget", memory_views.forget, name="chat-memory-forget"),
+    path("<slug:slug>/memory/<int:entry_id>", memory_views.correct, name="chat-memory-correct"),
+    path(
+        "<slug:slug>/memory/<int:entry_id>/forget", memory_views.forget, name="chat-memory-forget"
+    ),
+    path("<slug:slug>/<uuid:session_id>/delete", views.delete, name="chat-delete"),
     path("<slug:slug>/<uuid:session_id>/", views.conversation, name="chat-conversation"),
     path("<slug:slug>/<uuid:session_id>/messages", views.send, name="chat-send"),
     path(

@@ -2,6 +2,7 @@ import uuid
 from typing import Any
 
 import pydantic
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -15,12 +16,14 @@ from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import Invalid, validate
 from sessions.chat.conversations import (
     ChatAgent,
+    agent_if_open,
     agents_open_to,
     own_conversation,
     own_conversations,
 )
 from sessions.chat.file_views import attach_control
 from sessions.chat.turns import turns_of
+from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.starting import (
     MAX_MESSAGE_LENGTH,
@@ -30,7 +33,7 @@ from sessions.engine.starting import (
     NewMessage,
     start_run,
 )
-from sessions.models import Run, Session
+from sessions.models import MemoryProfile, Run, Session
 
 CONVERSATIONS_PER_PAGE = 40
 TURNS_PER_PAGE = 25
@@ -54,14 +57,20 @@ class _RunToStop(pydantic.BaseModel):
 @require_safe
 def home(request: SignedInRequest) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
-    context = {"agents": agents_open_to(caller, stamp), **_conversation_list(caller)}
+    agents = agents_open_to(caller, stamp)
+    with_entries = MemoryProfile.objects.filter(user=caller.id, entries__isnull=False)
+    # Also those of agents that have since lost their memory, or are closed to this person.
+    remembering = with_entries.values_list("agent__slug", flat=True).distinct()
+    names = {agent.slug: agent.name for agent in agents}
+    memories = [(slug, names.get(slug, slug)) for slug in sorted(remembering)]
+    context = {"agents": agents, "memories": memories, **conversation_list(caller)}
     return render(request, "chat/home.html", context)
 
 
 @signed_in
 @require_safe
 def more_conversations(request: SignedInRequest) -> HttpResponse:
-    context = _conversation_list(Caller.of(request.user), request.GET.get("page"))
+    context = conversation_list(Caller.of(request.user), request.GET.get("page"))
     return render(request, "chat/conversation_links.html", context)
 
 
@@ -75,7 +84,7 @@ def new_conversation(request: SignedInRequest, slug: str) -> HttpResponse:
         "send_url": reverse("chat-send", args=[slug]),
         **attach_control(slug),
     }
-    return render(request, "chat/conversation.html", context | _conversation_list(caller))
+    return render(request, "chat/conversation.html", context | conversation_list(caller))
 
 
 @signed_in
@@ -85,11 +94,11 @@ def conversation(request: SignedInRequest, slug: str, session_id: uuid.UUID) -> 
     caller, stamp = present_caller(request.user.pk)
     session = own_conversation(slug, session_id, caller)
     context = {
-        "agent": next((a for a in agents_open_to(caller, stamp) if a.slug == slug), None),
+        "agent": agent_if_open(slug, caller, stamp),
         "send_url": reverse("chat-send", args=[slug, session_id]),
         **attach_control(slug),
         **_turn_list(session, caller),
-        **_conversation_list(caller),
+        **conversation_list(caller),
     }
     return render(request, "chat/conversation.html", context)
 
@@ -133,7 +142,16 @@ def stop(request: SignedInRequest) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _conversation_list(caller: Caller, page: str | None = None) -> dict[str, Any]:
+@signed_in
+@require_POST
+def delete(request: SignedInRequest, slug: str, session_id: uuid.UUID) -> HttpResponse:
+    caller = Caller.of(request.user)
+    delete_session(own_conversation(slug, session_id, caller).pk, actor=caller)
+    messages.success(request, _("The conversation was deleted."))
+    return HttpResponse(headers={"HX-Redirect": reverse("chat")})
+
+
+def conversation_list(caller: Caller, page: str | None = None) -> dict[str, Any]:
     pages = Paginator(own_conversations(caller), CONVERSATIONS_PER_PAGE)
     return {"conversations": pages.get_page(page)}
 

@@ -26,7 +26,7 @@ WRITES_LISTED = 20
 
 def own_run(run_id: uuid.UUID, caller: Caller, *, rehearsal: bool = False) -> Run:
     runs = Run.objects.filter(pk=run_id, user=caller.id, rehearsal=rehearsal, parent=None)
-    run = runs.select_related("session__agent", "version").first()
+    run = runs.filter(session__deleted_at=None).select_related("session__agent", "version").first()
     if run is None:
         raise NotFound(_("You have no run with this id."))
     return run
@@ -53,12 +53,7 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
     parts = [str(failure), writes := _writes_already_sent(run_id)]
     if failure.leave_out:
         append_block(session_id, run_id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
-        parts.append(
-            _(
-                "Your message is kept, but the model will not be shown it again. If this "
-                "conversation has grown too long for the model, start a new one."
-            )
-        )
+        parts.append(_("Your message is kept, but the model will not be shown it again."))
     error = " ".join(filter(None, parts))
     Run.objects.filter(pk=run_id).update(
         status=Run.Status.FAILED,
@@ -92,7 +87,11 @@ def keep_fragment(run: ActiveRun, message_id: str, text: str) -> None:
     """Keep an unfinished answer for the user to read again, unless the run goes on elsewhere."""
     row = leases.lock_run(run.id)
     is_ours = row.lease == run.lease or row.status == Run.Status.CANCELLED
-    if is_ours and not row.blocks.filter(message_id=message_id).exists():
+    if (
+        is_ours
+        and not row.session.deleted_at
+        and not row.blocks.filter(message_id=message_id).exists()
+    ):
         append_block(run.session_id, run.id, Block.Kind.FRAGMENT, message_id, text)
 
 

@@ -1,5 +1,6 @@
 """The first transaction of a run."""
 
+import hashlib
 import uuid
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field
@@ -65,6 +67,10 @@ class SessionBusy(Conflict):
 
 class AgentStopped(Conflict):
     code = "agent_stopped"
+
+
+class SessionDeleted(Conflict):
+    code = "session_deleted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +133,7 @@ def start_run_of(
     assert snapshot
     now = timezone.now()
     run = Run(
+        id=_run_id(agent, message, caller, rehearsal),
         user_id=caller.id,
         version_id=version.id if version else None,
         draft=draft.model_dump() if draft else None,
@@ -152,6 +159,14 @@ def start_run_of(
     active = activate(run, agent_id=agent.id, slug=agent.slug, version=version, stamp=stamp)
     active.blocks = blocks
     return Started(run.pk, agent.version_number, active)
+
+
+def _run_id(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> uuid.UUID:
+    """The same for a repeated message, which so finds its run even after its session is deleted."""
+    if rehearsal or not (message.session_key and message.message_id):
+        return uuid.uuid4()
+    parts = [caller.id, agent.id, message.session_key, message.message_id]
+    return uuid.UUID(bytes=hashlib.sha256(exact_json.encode(parts)).digest()[:16], version=4)
 
 
 @transaction.atomic
@@ -191,6 +206,11 @@ def is_stored_as(message: NewMessage, block: Block) -> bool:
 
 def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> Started:
     runs = Run.objects.filter(user=caller.id, parent=None, rehearsal=rehearsal)
+    repeated = Q(pk=_run_id(agent, message, caller, rehearsal))
+    if message.idempotency_key:
+        repeated |= Q(idempotency_key=message.idempotency_key)
+    if runs.filter(repeated, session__deleted_at__isnull=False).exists():
+        raise SessionDeleted(_("This message was sent before, in a conversation now deleted."))
     if message.idempotency_key:
         field, runs = "Idempotency-Key", runs.filter(idempotency_key=message.idempotency_key)
     else:

@@ -64,7 +64,7 @@ def own_file(file_id: uuid.UUID, caller: Caller) -> UserFile:
 
 
 def remove_file(file_id: uuid.UUID, *, actor: Caller) -> None:
-    if not _remove_if_unsent(own_file(file_id, actor).pk):
+    if not remove_if_unsent(own_file(file_id, actor).pk):
         raise Conflict(_("This file is part of a conversation, so it stays."))
 
 
@@ -72,11 +72,11 @@ def remove_unsent_files() -> None:
     """Also those whose conversations are gone."""
     old = UserFile.objects.filter(sessions=None, created_at__lt=timezone.now() - UNSENT_KEPT_FOR)
     for file_id in old.values_list("pk", flat=True):
-        _remove_if_unsent(file_id)
+        remove_if_unsent(file_id)
 
 
 @transaction.atomic
-def _remove_if_unsent(file_id: uuid.UUID) -> bool:
+def remove_if_unsent(file_id: uuid.UUID) -> bool:
     # Locked first: a message may be attaching it this moment.
     for file in UserFile.objects.select_for_update().filter(pk=file_id):
         if file.sessions.exists():

@@ -11,11 +11,12 @@ from rest_framework.response import Response
 
 from config.accounts.api import caller_of
 from config.accounts.caller import Caller
-from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, Error, answers, page_of, paginate
 from config.core.errors import Invalid, NotFound, parse_body
 from sessions.approvals import decisions
 from sessions.approvals.signatures import visible_approvals
 from sessions.continuing import continue_run
+from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.images import images_of
 from sessions.files.attaching import files_of
@@ -62,16 +63,31 @@ def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
 @api_view(["GET"])
 def session_messages(request: Request, slug: str, key: str) -> Response:
     """What you and the agent said in a session, oldest first."""
+    blocks = _own_session(slug, key, caller_of(request)).blocks.filter(
+        Q(kind=Block.Kind.USER) | (Q(kind=Block.Kind.ASSISTANT) & ~Q(text=""))
+    )
+    return paginate(request, blocks, ordering=["id"], present=_message)
+
+
+@extend_schema(
+    operation_id="delete_session", responses={204: None, 401: Error, 404: Error, 409: Error}
+)
+@api_view(["DELETE"])
+def session_detail(request: Request, slug: str, key: str) -> Response:
+    """Delete a session with its messages, files and memories. What is on the record stays."""
+    caller = caller_of(request)
+    delete_session(_own_session(slug, key, caller).pk, actor=caller)
+    return Response(status=204)
+
+
+def _own_session(slug: str, key: str, caller: Caller) -> Session:
     sessions = Session.objects.filter(
-        user=caller_of(request).id, agent__slug=slug, rehearsal=False, parent=None
+        user=caller.id, agent__slug=slug, rehearsal=False, parent=None, deleted_at=None
     )
     session = None if "\0" in key else sessions.filter(key=key).first()
     if session is None:
         raise NotFound(_("You have no such session with this agent."))
-    blocks = session.blocks.filter(
-        Q(kind=Block.Kind.USER) | (Q(kind=Block.Kind.ASSISTANT) & ~Q(text=""))
-    )
-    return paginate(request, blocks, ordering=["id"], present=_message)
+    return session
 
 
 def _message(block: Block) -> object:

@@ -1,12 +1,16 @@
 from django.urls import path
 
 from sessions.files import rest as files
+from sessions.memory import rest as memory
 from sessions.protocols import batches, rest
 from sessions.protocols.agui import AguiConsumer
 from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
 
 urlpatterns = [
     path("agents/<slug:slug>/sessions/<path:key>/messages", rest.session_messages),
+    path("agents/<slug:slug>/sessions/<path:key>", rest.session_detail),
+    path("agents/<slug:slug>/memory", memory.memory),
+    path("agents/<slug:slug>/memory/<int:entry_id>", memory.memory_entry),
     path("runs/<uuid:run_id>", rest.run_detail),
     path("runs/<uuid:run_id>/cancel", rest.run_cancel),
     path("runs/<uuid:run_id>/continue", rest.run_continue),

@@ -22,6 +22,7 @@ SEVERAL = "Pay all open bills from Swift Air Cargo"
 MONTH_END = "Pay the attached month-end list"
 PAID = "What have we paid so far?"
 READING = {
+    ("payments", "What do you remember about me?"): "Remember that",
     ("payments", "Which bills are waiting to be paid?"): "| B-1008 | Meridian Rail |",
     ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
     ("payments", "Who must sign a large payment?"): "the person who asked does not count",

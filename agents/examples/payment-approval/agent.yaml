@@ -12,6 +12,8 @@ starter_prompts:
   - Pay the attached month-end list
   - What have we paid so far?
   - Who must sign a large payment?
+  - What do you remember about me?
+memory: {enabled: true}
 mcp_servers:
   - name: ledger
     tools:
