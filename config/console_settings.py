@@ -76,6 +76,7 @@ _NAVIGATION = [
             _table(_("Register"), "fact_check", "agent_sessions.write"),
             _table(_("Audit log"), "receipt_long", "core.auditentry"),
             _table(_("Failed runs"), "replay", "agent_sessions.failedrun"),
+            _table(_("Compactions"), "compress", "agent_sessions.compacttask"),
             _table(_("Notices"), "outgoing_mail", "core.notice"),
         ],
     },

@@ -60,17 +60,19 @@ _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
 _SKILL_SOURCES = _allow("add change delete", "skills.skillsource")
 _NOTICES = _allow("view retry", "core.notice")
 _FAILED_RUNS = _allow("view", "agent_sessions.failedrun")
+_COMPACTIONS = _allow("view retry", "agent_sessions.compacttask")
 
 PERMISSIONS = {
     OPERATORS: _EVERY_ROLE
     | _allow("add change delete", *_DRAFTS, "agents.skillbinding")
     | _SKILL_SOURCES,
-    PUBLISHERS: _EVERY_ROLE | _FAILED_RUNS,
+    PUBLISHERS: _EVERY_ROLE | _FAILED_RUNS | _COMPACTIONS,
     INTEGRATORS: _EVERY_ROLE
     | _allow("add change delete", *_CATALOGUE)
     | _SKILL_SOURCES
     | _NOTICES
-    | _FAILED_RUNS,
+    | _FAILED_RUNS
+    | _COMPACTIONS,
     AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry", "agent_sessions.write"),
 }
 

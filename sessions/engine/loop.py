@@ -1,6 +1,8 @@
 """The agent loop. It knows no protocol: what happens goes to the run's feed."""
 
 from config.core.database import in_database
+from sessions.compaction.background import queue_if_due
+from sessions.compaction.inline import within_window
 from sessions.engine import feed
 from sessions.engine.active import ActiveRun
 from sessions.engine.ending import complete_run
@@ -16,10 +18,11 @@ async def run_loop(run: ActiveRun, *, resumed: bool) -> None:
     while not has_guarded_calls or await settle_guarded_calls(run):
         if run.agent.snapshot.knowledge:
             await add_passages(run)
-        step = await take_step(run)
+        step = await within_window(run, take_step)
         if not step.answer.calls:
             feed.add_blocks(run, [await in_database(complete_run, run, step)])
             feed.completed(run.id)
+            await queue_if_due(run)
             return
         turn = await propose_calls(run, step)
         feed.add_blocks(run, turn.blocks)

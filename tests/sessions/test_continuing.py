@@ -68,8 +68,8 @@ def test_a_broken_answer_is_not_doubled(requester, model):
 
 def test_only_the_last_run_of_a_session_that_was_not_refused_goes_on(requester, model):
     earlier = failed_run(requester, model, session="s1")
-    model.will_fail(400, "prompt is too long")
-    refused = requester.ask("Long", session="s1")
+    model.will_fail(400, "the content was flagged")
+    refused = requester.ask("Rude", session="s1")
     last = failed_run(requester, model, session="s2")
     set_stop_switch("agent", "payments", reason="Month end", actor=TRUSTED)
 

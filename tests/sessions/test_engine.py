@@ -155,18 +155,18 @@ def test_a_failed_run_lists_the_writes_that_it_sent(agent, requester, model):
 
 def test_what_the_provider_refused_is_not_sent_to_it_again(agent, requester, model):
     requester.ask("Hello", session="s1")
-    run = requester.ask('call pay {"payee": "Acme", "amount": 1}\nToo long', session="s1")
-    model.will_fail(400, "maximum context length exceeded")
+    run = requester.ask('call pay {"payee": "Acme", "amount": 1}\nRude words', session="s1")
+    model.will_fail(400, "the content was flagged")
     requester.approve(run["approvals"][0])
-    assert "maximum context length" in requester.finished(run)["error"]
+    assert "was flagged" in requester.finished(run)["error"]
 
-    assert requester.ask("Shorter", session="s1")["status"] == "completed"
+    assert requester.ask("Kind words", session="s1")["status"] == "completed"
 
     sent = str(model.requests[-1]["messages"])
-    assert "Too long" not in sent
+    assert "Rude words" not in sent
     assert "Hello" in sent
     assert "These writes had already been sent: ledger.pay" in sent
-    assert "Too long" in str(requester.messages("s1"))
+    assert "Rude words" in str(requester.messages("s1"))
 
 
 def test_what_the_provider_needs_back_survives_a_wait_and_a_restart(

@@ -55,6 +55,7 @@ def add_one_of_everything(owner, *, address):
     run = add_run(agent, "requester")
     sign(add_write(run), "approver", "treasury")
     add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
+    run.compactions.create(session=run.session, state="failed", due_at=None)
     StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
     Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
     AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
