@@ -41,9 +41,11 @@ def store_summary(run: ActiveRun, cut: int, text: str) -> None:
     live = Block.objects.filter(session=run.session_id, archived_by=None)
     stored = live.filter(kind=Block.Kind.SUMMARY).values_list("pk", flat=True).first()
     earlier = summary_of(run.blocks)
-    if session is None or stored != (earlier.id if earlier else None):
+    if session is None or session.deleted_at or stored != (earlier.id if earlier else None):
         return
     old = before_cut(run.blocks, cut)
+    if not live.filter(pk=old[-1].id).exists():
+        return  # The conversation was deleted, and its row stays only for the record of its writes.
     covered = {block.id for block in old}.union(earlier.data["folded"] if earlier else ())
     request = begun_request(shown_in_full(run.blocks), cut)
     staying = [

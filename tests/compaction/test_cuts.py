@@ -140,9 +140,9 @@ def test_a_call_and_its_results_stay_together_at_every_size_limit(history):
         for by in ({}, {"by_last_run": True})
     }
 
-    assert cuts == {5}
-    history.compact(5)
-    assert [message["role"] for message in history.request()[1:]] == ["user", "assistant", "user"]
+    assert cuts == {4, 5}  # After the second result, or after the answer.
+    history.compact(4)
+    assert [message["role"] for message in history.request()[3:]] == ["user", "assistant", "user"]
     assert Block.objects.exclude(kind="summary").count() == 6
 
 
@@ -190,6 +190,17 @@ def test_a_summary_of_blocks_that_another_has_replaced_is_dropped(history):
         "First",
         *history.texts[2:],
     ]
+
+
+def test_no_summary_outlives_the_blocks_of_a_deleted_conversation(history):
+    history.add("user")
+    history.add("assistant")
+    history.load()
+    Block.objects.all().delete()
+
+    store_summary(history.run, 2, "What was said")
+
+    assert not Block.objects.exists()
 
 
 def test_archived_blocks_are_not_even_looked_at(history):
