@@ -105,6 +105,6 @@ def _delete_calls(ids: Sequence[uuid.UUID]) -> None:
 def _capped_tools(tree: list[uuid.UUID]) -> set[str]:
     """Under the versions that ran, or those that are live now."""
     ran = Run.objects.filter(session__in=tree).values("version")
-    live = Session.objects.filter(pk__in=tree).values("agent__live_version")
+    live = Session.objects.filter(pk__in=tree).values("agent__current_version")
     versions = AgentVersion.objects.filter(Q(pk__in=ran) | Q(pk__in=live))
-    return {pin.key for version in versions for pin in version.snapshot.tools if pin.caps}
+    return {cap.tool for version in versions for cap in version.snapshot.caps}

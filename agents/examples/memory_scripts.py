@@ -44,7 +44,9 @@ def _forget(words: str, entries: list[dict[str, Any]]) -> Script:
     ids = [entry["id"] for entry in entries if words.casefold() in entry["text"].casefold()]
     which = {"everything": True} if words.casefold().startswith("everything") else {"ids": ids}
     [result] = yield Step("", [(FORGET, {"quote": words, **which})])
-    return "I remember nothing like that." if result.startswith("Error") else "I have forgotten it."
+    if result.startswith("Error"):
+        return as_plain_text(result)
+    return "I remember nothing like that." if "deleted: 0" in result else "I have forgotten it."
 
 
 def _recall(entries: list[dict[str, Any]]) -> Script:

@@ -78,16 +78,17 @@ def _remember(call: BuiltinCall) -> BuiltinResult:
 @transaction.atomic
 def _forget(call: BuiltinCall) -> BuiltinResult:
     message = _users_message(call)
-    ids = None if call.arguments.get("everything") else call.arguments.get("ids")
-    if not ids and not call.arguments.get("everything"):
-        raise BadArguments("Give `ids`, or `everything`. The user can also delete under Memory.")
+    ids = None if call.arguments.get("everything") else call.arguments.get("ids", [])
     if call.run.rehearsal:
         return REHEARSED
     try:
         count = store.forget(call.run.agent_id, ids, actor=call.caller, asked_at=message.created_at)
     except Refusal as refusal:
         raise BadArguments(refusal.message) from None
-    return BuiltinResult(f"Forgotten. Entries deleted: {count}.")
+    return BuiltinResult(
+        f"Entries deleted: {count}. Nothing said so far will be collected. The user can check "
+        "all entries, also any that you were not shown, under Memory."
+    )
 
 
 register(
@@ -112,7 +113,8 @@ register(
 register(
     BuiltinTool(
         name=FORGET,
-        description="Delete entries of this user's memory, when they ask you to.",
+        description="Delete entries of this user's memory, when they ask you to. Call it even if "
+        "no entry matches: it also keeps what they said from being collected.",
         parameters={
             "type": "object",
             "properties": {
