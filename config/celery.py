@@ -26,5 +26,6 @@ app.conf.beat_schedule = {
     "blobs": every(3600, "config.core.tasks.sweep_blobs"),
     "prices": every(3600, "agents.tasks.copy_listings"),
     "memory": every(15, "evolution.tasks.sweep_memory"),
+    "practices": every(3600, "evolution.tasks.sweep_practices"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

@@ -21,6 +21,7 @@ urlpatterns = [
     path("api/v1/", include("mcp_servers.connectors.sql.api")),
     path("api/v1/", include("skills.api")),
     path("api/v1/", include("sessions.protocols.urls")),
+    path("api/v1/", include("evolution.practices.api")),
     path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     re_path(r"^api/", no_such_call),

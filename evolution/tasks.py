@@ -1,8 +1,14 @@
 from celery import shared_task
 
 from evolution.memory.queueing import queue_extractions
+from evolution.practices.studying import queue_daily_studies
 
 
 @shared_task
 def sweep_memory() -> None:
     queue_extractions()
+
+
+@shared_task
+def sweep_practices() -> None:
+    queue_daily_studies()

@@ -69,10 +69,14 @@ CONSOLE = [
     ("agents_objectkind_values agents_objectkind_grants agents_agent_scope", STAFF, STAFF),
     ("agents_objectkind_sync", STAFF, OWNER),
     ("agents_*_change agents_agent_approvals", STAFF, OWNER),
+    ("agents_agent_behaviour", STAFF, OWNER),
+    ("agents_agent_subagents", STAFF, STAFF),
     ("agents_agent_export agents_agent_knowledge agents_agent_skills", STAFF, STAFF),
     ("agents_agent_stop agents_agent_topology agents_agent_simulator", STAFF, STAFF),
     ("agents_agent_version* agents_agent_compare agents_agent_playground", STAFF, STAFF),
     ("agents_agent_playground_request", NOBODY, NOBODY),  # The run is another person's.
+    ("agents_agent_practices", STAFF, STAFF),
+    ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
     ("agents_*", OWNER, OWNER),
 ]
 API = [
@@ -86,6 +90,7 @@ API = [
     ("agents", EVERYONE, OPERATORS),
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
+    ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
     ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),
     ("bundles knowledge-bases", STAFF, OPERATORS),

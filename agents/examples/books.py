@@ -20,7 +20,8 @@ CREATE TABLE IF NOT EXISTS payment (
     amount TEXT NOT NULL,
     requested_by TEXT NOT NULL,
     approved_by TEXT NOT NULL
-)
+);
+CREATE TABLE IF NOT EXISTS refund (bill TEXT PRIMARY KEY);
 """
 
 
@@ -34,7 +35,7 @@ class Books:
     def __init__(self, path: Path) -> None:
         self._path = path
         with self._database() as database:
-            database.execute(_SCHEMA)
+            database.executescript(_SCHEMA)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -82,21 +83,36 @@ class Books:
             database.execute(insert, [key, *stated, signers])
             return _receipt(database.execute(find, [key]).fetchone())
 
+    def record_refund(self, supplier: str) -> Record:
+        """Recording it again changes nothing."""
+        name = _supplier(supplier)
+        numbers = [bill.number for bill in BILLS if bill.supplier == name and bill.total < 0]
+        with self._database() as database:
+            database.executemany("INSERT OR IGNORE INTO refund VALUES (?)", zip(numbers))
+        return {"supplier": name, "settled": numbers}
+
+    def _is_refunded(self, bill: Bill) -> bool:
+        with self._database() as database:
+            find = "SELECT 1 FROM refund WHERE bill = ?"
+            return bool(database.execute(find, [bill.number]).fetchone())
+
     def _check_payable(self, bill: Bill, supplier: str, amount: Decimal) -> None:
         if supplier != bill.supplier:
             raise LedgerRefusal(f"{bill.number} is a bill from {bill.supplier}.")
-        if any(other.total < 0 for other in BILLS if other.supplier == supplier):
+        if any(self._outstanding(other) < 0 for other in BILLS if other.supplier == supplier):
             raise LedgerRefusal(f"{supplier} has unresolved negative bills, so it is on hold.")
         outstanding = self._outstanding(bill)
         if not 0 < amount <= outstanding:
             raise LedgerRefusal(f"{outstanding} {CURRENCY} is outstanding on {bill.number}.")
 
     def _outstanding(self, bill: Bill) -> Decimal:
+        if self._is_refunded(bill):
+            return Decimal("0.00")
         paid = (Decimal(row["amount"]) for row in self.payments() if row["bill"] == bill.number)
         return bill.total - sum(paid)
 
     def _summary(self, bill: Bill) -> Record:
-        outstanding = self._outstanding(bill)
+        outstanding, closed = self._outstanding(bill), "settled" if bill.total < 0 else "paid"
         return {
             "bill": bill.number,
             "supplier": bill.supplier,
@@ -104,7 +120,7 @@ class Books:
             "currency": CURRENCY,
             "total": str(bill.total),
             "outstanding": str(outstanding),
-            "status": "unresolved" if outstanding < 0 else "open" if outstanding else "paid",
+            "status": "unresolved" if outstanding < 0 else "open" if outstanding else closed,
         }
 
 

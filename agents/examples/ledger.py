@@ -48,7 +48,7 @@ def ledger_application(
 
     @reads
     async def list_bills(ctx: Context, supplier: str = "") -> str:
-        """All bills, or one supplier's. Each is open, paid or (if negative) unresolved."""
+        """All bills, or one supplier's: open or paid; if negative, unresolved or settled."""
         with verified_caller(ctx):
             return exact_json.dumps(books.bills(supplier))
 
@@ -80,6 +80,13 @@ def ledger_application(
                 bill, supplier, Decimal(amount), key=key, user=caller["sub"], signers=signers
             )
             return exact_json.dumps(receipt)
+
+    @server.tool(structured_output=False)
+    async def record_refund(supplier: str, ctx: Context) -> str:
+        """Record that a supplier has refunded all its negative bills, which settles them."""
+        with verified_caller(ctx) as caller:
+            _signed_key(ctx, caller, "record_refund")
+            return exact_json.dumps(books.record_refund(supplier))
 
     @reads
     async def get_invoice(supplier: SupplierCode, invoice: InvoiceNumber, ctx: Context) -> str:

@@ -9,7 +9,9 @@ from agents.examples.scripting import (
     Script,
     Step,
     as_plain_text,
+    cases_in,
     paragraphs,
+    recollection,
 )
 
 COLUMNS = ("supplier", "invoice", "amount", "currency")
@@ -32,6 +34,9 @@ def pay_month_end_list() -> Script:
         "I propose one payment for each row. Each is checked against the ledger first.",
         [(FOR_EACH_ROW, batch)],
     )
+    if cases := cases_in(summary):
+        again = "Each row is checked against the ledger, so I propose the list again."
+        [summary] = yield Step(paragraphs(recollection(cases), again), [(FOR_EACH_ROW, batch)])
     headline, *lines = summary.splitlines()
     # The summary's last line is advice to the model, and its indented ones give reasons.
     points = (

@@ -6,10 +6,12 @@ from agents.examples.scripting import (
     Script,
     Step,
     as_plain_text,
+    cases_in,
     data_in,
     euros,
     paragraphs,
     read,
+    recollection,
     table,
     total,
 )
@@ -72,14 +74,30 @@ def pay(supplier: str, number: str | None = None) -> Script:
     due = [bill for bill in with_status(bills, "open") if number in (None, bill["bill"])]
     if not due:
         return f"There is nothing to pay: the ledger shows {number or 'every bill'} as paid."
+    return (yield from propose_payments(supplier, due))
+
+
+def propose_payments(supplier: str, due: list[Record]) -> Script:
+    """If the platform recalls a rejection, it checks the supplier's bills before it asks again."""
     numbers = ", ".join(bill["bill"] for bill in due)
-    results = yield Step(
-        f"I propose to pay {numbers}: **{euros(total(due, 'outstanding'))}** to {supplier}.",
-        [
-            ("pay_bill", {"bill": b["bill"], "supplier": supplier, "amount": b["outstanding"]})
-            for b in due
-        ],
-    )
+    proposal = f"I propose to pay {numbers}: **{euros(total(due, 'outstanding'))}** to {supplier}."
+    calls = [
+        ("pay_bill", {"bill": b["bill"], "supplier": supplier, "amount": b["outstanding"]})
+        for b in due
+    ]
+    results = yield Step(proposal, calls)
+    if cases := cases_in(results[0]):
+        opening = paragraphs(recollection(cases), "I'll check the ledger before I go on.")
+        [bills] = yield from read(opening, ("list_bills", {"supplier": supplier}))
+        if unresolved := with_status(bills, "unresolved"):
+            return paragraphs(
+                f"**{supplier}'s negative bills are still unresolved,** so I have not asked again.",
+                bill_table(unresolved),
+            )
+        found = f"The ledger shows nothing unresolved for {supplier}."
+        if settled := ", ".join(bill["bill"] for bill in with_status(bills, "settled")):
+            found = f"**The negative bills {settled} are settled now.**"
+        results = yield Step(f"{found} {proposal}", calls)
     return _outcome(supplier, due, results)
 
 

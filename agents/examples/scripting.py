@@ -49,6 +49,21 @@ def data_in(result: str) -> Any:
         return None
 
 
+def cases_in(result: str) -> list[dict[str, str]]:
+    """The earlier rejections for which the platform has returned a call."""
+    lines = result.splitlines()[1:] if result.startswith("Not run yet.") else ()
+    return list(filter(None, map(data_in, lines)))
+
+
+def recollection(cases: Iterable[dict[str, str]]) -> str:
+    told = (
+        f"A payment to {as_plain_text(case['key'])} was rejected on {case['date']}: "
+        f"“{as_plain_text(case['reason'])}”"
+        for case in cases
+    )
+    return paragraphs(*told)
+
+
 def euros(amount: Decimal | str) -> str:
     return f"€{Decimal(amount):,.2f}".replace("€-", "-€")
 

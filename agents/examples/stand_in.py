@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from agents.examples.case_scripts import pay_urgently, record_refund
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
 from agents.examples.memory_scripts import EXTRACTION, FORGET, REMEMBER, extraction, memory_script
@@ -54,6 +55,14 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     f"Pay the large bill B-1003 from {NORTHSEA}": (partial(pay, NORTHSEA, "B-1003"), _PAYING),
     f"Pay all open bills from {SWIFT}": (partial(pay, SWIFT), _PAYING),
     f"Pay the bill B-1008 from {MERIDIAN}": (partial(pay, MERIDIAN, "B-1008"), _PAYING),
+    f"Pay {MERIDIAN} today: B-1008 is urgent": (
+        partial(pay_urgently, "B-1008"),
+        {"get_bill", *_PAYING},
+    ),
+    f"Record that {MERIDIAN} has refunded its negative bills": (
+        partial(record_refund, MERIDIAN),
+        {"list_bills", "record_refund"},
+    ),
     "Pay the attached month-end list": (pay_month_end_list, {FOR_EACH_ROW, "pay_invoice"}),
     "What have we paid so far?": (list_payments, {"list_payments"}),
     "Who must sign a large payment?": (quote_policy, {SEARCH_KNOWLEDGE}),

@@ -41,6 +41,7 @@ BUNDLES = ("payment-approval", "billed-cost-tracing")
 ADMIN, REQUESTER, APPROVERS = "admin", "requester", ("approver1", "approver2")
 PARTS = {
     REQUESTER: "asks for payments",
+    "colleague": "asks for payments too",
     **dict.fromkeys(APPROVERS, "signs for treasury"),
     ADMIN: "builds agents",
 }

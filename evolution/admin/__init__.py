@@ -1,0 +1,1 @@
+from evolution.admin import practices  # noqa: F401

@@ -17,6 +17,7 @@ from config.core import exact_json
 from config.core.errors import Forbidden, validate
 from sessions.engine.ending import own_run
 from sessions.engine.starting import Key, MessageText
+from sessions.models import Run
 from sessions.playground.conversations import Conversation, send_message, stop_conversation
 from sessions.playground.panel import panel_context, remember
 from sessions.playground.requests import request_after
@@ -78,7 +79,10 @@ def restart(request: HttpRequest, agent: Agent) -> HttpResponse:
 def sent_request(
     request: HttpRequest, agent: Agent, run_id: uuid.UUID, block_id: int
 ) -> HttpResponse:
-    run = own_run(run_id, _editor(request, agent), rehearsal=True)
+    caller, run = _editor(request, agent), get_object_or_404(Run, pk=run_id)
+    own_run(run.root_id or run.pk, caller, rehearsal=True)
+    if not may_rehearse(run.session.agent, caller):
+        raise Forbidden(str(_("Only this sub-agent's own editors can see what it was sent.")))
     sent = request_after(run, get_object_or_404(run.blocks, pk=block_id).pk)
     functions = [tool["function"] for tool in sent.tools]
     tools = [(function, exact_json.dumps(function["parameters"])) for function in functions]

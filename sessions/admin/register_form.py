@@ -11,6 +11,7 @@ from mcp_servers.models import Tool
 from sessions.models import ToolCall
 
 _ANY = ("", _("Any"))
+_NO_WRITE_IS = (ToolCall.State.SIMULATED, ToolCall.State.RUNNING)
 
 
 def _agents() -> list[tuple[str, Any]]:
@@ -49,7 +50,7 @@ class SearchForm(forms.Form):
     agent = _choice(_("Agent"), _agents)
     tool = _choice(_("Tool"), _tools)
     state = _choice(
-        _("State"), [_ANY, *(c for c in ToolCall.State.choices if c[0] != ToolCall.State.SIMULATED)]
+        _("State"), [_ANY, *(c for c in ToolCall.State.choices if c[0] not in _NO_WRITE_IS)]
     )
     sign_off = _choice(
         _("Sign-off"),

@@ -1,23 +1,27 @@
 """A call as one person sees it. `approvals/card.html` shows a Card, wherever it appears."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
 from django.db.models import prefetch_related_objects
+from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from agents.compiled import VersionKey, compiled_version
 from config.accounts.caller import Caller
+from sessions.approvals import plans
+from sessions.approvals.cases import shared_parts
 from sessions.approvals.decisions import may_record_outcome
 from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
 from sessions.approvals.readable import readable
 from sessions.approvals.signatures import may_sign, still_missing
 from sessions.markdown import render_markdown
-from sessions.models import Block, Signature, ToolCall
+from sessions.models import Block, Run, Signature, ToolCall
+from sessions.tips import tips_for
 
 State = ToolCall.State
 Review = ToolCall.Review
@@ -34,6 +38,13 @@ class ShownFact:
     """Why there is no value."""
     was: SafeString | None
     """What approvers had seen, if it has changed since."""
+
+
+@dataclass(frozen=True, slots=True)
+class ShownCase:
+    key: str
+    reason: str
+    date: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +65,18 @@ class Step:
         return [_shown(fact) for fact in self.call.facts or ()]
 
     @property
+    def cases(self) -> list[ShownCase]:
+        return cases_of([self.call])
+
+    @property
+    def is_plan(self) -> bool:
+        return plans.is_plan(self.call)
+
+    @property
+    def plan(self) -> plans.Plan:
+        return plans.plan_of(self.call)
+
+    @property
     def number(self) -> int:
         return self.call.row_number or self.call.position + 1
 
@@ -62,7 +85,12 @@ class Step:
 class Card:
     step: Step
     agent_name: str
+    """Of the agent that the requester talks to."""
+    subagent_name: str
+    task: str
+    """What a sub-agent was asked to do. A model wrote it."""
     tool_description: str
+    is_own: bool
     request: str
     """The requester's message, for anyone else."""
     stated_reason: SafeString
@@ -84,9 +112,37 @@ class Card:
         """Approving it would make a write for the second time."""
         return bool(self.same_key and self.same_key.is_made and not self.step.call.sent_at)
 
+    @property
+    def conversation_path(self) -> str:
+        run = _root(self.step.call.run)
+        return conversation_path(run) if self.is_own and not run.rehearsal else ""
+
+    @property
+    def tips(self) -> list[str]:
+        call = self.step.call
+        return tips_for(call.agent.slug, "approvers", call.tool)
+
+
+def _root(run: Run) -> Run:
+    return run.root or run
+
+
+def conversation_path(run: Run) -> str:
+    """A sub-agent's own session has no page."""
+    session = _root(run).session
+    if session.deleted_at:
+        return ""
+    return reverse("chat-conversation", args=[session.agent.slug, session.pk])
+
 
 def step_of(call: ToolCall) -> Step:
-    return Step(call, call.standing, tone_of(call))
+    status = plans.STANDINGS.get(call.state) if plans.is_plan(call) else None
+    return Step(call, str(status or call.standing), tone_of(call))
+
+
+def cases_of(calls: Iterable[ToolCall]) -> list[ShownCase]:
+    shared = shared_parts(case for call in calls for case in call.earlier_cases or ())
+    return [ShownCase(c["key"], c["reason"], datetime.fromisoformat(c["date"])) for c in shared]
 
 
 def _shown(fact: dict[str, Any]) -> ShownFact:
@@ -114,17 +170,21 @@ def card_of(call: ToolCall, viewer: Caller) -> Card:
 def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     """In a fixed number of queries. The caller has checked that the viewer may see the calls."""
     prefetch_related_objects(calls, "requester", "run__version", "signatures__user__groups")
+    prefetch_related_objects([c.run for c in calls if c.run.root_id], "root__version")
+    runs = {run for call in calls for run in (call.run, _root(call.run))}
     said = Block.objects.filter(
-        run__in={call.run_id for call in calls},
-        message_id__in={id_ for call in calls for id_ in (call.turn, call.run.message_id)},
+        run__in=runs,
+        message_id__in={call.turn for call in calls} | {run.message_id for run in runs},
     )
     texts = {(block.run_id, block.kind, block.message_id): block.text for block in said}
+    asked = {run: texts.get((run.pk, Block.Kind.USER, run.message_id), "") for run in runs}
     equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
     return [
         _card(
             call,
             viewer,
-            request=texts.get((call.run_id, Block.Kind.USER, call.run.message_id), ""),
+            request=asked[_root(call.run)],
+            task=asked[call.run] if call.run.root_id else "",
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
             equals=equals.get(call.pk),
             same_key=keyed.get(call.pk),
@@ -133,12 +193,12 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     ]
 
 
-def _names(call: ToolCall) -> tuple[str, str]:
+def _names(run: Run, tool: str) -> tuple[str, str]:
     """The agent's name and the tool's description. A rehearsal has no version to give them."""
-    if not (version := call.run.version):
+    if not (version := run.version):
         return _("Playground"), ""
     snapshot = compiled_version(VersionKey(version.pk, version.digest)).snapshot
-    return snapshot.name, next((p.description for p in snapshot.tools if p.key == call.tool), "")
+    return snapshot.name, next((p.description for p in snapshot.tools if p.key == tool), "")
 
 
 def _card(
@@ -146,12 +206,13 @@ def _card(
     viewer: Caller,
     *,
     request: str,
+    task: str,
     stated_reason: SafeString,
     equals: EqualWrites | None,
     same_key: SameKey | None,
 ) -> Card:
     is_own, asked_at = viewer.id == call.requester_id, call.asked_at or call.created_at
-    agent_name, description = _names(call)
+    own_name, description = _names(call.run, call.tool)
     needed = call.decision.demand.signers
     signatures = list(call.signatures.all())
     approvers = [Caller.of(signed.user) for signed in signatures if signed.approves]
@@ -159,7 +220,10 @@ def _card(
     is_signer = call.waits_for_signatures and may_sign(call, viewer)
     return Card(
         step=step_of(call),
-        agent_name=agent_name,
+        agent_name=_names(_root(call.run), call.tool)[0],
+        subagent_name=(call.run.subagent or own_name) if call.run.root_id else "",
+        task=task,
+        is_own=is_own,
         tool_description=description.strip().partition("\n\n")[0],
         request="" if is_own else request,
         stated_reason=stated_reason,

@@ -17,9 +17,11 @@ from sessions.models import ToolCall
 State = ToolCall.State
 Review = ToolCall.Review
 
+IS_RECALLED = Q(earlier_cases__isnull=False)
+_NO_APPROVAL_IS = (State.RUNNING, State.RETURNED)
 _NOT_HELD = Q(review__in=["", Review.ACCEPTED])
 STANDINGS = {
-    **{s.value: (s.label, Q(state=s) & _NOT_HELD) for s in State if s != State.RUNNING},
+    **{s.value: (s.label, Q(state=s) & _NOT_HELD) for s in State if s not in _NO_APPROVAL_IS},
     "review": (Review.PENDING.label, Q(review=Review.PENDING)),
     "withheld": (Review.WITHHELD.label, Q(review__in=[Review.WITHHELD, Review.EXPIRED])),
 }
@@ -46,6 +48,8 @@ class Summary:
     standings: list[Standing]
     totals: list[Total]
     expires_at: datetime | None
+    recalled: int
+    """How many follow an earlier rejection."""
     sent: int
     to_send: int
     """Cleared, and not yet answered."""
@@ -68,17 +72,24 @@ def summaries_of(calls: QuerySet[ToolCall], runs: Mapping[str, uuid.UUID]) -> di
         rows[turn].append(row)
     has_left = Q(sent_at__isnull=False) & ~ToolCall.NEVER_LEFT
     counted = calls.values_list("turn").annotate(
-        Min("expires_at"), sent=Count("pk", filter=has_left)
+        Min("expires_at"),
+        sent=Count("pk", filter=has_left),
+        recalled=Count("pk", filter=IS_RECALLED),
     )
-    figures = {turn: (due, sent) for turn, due, sent in counted}
+    figures = {turn: (due, sent, recalled) for turn, due, sent, recalled in counted}
     return {
-        turn: _summary(run_id, turn, rows[turn], *figures.get(turn, (None, 0)))
+        turn: _summary(run_id, turn, rows[turn], *figures.get(turn, (None, 0, 0)))
         for turn, run_id in runs.items()
     }
 
 
 def _summary(
-    run_id: uuid.UUID, turn: str, rows: list[list[Any]], expires_at: datetime | None, sent: int
+    run_id: uuid.UUID,
+    turn: str,
+    rows: list[list[Any]],
+    expires_at: datetime | None,
+    sent: int,
+    recalled: int,
 ) -> Summary:
     positions, tools = defaultdict(list), {}
     for position, tool, state, review in rows:
@@ -95,6 +106,7 @@ def _summary(
         standings=sorted(standings, key=lambda standing: list(STANDINGS).index(standing.key)),
         totals=standings[0].totals if len(standings) == 1 else _totals(every, amounts),
         expires_at=expires_at,
+        recalled=recalled,
         sent=sent,
         to_send=sum(len(its) for example, its in alike if example.state in _ON_THE_WAY),
         is_waiting=not all(example.has_ended for example, _its in alike),

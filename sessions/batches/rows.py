@@ -1,25 +1,24 @@
 """`call_for_each_row`: from a query and a mapping to each row's arguments. No model copies them."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from agents.arguments import BadArguments, check_arguments
 from agents.compiled import CompiledTool
-from agents.knowledge.tables.query import BadQuery, QueryResult, Value, run_query
-from agents.rules.fields import EACH, SchemaField, as_number, schema_fields, steps_of
+from agents.knowledge.tables.query import BadQuery, QueryResult, run_query
+from agents.rules.fields import EACH, SchemaField, schema_fields
 from agents.snapshot import Snapshot
-from config.core.exact_json import Number
+from sessions.batches.notes import is_agents_own, notes_on_tables, notes_on_values
 from sessions.batches.summary import row_numbers
+from sessions.batches.values import BadCell, Feed, fill
 from sessions.engine.builtins import BuiltinCall, BuiltinTool, register
 from sessions.files import query_tool
 from sessions.files.attaching import HAS_TABLES
-from sessions.files.cells import as_text
 
 FOR_EACH_ROW = "call_for_each_row"
+TELL_THE_USER = "Tell the user which rows these are. Leave them out only if the user says so."
 MAX_ROWS = 5000
 MAX_PROBLEMS_SPELT_OUT = 50
 ROW_NUMBER = "source_row"
@@ -31,12 +30,21 @@ class Queried:
     notes: list[str]
 
 
+@dataclass(frozen=True, slots=True)
+class Filled:
+    rows: list[tuple[int, dict[str, Any]]]
+    """Each row's number, and its arguments."""
+    notes: list[str]
+    has_own_amounts: bool
+    """Whether an amount is the agent's work, and no table's cell."""
+
+
 def query_rows(asked: BuiltinCall) -> Queried:
     """Blocks, and raises BadArguments."""
     tables, sql = query_tool.tables_in_reach(asked), asked.arguments["sql"]
     sources = {name: table.source for name, table in tables.items()}
     try:
-        result = run_query(sql, sources, max_rows=MAX_ROWS)
+        result = run_query(sql, sources, max_rows=MAX_ROWS, traced=True)
     except BadQuery as error:
         raise BadArguments(f"{error.message}\nThe tables are: {', '.join(tables)}.") from None
     if result.is_cut:
@@ -45,30 +53,50 @@ def query_rows(asked: BuiltinCall) -> Queried:
         raise BadArguments(" ".join(["Only exact, whole results can feed calls.", *result.notes]))
     if not result.rows:
         raise BadArguments("The query has no rows, so there is nothing to call.")
-    named = sorted(tables.keys() & set(re.findall(r"\w+", sql.lower())))
-    return Queried(result, [f"{name}: {note}" for name in named for note in tables[name].caveats])
+    assert result.trace
+    return Queried(result, list(dict.fromkeys(notes_on_tables(result.trace.coverage, tables))))
 
 
-def arguments_by_row(
-    tool: CompiledTool, mapping: Mapping[str, str], result: QueryResult
-) -> list[tuple[int, dict[str, Any]]]:
-    """Each with its row's number. If any row does not fit, BadArguments names them all."""
+def arguments_by_row(tool: CompiledTool, mapping: Mapping[str, str], queried: Queried) -> Filled:
+    """If any row does not fit, BadArguments names them all."""
+    result = queried.result
+    assert result.trace
     fields = schema_fields(tool.validator.schema)  # type: ignore[arg-type]
-    positions = _positions(mapping, fields, result.columns)
-    numbered_at = result.columns.index(ROW_NUMBER) if ROW_NUMBER in result.columns else None
+    feeds = [
+        Feed.of(fields[path], at, result.trace.columns[at])
+        for path, at in _positions(mapping, fields, result.columns).items()
+    ]
+    in_file = _numbers_in_file(result, feeds)
+    numbers = in_file or list(range(1, len(result.rows) + 1))
     rows, problems = [], defaultdict(list)
-    for count, row in enumerate(result.rows, 1):
-        in_file = None if numbered_at is None else row[numbered_at]
-        number = in_file if type(in_file) is int and 0 < in_file < 2**31 else count
-        arguments = fill({path: row[at] for path, at in positions.items()}, fields)
+    for index, (number, row) in enumerate(zip(numbers, result.rows, strict=True)):
         try:
+            arguments = fill({feed.field.path: feed.value(index, row) for feed in feeds}, fields)
             check_arguments(tool.validator, arguments)
-        except BadArguments as error:
+            rows.append((number, arguments))
+        except (BadArguments, BadCell) as error:
             problems[str(error).partition("schema. ")[2] or str(error)].append(number)
-        rows.append((number, arguments))
     if problems:
-        raise BadArguments(_report(problems, len(rows), is_in_file=numbered_at is not None))
-    return rows
+        raise BadArguments(_report(problems, len(numbers), is_in_file=bool(in_file)))
+    amounts = [f for f in feeds if f.is_amount or (f.takes_figure and "number" in f.field.types)]
+    return Filled(
+        rows,
+        [*queried.notes, *notes_on_values(feeds, result, numbers)],
+        has_own_amounts=any(is_agents_own(feed, result) for feed in amounts),
+    )
+
+
+def _numbers_in_file(result: QueryResult, feeds: list[Feed]) -> list[int]:
+    """Those that the query selects, or else those in the table that fills most arguments."""
+    assert result.trace
+    found: list[Any] = []
+    if ROW_NUMBER in result.columns:
+        at = result.columns.index(ROW_NUMBER)
+        found = [row[at] for row in result.rows]
+    elif used := Counter(table for feed in feeds for table, _column in feed.column.copies):
+        numbers = result.trace.coverage[used.most_common(1)[0][0]].numbers
+        found = [numbers.get(index) for index in range(len(result.rows))]
+    return found if all(type(each) is int and 0 < each < 2**31 for each in found) else []
 
 
 def _positions(
@@ -86,52 +114,17 @@ def _positions(
     return {path: columns.index(column) for path, column in mapping.items()}
 
 
-def fill(values: Mapping[str, Value], fields: Mapping[str, SchemaField]) -> dict[str, Any]:
-    """Arguments from values by path. An empty cell leaves its argument out."""
-    arguments: dict[str, Any] = {}
-    for path, value in values.items():
-        if value is not None:
-            *parents, name = steps_of(path)
-            node = arguments
-            for parent in parents:
-                node = node.setdefault(parent, {})
-            node[name] = _as_wanted(value, fields[path].types if path in fields else frozenset())
-    return arguments
-
-
-def _as_wanted(value: Value, types: Set[str]) -> Any:
-    """Only its JSON type may change, never a digit. What cannot fit is left for the schema."""
-    if isinstance(value, bool | dict | list):
-        return value
-    takes_number, takes_text = bool(types & {"number", "integer"}), "string" in types
-    number = as_number(value)
-    if isinstance(value, str):
-        has_leading_zero = re.match(r"-?0\d", value)
-        if takes_text or not takes_number or has_leading_zero:
-            number = None
-    elif takes_text and not takes_number:
-        number = None
-    if number is None:
-        return as_text(value)
-    is_whole = number == int(number) and ("integer" in types or not isinstance(value, Decimal))
-    return int(number) if is_whole and not isinstance(value, str) else _plain(number)
-
-
-def _plain(number: Decimal) -> int | Number:
-    return int(number) if number.as_tuple().exponent == 0 else Number(number)
-
-
 def _report(problems: Mapping[str, list[int]], count: int, *, is_in_file: bool) -> str:
     kinds = list(problems.items())
     bad = sum(len(numbers) for _problem, numbers in kinds)
     lines = [
-        f"Nothing was proposed: {bad} of {count} rows do not fit the tool's schema. "
+        f"Nothing was proposed: {bad} of {count} rows cannot be used as they are. "
         f"The numbers are those of the {'file' if is_in_file else 'result of the query'}.",
         *(f"{row_numbers(n, MAX_ROWS)}: {why}" for why, n in kinds[:MAX_PROBLEMS_SPELT_OUT]),
     ]
     if rest := sorted(n for _problem, numbers in kinds[MAX_PROBLEMS_SPELT_OUT:] for n in numbers):
         lines.append(f"{row_numbers(rest, MAX_ROWS)}: further problems.")
-    lines.append("Tell the user which rows these are. Leave them out only if the user says so.")
+    lines.append(TELL_THE_USER)
     return "\n".join(lines)
 
 
@@ -148,6 +141,8 @@ register(
             "invoices to pay: the values are copied exactly, all rows are checked first, and "
             f"approvers sign the batch once. Select {ROW_NUMBER} too, so that rows are named as "
             "in the user's file. Put a value that is the same for all rows in the query. "
+            "Select amounts and identifiers as they are, with no cast: an amount that you write "
+            "or compute always needs approval. "
             f"At most {MAX_ROWS} rows. You get a summary when all have ended."
         ),
         parameters={

@@ -2,24 +2,26 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.db.models import Prefetch, prefetch_related_objects
 from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from agents.snapshot import SUBAGENT_PREFIX
 from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
-from sessions.approvals.cards import card_of, step_of
+from sessions.approvals.cards import card_of, cases_of, conversation_path, step_of
 from sessions.approvals.inbox.batches import SeenBatch
-from sessions.batches.rows import FOR_EACH_ROW
+from sessions.approvals.plans import ShownStep, is_plan, plan_of
+from sessions.batches.rows import FOR_EACH_ROW, TELL_THE_USER
 from sessions.citations import citations_in, search_problems
 from sessions.continuing import may_be_continued
+from sessions.engine.planning import UPDATE_PLAN
 from sessions.files.attaching import files_of
 from sessions.files.results import table_of
 from sessions.markdown import render_markdown
@@ -28,6 +30,12 @@ from sessions.models import Block, Run, ToolCall
 MAX_CARDS = 3
 """An answer with more approvals than this links to its batch instead."""
 
+_TONES: dict[str, str] = {
+    Run.Status.WAITING: "wait",
+    Run.Status.COMPLETED: "good",
+    Run.Status.FAILED: "bad",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Part:
@@ -35,12 +43,17 @@ class Part:
     draw: Callable[[], SafeString]
     is_final: bool = False
     """It will never look different, so a stream draws it once."""
+    depth: int = 0
+    """How many sub-agents deep it is. The list stays flat, so each part is redrawn by itself."""
 
     def html(self) -> SafeString:
         """With a digest, by which the page leaves a part alone if it has not changed."""
         inner = self.draw()
         digest = hashlib.sha256(inner.encode()).hexdigest()[:16]
-        return format_html('<div id="{}" data-digest="{}">{}</div>', self.id, digest, inner)
+        depth = format_html(' data-depth="{}"', self.depth) if self.depth else ""
+        return format_html(
+            '<div id="{}" data-digest="{}"{}>{}</div>', self.id, digest, depth, inner
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +68,37 @@ def answer_part_id(message_id: str) -> str:
 
 def turns_of(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
     """The runs are the viewer's own. Their `calls` are then those of the model, and no rows."""
+    _load(runs)
+    return [Turn(run, [*parts_of(run, viewer), _ending(run)]) for run in runs]
+
+
+def _load(runs: Sequence[Run]) -> None:
     made_by_model = ToolCall.objects.filter(batch=None).select_related("started_batch")
     prefetch_related_objects(runs, "blocks", Prefetch("calls", made_by_model))
-    return [Turn(run, list(_parts(run, viewer))) for run in runs]
+    if parents := [run for run in runs if any(map(_may_delegate, run.calls.all()))]:
+        children = Run.objects.select_related("session").defer("draft")
+        prefetch_related_objects(parents, Prefetch("children", children))
+        _load([child for run in parents for child in run.children.all()])
 
 
-def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
+def _may_delegate(call: ToolCall) -> bool:
+    return call.tool.startswith(SUBAGENT_PREFIX)
+
+
+def child_of(call: ToolCall) -> Run | None:
+    """The sub-agent's run, if the call started one."""
+    children = call.run.children.all() if _may_delegate(call) else ()
+    return next((child for child in children if child.message_id == str(call.pk)), None)
+
+
+def delegation_parts(call: ToolCall, child: Run, its_parts: Iterable[Part]) -> Iterator[Part]:
+    context = {"call": call, "child": child, "tone": _TONES.get(child.status, "")}
+    yield Part(f"call-{call.pk}", partial(render_to_string, "chat/delegation.html", context))
+    for part in its_parts:
+        yield replace(part, depth=part.depth + 1)
+
+
+def parts_of(run: Run, viewer: Caller) -> Iterator[Part]:
     calls = defaultdict(list)
     for call in sorted(run.calls.all(), key=lambda call: call.position):
         calls[call.turn].append(call)
@@ -69,7 +107,7 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
     for block in blocks:
         if block.kind == Block.Kind.FRAGMENT and block.pk < continued_at:
             continue  # Its words come again.
-        if block.kind == Block.Kind.USER:
+        if block.kind == Block.Kind.USER and not run.parent_id:
             said = {"text": block.text, "files": files_of(block.data)}
             question = partial(render_to_string, "chat/question.html", said)
             yield Part(f"question-{block.pk}", question, is_final=True)
@@ -81,8 +119,21 @@ def _parts(run: Run, viewer: Caller) -> Iterator[Part]:
     asked_for = set(map(server_asked_for, _explanations(run)))
     for name in sorted(filter(None, asked_for)):
         yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
-    ending = {"run": run, "can_continue": partial(may_be_continued, run)}
-    yield Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", ending))
+
+
+def _ending(run: Run) -> Part:
+    context = {
+        "run": run,
+        "can_continue": partial(may_be_continued, run),
+        "plan_step": partial(_step_under_way, run),
+    }
+    return Part(f"ending-{run.pk}", partial(render_to_string, "chat/ending.html", context))
+
+
+def _step_under_way(run: Run) -> ShownStep | None:
+    """The checklist itself may have scrolled out of sight."""
+    plans = sorted(filter(is_plan, run.calls.all()), key=lambda call: call.created_at)
+    return plan_of(plans[-1]).under_way if plans else None
 
 
 def has_rows(call: ToolCall) -> bool:
@@ -117,11 +168,28 @@ def _sources(run: Run) -> Part | None:
 
 def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
     is_batch = sum(bool(call.asked_at) for call in calls) > MAX_CARDS or any(map(has_rows, calls))
+    if returned := [call for call in calls if call.state == ToolCall.State.RETURNED]:
+        yield returned_part(returned)
     for call in calls:
-        if not (is_batch and call.asked_at) and not has_rows(call):
+        if child := child_of(call):
+            yield from delegation_parts(call, child, parts_of(child, viewer))
+        elif is_a_step(call) and (is_plan(call) or not (is_batch and call.asked_at)):
             yield Part(f"call-{call.pk}", partial(_call, call, viewer))
     if is_batch:
         yield batch_part(calls[0], viewer, "chat/batch.html")
+
+
+def is_a_step(call: ToolCall) -> bool:
+    """The others show in their batch, in the checklist, or as the cases that returned them."""
+    return not (has_rows(call) or call.tool == UPDATE_PLAN or call.state == ToolCall.State.RETURNED)
+
+
+def returned_part(calls: list[ToolCall]) -> Part:
+    """One for all such calls of a turn, which mostly share their cases."""
+    tools = [c.arguments["tool"] if c.tool == FOR_EACH_ROW else c.tool for c in calls]
+    context = {"cases": cases_of(calls), "tools": list(dict.fromkeys(tools))}
+    draw = partial(render_to_string, "chat/returned.html", context)
+    return Part(f"returned-{calls[0].turn}", draw, is_final=True)
 
 
 def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
@@ -131,7 +199,7 @@ def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
     context = {
         "name": name,
         "is_connected": is_fully_connected(Endpoint.of(server), viewer),
-        "conversation": reverse("chat-conversation", args=[run.session.agent.slug, run.session_id]),
+        "conversation": conversation_path(run),
     }
     return render_to_string("chat/connect.html", context)
 
@@ -149,7 +217,8 @@ def _call(call: ToolCall, viewer: Caller) -> SafeString:
     if call.asked_at:
         return render_to_string("approvals/card.html", {"card": card_of(call, viewer)})
     if call.tool == FOR_EACH_ROW:
-        return render_to_string("chat/refused_batch.html", {"call": call})
+        why = call.explanation.removesuffix(TELL_THE_USER).rstrip()
+        return render_to_string("chat/refused_batch.html", {"call": call, "why": why})
     if table := table_of(call):
         rows = [list(zip(table.columns, row, strict=True)) for row in table.rows]
         return render_to_string("chat/query.html", {"call": call, "table": table, "rows": rows})

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agents.business.prompts import with_values
 from agents.compiled import VersionKey
 from config.core import exact_json
 from config.core.installation import read_live_stamp
-from sessions.engine.activating import compiled_agent
+from sessions.engine.activating import activate
 from sessions.engine.blocks import session_blocks_after
 from sessions.engine.builtins import tools_to_offer
 from sessions.engine.context import Message, build_messages
@@ -23,9 +22,8 @@ class SentRequest:
 
 def request_after(run: Run, last_block_id: int) -> SentRequest:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
-    stamp = read_live_stamp()
-    agent = compiled_agent(version, run.draft, run.overrides, stamp)
-    agent = with_values(agent, stamp, agent_id=run.session.agent_id, user_id=run.user_id)
+    owner, stamp = run.session.agent, read_live_stamp()
+    agent = activate(run, agent_id=owner.pk, slug=owner.slug, version=version, stamp=stamp).agent
     blocks = session_blocks_after(run.session_id, last_block_id)
     tools = tools_to_offer(agent, blocks)
     return SentRequest(

@@ -15,7 +15,20 @@ from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.simulator import LAYERS
 from config.accounts.caller import Caller
 from sessions.approvals.cards import step_of
-from sessions.chat.turns import Part, Turn, answer_part_id, batch_part, has_rows, turns_of
+from sessions.approvals.plans import is_plan
+from sessions.chat.turns import (
+    Part,
+    Turn,
+    answer_part_id,
+    batch_part,
+    child_of,
+    delegation_parts,
+    has_rows,
+    is_a_step,
+    parts_of,
+    returned_part,
+    turns_of,
+)
 from sessions.models import Block, Run, ToolCall, TraceStep
 
 
@@ -50,13 +63,23 @@ def rehearsed_turns(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
     """The runs are the viewer's own."""
     turns = turns_of(runs, viewer)
     prefetch_related_objects(runs, "steps", "session")
-    return [Turn(turn.run, list(_parts(turn, viewer))) for turn in turns]
+    return [Turn(turn.run, [*_parts(turn, viewer), _ending(turn.run)]) for turn in turns]
+
+
+def _model_steps(run: Run) -> list[TraceStep]:
+    steps = sorted(run.steps.all(), key=lambda step: step.pk)
+    return [step for step in steps if step.kind == TraceStep.Kind.MODEL]
+
+
+def _with_those_of_subagents(run: Run) -> Iterator[TraceStep]:
+    yield from _model_steps(run)
+    for child in filter(None, map(child_of, run.calls.all())):
+        yield from _with_those_of_subagents(child)
 
 
 def _parts(turn: Turn, viewer: Caller) -> Iterator[Part]:
     run, in_chat = turn.run, {part.id: part for part in turn.parts}
-    steps = sorted(run.steps.all(), key=lambda step: step.pk)
-    asked = [step for step in steps if step.kind == TraceStep.Kind.MODEL]
+    asked = _model_steps(run)
     answered = enumerate((step for step in asked if step.succeeded), start=1)
     calls = sorted(run.calls.all(), key=lambda call: call.position)
     last_sent = ""
@@ -68,20 +91,30 @@ def _parts(turn: Turn, viewer: Caller) -> Iterator[Part]:
             yield in_chat[answer_part_id(block.message_id)]
             yield from _call_parts([c for c in calls if c.turn == block.message_id], viewer)
         elif block.kind != Block.Kind.OMISSION:
-            route = [run.session.agent_id, run.pk, block.pk]
+            route = [(run.root or run).session.agent_id, run.pk, block.pk]
             last_sent = reverse("admin:agents_agent_playground_request", args=route)
     if run.status == Run.Status.FAILED and asked and not asked[-1].succeeded:
         number = sum(step.succeeded for step in asked) + 1
         yield Part(f"step-{run.pk}", partial(_step, number, asked[-1], last_sent), is_final=True)
     if sources := in_chat.get(f"sources-{run.pk}"):
         yield sources
+
+
+def _ending(run: Run) -> Part:
+    asked = list(_with_those_of_subagents(run))
     ending = {"run": run, "usage": Usage.of(asked) if asked else None}
-    yield Part(f"ending-{run.pk}", partial(render_to_string, "playground/ending.html", ending))
+    return Part(f"ending-{run.pk}", partial(render_to_string, "playground/ending.html", ending))
 
 
 def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
+    if returned := [call for call in calls if call.state == ToolCall.State.RETURNED]:
+        yield returned_part(returned)
     for call in calls:
-        if not has_rows(call):
+        if child := child_of(call):
+            prefetch_related_objects([child], "steps")
+            in_chat = Turn(child, list(parts_of(child, viewer)))
+            yield from delegation_parts(call, child, _parts(in_chat, viewer))
+        elif is_a_step(call):
             yield Part(f"call-{call.pk}", partial(_call, call))
     if any(map(has_rows, calls)):
         yield batch_part(calls[0], viewer, "playground/batch.html")
@@ -99,6 +132,8 @@ def _step(number: int, step: TraceStep, request_path: str) -> SafeString:
 
 
 def _call(call: ToolCall) -> SafeString:
+    if is_plan(call):
+        return render_to_string("playground/plan.html", {"step": step_of(call)})
     decision = call.decision
     context = {
         "step": step_of(call),

@@ -9,6 +9,8 @@ from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
+from django.utils.translation import gettext as _
 
 from sessions.models import Signature, ToolCall
 
@@ -45,6 +47,7 @@ class Row:
     explanation: str
     outcome_recorded_by: str | None
     run: uuid.UUID
+    """That of the user's message, also for a sub-agent's write."""
     signers: list[Signer] = field(default_factory=list)
 
 
@@ -52,7 +55,7 @@ class Row:
 _SOURCES = (
     *("id", "created_at", "requester__username", "agent__slug", "run__version__number"),
     *("tool", "arguments", "mode", "reason", "state", "review", "sent_at"),
-    *("result", "explanation", "recorded_by__username", "run"),
+    *("result", "explanation", "recorded_by__username", Coalesce("run__root", "run")),
 )
 
 
@@ -67,6 +70,8 @@ def rows_of(writes: QuerySet[ToolCall]) -> Iterator[Row]:
         signers = signers_of([row.idempotency_key for row in rows])
         for row in rows:
             row.signers = signers[row.idempotency_key]
+            if row.state == ToolCall.State.RETURNED:  # What is stored addresses the model.
+                row.explanation = _("Not sent: the agent was shown an earlier rejection first.")
         yield from rows
 
 

@@ -93,8 +93,13 @@ def _has_id(phrase: str) -> Q:
     keyed_runs = Run.objects.exclude(idempotency_key="").alias(
         bare_key=Replace("idempotency_key", Value("-"))
     )
-    found = Q(run__in=keyed_runs.filter(bare_key__iexact=bare))
+    found = _within(keyed_runs.filter(bare_key__iexact=bare))
     if _START_OF_AN_ID.fullmatch(bare):
         ids = uuid.UUID(bare.ljust(32, "0")), uuid.UUID(bare.ljust(32, "f"))
-        found |= Q(id__range=ids) | Q(run__id__range=ids)
+        found |= Q(id__range=ids) | _within(Run.objects.filter(id__range=ids))
     return found
+
+
+def _within(runs: QuerySet[Run]) -> Q:
+    """Their sub-agents' writes too."""
+    return Q(run__in=runs) | Q(run__in=Run.objects.filter(root__in=runs))

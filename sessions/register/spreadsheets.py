@@ -38,6 +38,8 @@ COLUMN_WIDTHS = {
 
 _FORMULA_MARKS = ("=", "+", "-", "@", "\N{MINUS SIGN}")
 _NUMBER_OR_DATE = re.compile(r"[\d\s.,:/%()$€£¥-]+(e[+-]?\d+)?\s*", re.IGNORECASE)
+_SHORT_WHOLE = re.compile(r"[1-9][0-9]{0,10}")
+"""A spreadsheet shows and saves such a number as it is. It shortens longer ones."""
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -56,6 +58,8 @@ def write_csv_lines(file: IO[bytes], headings: list[str], lines: Iterable[Sequen
 
 def _kept_as_text(text: str) -> str:
     """CSV has no types, so an apostrophe goes first. Taking one off gives the text back."""
+    if _SHORT_WHOLE.fullmatch(text):
+        return text
     is_at_risk = text[0] in "'\t\r\n" or _starts_a_formula(text) or _NUMBER_OR_DATE.fullmatch(text)
     visible = _CONTROL.sub(lambda control: chr(0x2400 + ord(control[0])), text)
     return f"'{visible}" if is_at_risk else visible

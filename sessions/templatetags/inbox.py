@@ -3,6 +3,7 @@ from django import template
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from sessions.approvals.inbox.lists import Tab, calls_in
+from sessions.tips import tips_for
 
 register = template.Library()
 
@@ -16,3 +17,8 @@ def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
 @register.simple_tag
 def waiting_count(user: User) -> int:
     return calls_in(Tab.WAITING, Caller.of(user)).count()
+
+
+@register.inclusion_tag("approvals/tips.html")
+def requester_tips(slug: str) -> dict[str, list[str]]:
+    return {"tips": tips_for(slug, "requesters")}

@@ -20,6 +20,8 @@ SMALL = "Pay the small bill B-1001 from Harbour Haulage"
 LARGE = "Pay the large bill B-1003 from Northsea Lines"
 SEVERAL = "Pay all open bills from Swift Air Cargo"
 MONTH_END = "Pay the attached month-end list"
+URGENT = "Pay Meridian Rail today: B-1008 is urgent"
+REFUND = "Record that Meridian Rail has refunded its negative bills"
 PAID = "What have we paid so far?"
 READING = {
     ("payments", "What do you remember about me?"): "Remember that",
@@ -94,6 +96,7 @@ def test_these_tests_cover_every_starter_prompt():
 
     assert {(agent["slug"], prompt) for agent in agents for prompt in agent["starter_prompts"]} == {
         *READING,
+        *(("payments", prompt) for prompt in (URGENT, REFUND)),  # In tests/long_work.
         *(("payments", prompt) for prompt in (SMALL, LARGE, SEVERAL, MONTH_END, PAID)),
     }
 
@@ -105,7 +108,7 @@ def test_the_demo_keeps_out_of_the_real_home(company):
 def test_each_printed_link_signs_its_person_in_again_and_again(company):
     links = dict(re.findall(r"^  (\w+) \(.*\) +(http\S+)$", company[0].output, re.MULTILINE))
 
-    assert list(links) == ["requester", "approver1", "approver2", "admin"]
+    assert list(links) == ["requester", "colleague", "approver1", "approver2", "admin"]
     with httpx.Client(trust_env=False) as browser:
         for username, link in [*links.items()] * 2:
             assert browser.get(link).is_redirect

@@ -40,6 +40,7 @@ def add_one_of_everything(owner, *, address):
     builders.add_rule(None, "before")
     builders.add_rule(agent, "before")
     agent.caps.create(tool=tool, per_day=5)
+    agent.subagents.create(name="checker", description="Checks", prompt="Check.")
     agent.webhooks.create(url=address, secret="x" * 16)
     builders.publish(agent)
     source = SkillSource.objects.create(name="source", url=address, owner=owner)
@@ -56,6 +57,8 @@ def add_one_of_everything(owner, *, address):
     sign(add_write(run), "approver", "treasury")
     add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
     run.compactions.create(session=run.session, state="failed", due_at=None)
+    draft = {"finding": "They read first.", "for_requesters": "Name it.", "for_approvers": ""}
+    agent.practices.create(kind="first_time", tools=[tool.key], evidence=[], draft=draft)
     StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
     Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
     AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
@@ -116,11 +119,13 @@ _LABELS = {
     "bindings": "agents.toolbinding",
     "rules": "agents.approvalrule",
     "caps": "agents.cap",
+    "subagents": "agents.subagent",
     "catalogue-rules": "agents.cataloguerule",
     "fact-lookups": "mcp_servers.factlookup",
     "reviews": "agents.reviewrequest",
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
+    "practices": "evolution.practice",
     "knowledge": "agents.knowledgebinding",
     "skills": "agents.skillbinding",
     "scopes": "agents.agentscope",

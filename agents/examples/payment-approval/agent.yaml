@@ -9,6 +9,8 @@ starter_prompts:
   - Pay the large bill B-1003 from Northsea Lines
   - Pay all open bills from Swift Air Cargo
   - Pay the bill B-1008 from Meridian Rail
+  - "Pay Meridian Rail today: B-1008 is urgent"
+  - Record that Meridian Rail has refunded its negative bills
   - Pay the attached month-end list
   - What have we paid so far?
   - Who must sign a large payment?
@@ -22,6 +24,7 @@ mcp_servers:
       get_bill: {effect: read}
       list_payments: {effect: read}
       pay_bill: {effect: write, timeout: 30, case_key: supplier}
+      record_refund: {effect: write}
       get_invoice: {effect: read, bind: false}
       pay_invoice:
         effect: write
@@ -36,7 +39,7 @@ mcp_servers:
               - {name: bank_account, label: Bank account, binding: true}
 approval_rules:
   - tool: ledger.pay_bill
-    when: [{field: amount, op: lte, value: 10000}]
+    when: [{field: amount, op: lte, value: 10000}, {field: supplier, op: ne, value: Meridian Rail}]
     mode: before
   - tool: ledger.pay_bill
     when: [{field: amount, op: gt, value: 10000}]
@@ -44,6 +47,11 @@ approval_rules:
     approvers: treasury
     quorum: 2
     reason: Treasury signs every large payment.
+  - tool: ledger.pay_bill
+    when: [{field: supplier, op: eq, value: Meridian Rail}]
+    mode: before
+    approvers: treasury
+    reason: This supplier has billed wrongly before.
   - tool: ledger.pay_invoice
     when: [{field: "@batch.total.amount", op: gt, value: 10000}]
     mode: before

@@ -16,8 +16,8 @@ from sessions.approvals.cards import card_of, cards_of
 from sessions.approvals.equal_writes import equal_writes, same_keys
 from sessions.approvals.inbox import batches
 from sessions.approvals.inbox.batch_export import write_batch
-from sessions.approvals.inbox.tables import rule_examples, tables_of
-from sessions.approvals.summaries import STANDINGS, summary_of
+from sessions.approvals.inbox.tables import rules_of, tables_of
+from sessions.approvals.summaries import IS_RECALLED, STANDINGS, summary_of
 from sessions.approvals.totals import totals_of
 from sessions.batches.pausing import resume_batch
 from sessions.register.exports import FORMATS
@@ -37,13 +37,19 @@ def batch(request: SignedInRequest, turn: str) -> HttpResponse:
     first = calls[0]
     if summary.count == 1 and not seen.queries:
         return render(request, "approvals/approval.html", {"card": card_of(first, seen.viewer)})
-    marked = {"duplicates": seen.is_duplicate, "changed": seen.has_changed_facts}
+    marked = {
+        "duplicates": seen.is_duplicate,
+        "changed": seen.has_changed_facts,
+        "cases": IS_RECALLED,
+    }
     tests = {key: test for key, (_label, test) in STANDINGS.items()} | marked
     shown = request.GET.get("show", "") if request.GET.get("show") in tests else ""
     paginator = Paginator(calls.filter(tests.get(shown, Q())), ROWS_PER_PAGE)
     page = paginator.get_page(request.GET.get("page"))
-    card, *others = cards_of([first, *page, *rule_examples(calls)], seen.viewer)
-    cards, rules = others[: len(page)], others[len(page) :]
+    rules = rules_of(calls)
+    examples = calls.filter(position__in=[rule.example_position for rule in rules])
+    card, *others = cards_of([first, *page, *examples], seen.viewer)
+    cards, by_position = others[: len(page)], {each.step.call.position: each for each in others}
     to_decide = seen.to_decide.aggregate(
         all=Count("pk"), held=Count("pk", filter=seen.is_held_back)
     )
@@ -57,7 +63,7 @@ def batch(request: SignedInRequest, turn: str) -> HttpResponse:
         "marked": {name: calls.filter(test).count() for name, test in marked.items()},
         "shown": shown,
         "page": page,
-        "rules": rules,
+        "rules": [(rule.text, by_position[rule.example_position]) for rule in rules],
         "tables": tables_of(cards, rules),
         "to_decide": to_decide["all"],
         "to_approve": to_decide["all"] - to_decide["held"],
@@ -110,6 +116,7 @@ def confirmation(request: SignedInRequest, turn: str) -> HttpResponse:
     context = {
         "turn": turn,
         "action": given.action,
+        "scope": given.scope,
         "is_from_query": bool(seen.queries),
         "proposal": proposal,
         "ids": "".join(f"{call.pk} " for call in proposal.calls),
@@ -117,6 +124,7 @@ def confirmation(request: SignedInRequest, turn: str) -> HttpResponse:
     }
     if given.action == "approve":
         context["equal_count"] = len(equal_writes(proposal.calls))
+        context["recalled_count"] = sum(bool(call.earlier_cases) for call in proposal.calls)
         earlier = same_keys(proposal.calls).values()
         context["rejected_count"] = sum(not other.is_duplicate for other in earlier)
     return render(request, "approvals/confirmation.html", context)
@@ -126,9 +134,21 @@ def confirmation(request: SignedInRequest, turn: str) -> HttpResponse:
 @require_POST
 def act(request: SignedInRequest, turn: str) -> HttpResponse:
     given, seen = validate(batches.BulkAction, request.POST.dict()), _seen(request, turn)
-    result = batches.act_on_batch(seen, given)
+    return _report(request, seen, given.action, batches.act_on_batch(seen, given))
+
+
+@signed_in
+@require_POST
+def withdraw_rest(request: SignedInRequest, turn: str) -> HttpResponse:
+    seen = _seen(request, turn)
+    return _report(request, seen, "withdraw", batches.withdraw_rest(seen))
+
+
+def _report(
+    request: SignedInRequest, seen: batches.SeenBatch, action: str, result: batches.BulkResult
+) -> HttpResponse:
     context = {
-        "action": given.action,
+        "action": action,
         "is_from_query": bool(seen.queries),
         "result": result,
         "totals": totals_of(result.done),

@@ -18,6 +18,7 @@ from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.inbox.lists import Tab, calls_in
 from sessions.approvals.signatures import visible_approvals
 from sessions.approvals.summaries import Summary, summary_of
+from sessions.batches.deciding import withdraw_batch
 from sessions.batches.rows import MAX_ROWS
 from sessions.models import Batch, ToolCall
 
@@ -46,7 +47,8 @@ class BulkAction(Selection):
 class Intention(BulkAction):
     """What a person asks to confirm. Acting takes only ids, never "all"."""
 
-    scope: Literal["ticked", "all"] = "ticked"
+    scope: Literal["ticked", "all", "rest"] = "ticked"
+    """The rest, of a batch of rows, can only be withdrawn."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,11 @@ class SeenBatch:
     def to_withdraw(self) -> QuerySet[ToolCall]:
         return self.approvals.filter(_IS_UNDECIDED, requester=self.viewer.id)
 
+    @property
+    def rest(self) -> QuerySet[ToolCall]:
+        """The viewer's own rows that have not left, with those that needed nobody."""
+        return self.calls.filter(_IS_UNDECIDED, requester=self.viewer.id, batch__isnull=False)
+
     def ticked(self, given: Selection) -> QuerySet[ToolCall]:
         return self.calls.filter(_IS_UNDECIDED, pk__in=given.calls)
 
@@ -133,7 +140,11 @@ class Proposal:
 
 def calls_to_confirm(batch: SeenBatch, given: Intention) -> Proposal:
     calls = batch.to_withdraw if given.action == "withdraw" else batch.to_decide
-    if given.scope == "ticked":
+    if given.scope == "rest":
+        if given.action != "withdraw":
+            raise Invalid(_("The rest can only be withdrawn."), field="action")
+        calls = batch.rest
+    elif given.scope == "ticked":
         if not given.calls:
             raise Invalid(_("Tick at least one call."), field="calls")
         calls = calls.filter(pk__in=given.calls)
@@ -180,3 +191,10 @@ def act_on_batch(batch: SeenBatch, given: BulkAction) -> BulkResult:
             for call_id in refused[:MAX_REFUSALS_LISTED]
         ],
     )
+
+
+def withdraw_rest(batch: SeenBatch) -> BulkResult:
+    unsent = list(batch.rest.values_list("pk", flat=True))
+    for started in batch.queries:
+        withdraw_batch(started.pk, actor=batch.viewer)
+    return BulkResult(list(batch.calls.filter(pk__in=unsent, state=State.WITHDRAWN)), 0, [])

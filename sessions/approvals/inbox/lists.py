@@ -78,7 +78,8 @@ class Filters(forms.Form):
 
 def _mentions(text: str) -> Q:
     """Never in results: a match would give away one that is held."""
-    request = Block.objects.filter(run=OuterRef("run"), kind=Block.Kind.USER, text__icontains=text)
+    runs = Q(run=OuterRef("run")) | Q(run=OuterRef("run__root"))
+    request = Block.objects.filter(runs, kind=Block.Kind.USER, text__icontains=text)
     return (
         Q(arguments__icontains=exact_json.dumps(text)[1:-1])
         | Q(tool__icontains=text)

@@ -1,11 +1,12 @@
 """One page of a batch's calls as tables, and the rules that they fell under."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from django.db.models import Min, Q, QuerySet
-from django.db.models.functions import Coalesce
 from django.utils.safestring import SafeString
 
 from config.core import exact_json
@@ -19,6 +20,19 @@ MAX_COLUMNS = 6
 MAX_RULES = 8
 """Beyond these, a row spells out its own."""
 
+_SENTENCE_END = re.compile(r"(?<=[.。]) (?![a-z0-9])")
+
+RuleKey = tuple[str, bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    number: int
+    key: RuleKey
+    text: str
+    example_position: int
+    """Of a call that shows it: one that still waits, if any does."""
+
 
 @dataclass(frozen=True, slots=True)
 class Column:
@@ -30,7 +44,9 @@ class Column:
 class Row:
     card: Card
     cells: list[tuple[Column, SafeString | None]]
-    rule_number: int | None
+    rule_number: int | None = None
+    rule_remark: str = ""
+    """What its own reason adds to the rule's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,30 +60,36 @@ class Table:
     rows: list[Row]
 
 
-def rule_examples(calls: QuerySet[ToolCall]) -> list[ToolCall]:
-    """For each rule that fired, a call that shows it: one that still waits, if any does."""
+def rules_of(calls: QuerySet[ToolCall]) -> list[Rule]:
+    """A reason is its rule's sentences, and then any cautions about that one call."""
     waiting = Min("position", filter=Q(expires_at__isnull=False))
-    rules = calls.exclude(asked_at=None).values("reason", "signers")
-    rules = rules.annotate(first=Min("position"), example=Coalesce(waiting, Min("position")))
-    positions = [rule["example"] for rule in rules.order_by("first")[:MAX_RULES]]
-    examples = calls.filter(position__in=positions)
-    return sorted(examples, key=lambda call: positions.index(call.position))
+    reasons = calls.exclude(asked_at=None).values("reason", "signers")
+    alike = defaultdict(list)
+    for row in reasons.annotate(first=Min("position"), waiting=waiting).order_by("first"):
+        alike[_rule_key(row["reason"], row["signers"])].append(row)
+    rules = []
+    for number, (key, rows) in enumerate(list(alike.items())[:MAX_RULES], 1):
+        sentences = zip(*(_SENTENCE_END.split(row["reason"]) for row in rows), strict=False)
+        shared = [same[0] for same in takewhile(lambda same: len(set(same)) == 1, sentences)]
+        shown = next((r["waiting"] for r in rows if r["waiting"] is not None), rows[0]["first"])
+        rules.append(Rule(number, key, " ".join(shared), shown))
+    return rules
 
 
-def _rule(card: Card) -> tuple[str, bytes]:
-    return card.step.call.reason, exact_json.encode(card.step.call.signers)
+def _rule_key(reason: str, signers: object) -> RuleKey:
+    return _SENTENCE_END.split(reason)[0], exact_json.encode(signers)
 
 
-def tables_of(cards: Sequence[Card], rules: Sequence[Card]) -> list[Table]:
+def tables_of(cards: Sequence[Card], rules: Sequence[Rule]) -> list[Table]:
     """One for each query or tool, with a column for every argument that any of its calls has."""
-    rule_numbers = {_rule(card): number for number, card in enumerate(rules, 1)}
+    by_key = {rule.key: rule for rule in rules}
     groups = defaultdict(list)
     for card in cards:
         groups[card.step.call.batch_id or card.step.call.tool].append(card)
-    return [_table(str(key), its_cards, rule_numbers) for key, its_cards in groups.items()]
+    return [_table(str(key), its_cards, by_key) for key, its_cards in groups.items()]
 
 
-def _table(key: str, cards: list[Card], rule_numbers: dict[tuple[str, bytes], int]) -> Table:
+def _table(key: str, cards: list[Card], rules: dict[RuleKey, Rule]) -> Table:
     names = dict.fromkeys(name for card in cards for name in card.step.call.arguments)
     columns = {name: Column(readable(name), is_amount(name)) for name in names}
     if len(columns) > MAX_COLUMNS:
@@ -76,7 +98,11 @@ def _table(key: str, cards: list[Card], rule_numbers: dict[tuple[str, bytes], in
     for card in cards:
         given = card.step.call.arguments
         cells = [(c, readable(given[n]) if n in given else None) for n, c in columns.items()]
-        rows.append(Row(card, cells, rule_numbers.get(_rule(card))))
+        reason = card.step.call.reason
+        if rule := rules.get(_rule_key(reason, card.step.call.signers)):
+            rows.append(Row(card, cells, rule.number, reason.removeprefix(rule.text).strip()))
+        else:
+            rows.append(Row(card, cells))
     return Table(
         id=key,
         tool=cards[0].step.call.tool,

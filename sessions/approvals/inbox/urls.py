@@ -15,6 +15,7 @@ urlpatterns = [
     path("batch/<slug:turn>/xlsx", batch_views.export, {"extension": "xlsx"}, name="batch-xlsx"),
     path("batch/<slug:turn>/csv", batch_views.export, {"extension": "csv"}, name="batch-csv"),
     path("batch/<slug:turn>/resumption", batch_views.resume, name="batch-resume"),
+    path("batch/<slug:turn>/withdrawal", batch_views.withdraw_rest, name="batch-withdraw"),
     path("batch/<slug:turn>/selection", batch_views.selection, name="batch-selection"),
     path("batch/<slug:turn>/confirmation", batch_views.confirmation, name="batch-confirmation"),
     path("batch/<slug:turn>/decisions", batch_views.act, name="batch-act"),
