@@ -15,3 +15,5 @@ class AgentsConfig(AppConfig):
         from agents.knowledge import uses as knowledge_uses  # noqa: F401
         from agents.skills import bundling  # noqa: F401
         from agents.skills import uses as skill_uses  # noqa: F401
+        from agents.subagents import bundling as subagent_bundling  # noqa: F401
+        from agents.subagents import uses as subagent_uses  # noqa: F401

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents.arguments import schema_problem
 from agents.business.prompts import reference_problems
+from agents.business.rule_codes import code_problems
 from agents.loosening import implies
 from agents.models import KnowledgeBase, LanguageModel
 from agents.rules.conditions import ORDERINGS
@@ -19,17 +20,19 @@ from agents.rules.rule import Rule
 from agents.rules.sign_off import Signers, SignOff, strictest
 from agents.skills.pins import skill_problems
 from agents.snapshot import Snapshot
+from agents.subagents.checks import nesting_problems, unusable_subagents
 from config.accounts.models import User
 from mcp_servers.models import FactLookup, Tool
 
 _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
 
 
-def publishing_problems(snapshot: Snapshot) -> list[str]:
+def publishing_problems(snapshot: Snapshot, slug: str) -> list[str]:
     return list(
         dict.fromkeys(
             [
                 *blocking_problems(snapshot),
+                *nesting_problems(snapshot, slug),
                 *skill_problems(snapshot.skills),
                 *reference_problems(snapshot),
                 *_rule_problems(snapshot),
@@ -54,11 +57,15 @@ def blocking_problems(snapshot: Snapshot) -> list[str]:
         if problem := schema_problem(pin.input_schema):
             parts = {"tool": pin.key, "problem": problem}
             problems.append(_("The schema of %(tool)s is not valid: %(problem)s") % parts)
-    return problems
+    unknown = (name for name in snapshot.middleware if name not in available_middleware())
+    problems += [_("No middleware “%s” is installed.") % name for name in unknown]
+    return [*problems, *unusable_subagents(snapshot)]
 
 
 def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
-    schemas = {pin.key: pin.input_schema for pin in snapshot.tools}
+    delegated = Tool.objects.by_key(snapshot.delegated_tools).values()
+    schemas = {tool.key: tool.input_schema for tool in delegated}
+    schemas |= {pin.key: pin.input_schema for pin in snapshot.tools}
     for pin in snapshot.tools:
         if pin.approval:
             yield from quorum_problems(pin.key, pin.approval)
@@ -77,11 +84,14 @@ def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
 def rule_problems(rule: Rule, schema: dict[str, Any]) -> Iterator[str]:
     server, _dot, name = rule.tool.partition(".")
     lookups = FactLookup.objects.filter(tool__server__name=server, tool__name=name)
-    if any(argument_behind(condition.field) != condition.field for condition in rule.when):
+    if any(argument_behind(c.field) != c.field or c.fact_compared for c in rule.when):
         schema = rule_schema(schema, [row.as_spec() for row in lookups])
     for condition in rule.when:
         as_number = condition.op in ORDERINGS
         yield from _field_problems(rule.tool, condition.field, schema, as_number=as_number)
+        if fact := condition.fact_compared:
+            yield from _field_problems(rule.tool, fact, schema, as_number=False)
+    yield from code_problems(rule)
     yield from quorum_problems(rule.tool, rule)
 
 
@@ -135,3 +145,9 @@ def _joint_quorum_problems(snapshot: Snapshot) -> Iterator[str]:
             )
             who = _(" and ").join(signers.phrase() for signers in demand.signers)
             yield message % {"tool": rule.tool, "who": who}
+
+
+def available_middleware():
+    from agents import middleware
+
+    return middleware.available_middleware()

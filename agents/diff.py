@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from agents.behaviour_words import IN_WORDS, MASKED
 from agents.loosening import loosenings
 from agents.models import Agent, KnowledgeBinding
 from agents.rules.caps import CapSpec
@@ -16,6 +17,7 @@ from agents.rules.sign_off import SignOff
 from agents.rules.waits import wait_in_words
 from agents.skills.pins import skill_changes
 from agents.snapshot import KnowledgePin, Snapshot, ToolPin
+from agents.subagents.pins import subagent_changes
 from config.core import exact_json
 from config.core.shapes import Frozen
 
@@ -39,6 +41,10 @@ def what_loosens(old: Snapshot | None, new: Snapshot, agent: Agent | None = None
     found = loosenings(old, new, agent)
     if old and old.requires_review and not new.requires_review:
         found.append(_("A second person no longer has to review each version."))
+    if old and old.plan_mode and not new.plan_mode:
+        found.append(_("Plan mode is off: the agent no longer waits for its plan to be accepted."))
+    if old and (bare := [str(MASKED[kind]) for kind in old.masking if kind not in new.masking]):
+        found.append(_("No longer masked from the model: %s.") % ", ".join(bare))
     return found
 
 
@@ -49,6 +55,10 @@ def differences(old: Snapshot, new: Snapshot) -> list[Difference]:
         *_of_tools(old.tools, new.tools),
         *_of_items(_("Knowledge"), old.knowledge, new.knowledge, _knowledge_in_words),
         *(Difference(_("Skills"), *each) for each in skill_changes(old.skills, new.skills)),
+        *(
+            Difference(_("Sub-agents"), *each, by_words=True)
+            for each in subagent_changes(old.subagents, new.subagents)
+        ),
         *_of_values(_("Wording"), _texts(old), _texts(new), by_words=True),
         *_of_values(_("Settings"), _settings(old), _settings(new)),
     ]
@@ -77,6 +87,7 @@ def _settings(snapshot: Snapshot) -> dict[str, object]:
         "subagents",
     }
     plain = {name: value for name, value in snapshot if name not in elsewhere}
+    plain |= {name: in_words(plain[name]) for name, in_words in IN_WORDS.items()}
     model = dict(snapshot.model)
     return {"model": model.pop("name"), **model, **plain}
 

@@ -3,10 +3,12 @@
 The proof is cautious: it may call a harmless change looser, and never the other way round.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from django.db.models import Q, TextField
+from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from agents.models import Agent, PinnedTool
@@ -15,6 +17,7 @@ from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Demand, Mode, strictest
 from agents.snapshot import Snapshot
+from agents.subagents.pins import pinned_snapshot
 from config.core import exact_json
 from config.core.models import AuditEntry
 from mcp_servers.models import Effect, Tool
@@ -42,6 +45,16 @@ class _Policy:
             [cap for cap in snapshot.caps if cap.tool == key],
         )
 
+    @classmethod
+    def explicit(cls, snapshot: Snapshot, key: str) -> "_Policy":
+        """What binds its sub-agents. Where it is silent, it demands nothing of them."""
+        setting = next((pin.approval for pin in snapshot.tools if pin.key == key), None)
+        return cls(
+            [rule for rule in snapshot.approval_rules if rule.tool == key],
+            setting.demand if setting else Demand(Mode.NONE),
+            [cap for cap in snapshot.caps if cap.tool == key],
+        )
+
     def at_least_where(self, when: Sequence[Condition]) -> Demand:
         """What the rules surely demand of every call that meets these conditions."""
         matching = [rule.demand for rule in self.rules if implies(when, rule.when)]
@@ -62,14 +75,21 @@ def loosenings(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) 
     Give the `agent` when `old` is its live version. A tool that comes back is then compared with
     how it was last live, or dropping it and binding it again would shed its rules unseen.
     """
-    tools = Tool.objects.by_key(pin.key for pin in new.tools)
-    kept = {pin.key for pin in old.tools} if old else set()
-    absent = [tool for key, tool in tools.items() if key not in kept]
-    last_live = _last_live_with(absent, agent) if agent and absent else {}
-    return loosenings_given(old, new, {key: tool.effect for key, tool in tools.items()}, last_live)
+    tools = Tool.objects.by_key(new.reachable_tools)
+    effects = {key: tool.effect for key, tool in tools.items()}
+    absent = {pin.key for pin in new.tools} - {pin.key for pin in (old.tools if old else ())}
+    returning = [tool for key, tool in tools.items() if key in absent]
+    last_live = _last_live_with(returning, agent) if agent and returning else {}
+    found = loosenings_given(old, new, effects, last_live)
+    for key, earlier in _last_in_reach(old, new, agent).items():
+        for sentence in _of_what_binds_subagents(key, earlier, new, effects):
+            if sentence not in found:
+                found.append(_("For sub-agents: %s") % sentence)
+    return [*found, *(sentence for _key, sentence in _through_subagents(old, new, effects))]
 
 
-def _last_live_with(tools: Sequence[Tool], agent: Agent) -> dict[str, Snapshot]:
+def _live_order(agent: Agent) -> Callable[[int], tuple[int, int]]:
+    """Sorts the numbers of versions by when each last went live."""
     # Rollbacks make versions live out of order, and only the audit log has that order.
     moves = AuditEntry.objects.filter(
         subject_type=agent._meta.label_lower,
@@ -77,11 +97,82 @@ def _last_live_with(tools: Sequence[Tool], agent: Agent) -> dict[str, Snapshot]:
         action__in=("agent.published", "agent.rolled_back"),
     ).order_by("number")
     went_live = {move.payload["after"]: move.number for move in moves if move.payload}
+    return lambda number: (went_live.get(number, 0), number)
+
+
+def _last_live_with(tools: Sequence[Tool], agent: Agent) -> dict[str, Snapshot]:
+    order = _live_order(agent)
     pins = PinnedTool.objects.filter(version__agent=agent, tool__in=tools)
     pairs = pins.values_list("tool_id", "version__number")
-    latest = dict(sorted(pairs, key=lambda pair: (went_live.get(pair[1], 0), pair[1])))
+    latest = dict(sorted(pairs, key=lambda pair: order(pair[1])))
     snapshots = {v.number: v.snapshot for v in agent.versions.filter(number__in=latest.values())}
     return {tool.key: snapshots[latest[tool.pk]] for tool in tools if tool.pk in latest}
+
+
+def _last_in_reach(old: Snapshot | None, new: Snapshot, agent: Agent | None) -> dict[str, Snapshot]:
+    """For each tool that `new` reaches, the last live version that reached it too."""
+    if old is None:
+        return {}
+    found = {key: old for key in new.reachable_tools if key in old.reachable_tools}
+    if agent and (absent := set(new.reachable_tools) - found.keys()):
+        # Only a version with one of these tools, or with a sub-agent, is worth reading.
+        may_reach = Q(tools__in=Tool.objects.by_key(absent).values()) | Q(text__contains='"agent"')
+        versions = agent.versions.alias(text=Cast("content", TextField())).filter(may_reach)
+        numbers = set(versions.values_list("number", flat=True))
+        for number in sorted(numbers, key=_live_order(agent), reverse=True):
+            snapshot = agent.versions.get(number=number).snapshot
+            found |= dict.fromkeys(absent.intersection(snapshot.reachable_tools), snapshot)
+            if not (absent := absent - found.keys()):
+                break
+    return found
+
+
+def _of_what_binds_subagents(
+    key: str, old: Snapshot, new: Snapshot, effects: Mapping[str, str]
+) -> Iterator[str]:
+    """The tool's effect does not make up for a lost rule: a sub-agent may overrule it."""
+    if key in new.delegated_tools:
+        yield from _of_tool(key, _Policy.explicit(old, key), _Policy.explicit(new, key))
+    elif key in old.delegated_tools:
+        direct = _Policy.of(new, key, effects.get(key, Effect.UNCLASSIFIED))
+        yield from _of_tool(key, _Policy.explicit(old, key), direct)
+
+
+def _through_subagents(
+    old: Snapshot | None, new: Snapshot, effects: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    """Each published one against the version pinned before, or else against the tools' effects."""
+    earlier = {pin.agent: pin for pin in old.subagents} if old else {}
+    for pin in {pin.agent: pin for pin in new.subagents if pin.agent}.values():
+        former = earlier.get(pin.agent)
+        if (former and former.version == pin.version) or not (now := pinned_snapshot(pin)):
+            continue
+        was = pinned_snapshot(former) if former else None
+        for key, sentence in _inside(was, now, effects):
+            is_gained = not (former and key in former.tools)
+            if not (is_gained and _asks_first(_Policy.explicit(new, key))):
+                parts = {"name": pin.name, "how": sentence}
+                yield key, _("Through the sub-agent %(name)s: %(how)s") % parts
+
+
+def _inside(
+    old: Snapshot | None, new: Snapshot, effects: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    own = {pin.key for pin in new.tools}
+    for key in new.reachable_tools:
+        effect = effects.get(key, Effect.UNCLASSIFIED)
+        found: list[str] = []
+        if key in own:
+            found += _of_tool(key, _Policy.of(old, key, effect), _Policy.of(new, key, effect))
+        if old:
+            found += _of_what_binds_subagents(key, old, new, effects)
+        yield from ((key, sentence) for sentence in dict.fromkeys(found))
+    yield from _through_subagents(old, new, effects)
+
+
+def _asks_first(policy: _Policy) -> bool:
+    first = Demand(Mode.BEFORE)
+    return policy.always_covers(first) or policy.at_least_where(()).covers(first)
 
 
 def loosenings_given(
@@ -127,6 +218,8 @@ def implies(narrow: Sequence[Condition], wide: Sequence[Condition]) -> bool:
 def _one_implies(known: Condition, wanted: Condition) -> bool:
     if (known.field, known.over) != (wanted.field, wanted.over):
         return False
+    if known.fact_compared or wanted.fact_compared:  # A fact may be any value.
+        return (known.op, known.value) == (wanted.op, wanted.value)
     for direction, sign in ((_ABOVE, 1), (_BELOW, -1)):
         if known.op in direction and wanted.op in direction:
             order = int(Decimal(known.value).compare(Decimal(wanted.value))) * sign

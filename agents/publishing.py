@@ -90,7 +90,7 @@ def publishable_draft(agent: Agent, reviewed_digest: str | None) -> Snapshot:
     snapshot = snapshot_draft(agent)
     if reviewed_digest not in (None, snapshot.digest):
         raise DraftChanged(_("The draft changed after you opened this page. Review it again."))
-    if problems := publishing_problems(snapshot):
+    if problems := publishing_problems(snapshot, agent.slug):
         raise Problems(problems)
     return snapshot
 

@@ -135,7 +135,7 @@ def _make_live(request: ReviewRequest, agent: Agent, actor: Caller, seen: int | 
         raise Conflict(_("The live version changed after you opened this. Review it again."))
     if request.version:
         return publishing.make_current(agent, request.version, "agent.rolled_back", actor)
-    if problems := publishing_problems(request.snapshot):
+    if problems := publishing_problems(request.snapshot, agent.slug):
         raise Problems(problems)
     request.version = publishing.add_version(
         agent, request.snapshot, note=request.note, published_by=actor.username

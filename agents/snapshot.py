@@ -76,7 +76,11 @@ class SubagentPin(Frozen):
 
     @property
     def offered_as(self) -> str:
-        return SUBAGENT_PREFIX + re.sub("_+", "_", self.name).lstrip("_")
+        return offered_as(self.name)
+
+
+def offered_as(subagent_name: str) -> str:
+    return SUBAGENT_PREFIX + re.sub("_+", "_", subagent_name).lstrip("_")
 
 
 class Snapshot(Frozen):
@@ -105,9 +109,13 @@ class Snapshot(Frozen):
     middleware: tuple[str, ...] = ()
 
     @property
+    def delegated_tools(self) -> set[str]:
+        """Those of published sub-agents. One that is declared here has only the agent's own."""
+        return {key for pin in self.subagents if pin.agent for key in pin.tools}
+
+    @property
     def reachable_tools(self) -> tuple[str, ...]:
-        delegated = {key for pin in self.subagents for key in pin.tools}
-        return tuple(sorted(delegated | {pin.key for pin in self.tools}))
+        return tuple(sorted(self.delegated_tools | {pin.key for pin in self.tools}))
 
     @property
     def group_names(self) -> set[str]:

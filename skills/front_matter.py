@@ -83,6 +83,18 @@ def _first_paragraph(body: str) -> str:
 
 def _values(path: str, front: str, warnings: list[str]) -> dict[str, str]:
     """Only name and description mean anything here. Other keys stay in the file."""
+    return {
+        key: text_of(value)
+        for key, value in read_pairs(path, front, warnings)
+        if key in ("name", "description") and isinstance(value, yaml.ScalarNode)
+    }
+
+
+def text_of(scalar: yaml.Node) -> str:
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", scalar.value).strip()
+
+
+def read_pairs(path: str, front: str, warnings: list[str]) -> list[tuple[str, yaml.Node]]:
     if len(front) > MAX_FRONT_MATTER_LENGTH:
         message = _("Front matter has at most %d characters.") % MAX_FRONT_MATTER_LENGTH
         raise TooLarge(about(path, message))
@@ -98,11 +110,7 @@ def _values(path: str, front: str, warnings: list[str]) -> dict[str, str]:
             raise Invalid(about(where, _("The front matter is not valid YAML."))) from None
         warnings.append(_("Line %d is not valid YAML, so it was read as plain text.") % line)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []
-    return {
-        key.value: re.sub("[\0\ud800-\udfff]", "\ufffd", value.value).strip()
-        for key, value in pairs
-        if key.value in ("name", "description") and isinstance(value, yaml.ScalarNode)
-    }
+    return [(key.value, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)]
 
 
 def _as_block(match: re.Match[str]) -> str:

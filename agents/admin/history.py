@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from agents.behaviour_words import IN_WORDS
 from agents.models import (
     Agent,
     AgentScope,
@@ -13,6 +14,7 @@ from agents.models import (
     KnowledgeBinding,
     ReviewRequest,
     SkillBinding,
+    Subagent,
     ToolBinding,
     Webhook,
 )
@@ -25,6 +27,7 @@ from config.core.console.history import entries_about, show_event, show_values
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
     parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, AgentScope]
+    parts.append(Subagent)
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)
@@ -41,6 +44,9 @@ def _conditions_in_words(conditions: list[dict[str, Any]]) -> str:
 show_values("conditions", _conditions_in_words)
 show_values("expires_in_minutes", wait_in_words)
 show_values("escalate_after_minutes", wait_in_words)
+show_values("tools", ", ".join)
+for column, in_words in IN_WORDS.items():
+    show_values(column, in_words)
 
 show_event("agent.published", lambda told: _("Published version %(after)d") % told)
 show_event("agent.rolled_back", lambda told: _("Went from version %(before)d to %(after)d") % told)

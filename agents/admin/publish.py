@@ -45,7 +45,7 @@ def publish(request: HttpRequest, agent: Agent) -> HttpResponse:
         **snapshot_context(draft),
         "title": _("Publish"),
         "form": form,
-        "problems": publishing_problems(draft),
+        "problems": publishing_problems(draft, agent.slug),
         "is_live": _is_live(agent, draft.digest),
     }
     if not context["is_live"]:

@@ -7,11 +7,13 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from agents.admin.comparing import diff_context
+from agents.behaviour_words import IN_WORDS
 from agents.compiled import compile_snapshot
 from agents.gate import without_rules
 from agents.live import live_tool
 from agents.models import Agent
 from agents.snapshot import Snapshot
+from agents.subagents.pins import pin_in_words
 from config.core.installation import read_live_stamp
 from config.core.invisible import spell_out_invisible
 from mcp_servers.admin.tools import effect_badge
@@ -52,6 +54,13 @@ def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
         "snapshot": snapshot,
         "prompt": spell_out_invisible(snapshot.prompt),
         "standing_notes": spell_out_invisible(snapshot.standing_notes),
+        "subagents": [
+            (pin.name, spell_out_invisible(pin_in_words(pin))) for pin in snapshot.subagents
+        ],
+        "behaviour": {
+            name: spell_out_invisible(in_words(getattr(snapshot, name)))
+            for name, in_words in IN_WORDS.items()
+        },
         "tool_rows": [
             (pin, effect_badge(tool), without_rules(pinned[pin.key], tool).demand.phrase())
             for pin, tool in tools

@@ -143,7 +143,7 @@ def _of_agent(request: HttpRequest, review: ReviewRequest, agent: Agent) -> dict
     return {
         **context,
         **going_live_context(request, agent, frozen, _("The request")),
-        "problems": publishing_problems(frozen) if is_publish else [],
+        "problems": publishing_problems(frozen, agent.slug) if is_publish else [],
         "draft_has_moved": is_publish and snapshot_draft(agent).digest != frozen.digest,
     }
 

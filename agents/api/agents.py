@@ -3,11 +3,17 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
-from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, inline_serializer
+from drf_spectacular.utils import (
+    PolymorphicProxySerializer,
+    extend_schema,
+    extend_schema_field,
+    inline_serializer,
+)
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from agents.behaviour import Behaviour, Compaction, Memory
 from agents.live import published_agents, usable_agent
 from agents.models import Agent
 from agents.publishing import lock_agent
@@ -15,9 +21,36 @@ from config.accounts.caller import Caller
 from config.accounts.resources import Resource
 from config.accounts.roles import OPERATORS, ROLES
 from config.core.api import answers, paginate
-from config.core.errors import Forbidden, NotFound
+from config.core.errors import Forbidden, NotFound, validate
 from config.core.installation import read_live_stamp
 from config.core.serializers import RowSerializer
+
+
+class BehaviourField(serializers.Field):
+    """It is read with its defaults filled in, and written whole."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        name = str(self.field_name)
+        return validate(Behaviour, {name: data}).stated()[name]
+
+    def to_representation(self, value: Any) -> Any:
+        name = str(self.field_name)
+        return Behaviour.model_validate({name: value}).model_dump()[name]
+
+
+@extend_schema_field(Compaction)  # type: ignore[arg-type]
+class CompactionField(BehaviourField):
+    pass
+
+
+@extend_schema_field(Memory)  # type: ignore[arg-type]
+class MemoryField(BehaviourField):
+    pass
+
+
+@extend_schema_field({"type": "array", "items": {"type": "string"}})
+class NamesField(BehaviourField):
+    pass
 
 
 class AgentSerializer(RowSerializer):
@@ -25,6 +58,10 @@ class AgentSerializer(RowSerializer):
 
     final_fields = ("slug",)
 
+    compaction = CompactionField(required=False)
+    memory = MemoryField(required=False)
+    masking = NamesField(required=False, help_text="Of `card`, `bank_account` and `id_number`.")
+    middleware = NamesField(required=False)
     version = serializers.IntegerField(
         source="current_version.number", read_only=True, allow_null=True, help_text="The live one."
     )

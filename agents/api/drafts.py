@@ -16,6 +16,7 @@ from agents.models import ApprovalRule, Cap, ToolBinding
 from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Mode
+from agents.subagents.pins import delegated_tools
 from config.accounts.resources import Resource
 from config.core.errors import validate
 from config.core.serializers import RowSerializer
@@ -99,7 +100,9 @@ def require_listed(row: Any, changed: Mapping[str, Any]) -> None:
 
 
 def _require_bound(row: Any, changed: Mapping[str, Any]) -> None:
-    if "tool" in changed and not row.agent.tool_bindings.filter(tool=row.tool).exists():
+    if "tool" not in changed or row.agent.tool_bindings.filter(tool=row.tool).exists():
+        return
+    if row.tool.key not in delegated_tools(row.agent):
         raise ValidationError({"tool": _("%s is not one of the agent's tools.") % row.tool})
 
 

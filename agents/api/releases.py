@@ -77,7 +77,7 @@ def _draft(agent: Agent) -> dict[str, Any]:
     return {
         "content": snapshot.model_dump(),
         "digest": snapshot.digest,
-        "problems": publishing_problems(snapshot),
+        "problems": publishing_problems(snapshot, agent.slug),
         "loosenings": loosenings(live, snapshot, agent),
     }
 

@@ -13,6 +13,7 @@ from agents.api import (
     reviews,
     switches,
 )
+from agents.subagents import api as subagents
 
 urlpatterns = [
     *agents.Agents.urls("agents", "slug"),
@@ -27,6 +28,7 @@ urlpatterns = [
     path("agents/<slug:slug>/versions/<int:number>/restore", releases.restore),
     path("agents/<slug:slug>/reviews", reviews.ask),
     path("agents/<slug:slug>/bundle", bundles.export),
+    *subagents.urlpatterns,
     *knowledge.urlpatterns,
     *business.urlpatterns,
     path("bundles", bundles.upload),

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.behaviour import Behaviour
 from agents.bundles.catalogue import WantedTools
 from agents.bundles.changes import Changes, describe
 from agents.bundles.reading import Bundle
@@ -27,6 +28,7 @@ def import_settings(agent: Agent, bundle: Bundle, model: LanguageModel, changes:
     }
     values = {
         **settings.model_dump(include=PLAIN_DRAFT_KEYS),
+        **Behaviour.of(settings).stated(),
         **{name: text for name, text in texts.items() if text != tidy(getattr(agent, name))},
         "model": model,
         "temperature": _float(settings.model.temperature),

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.behaviour import Behaviour
 from agents.bundles.connector_files import EXPORTED_FILE, exported_query, exported_requests
 from agents.bundles.draft import audience_of
 from agents.bundles.files import Files, as_bytes
@@ -58,9 +59,11 @@ def _published(agent: Agent, number: int) -> Snapshot:
 
 def _settings(agent: Agent, snapshot: Snapshot, servers: list[dict[str, Any]]) -> dict[str, Any]:
     audience = audience_of(agent)
+    long_work = {"plan_mode": snapshot.plan_mode, **Behaviour.of(snapshot).stated()}
     return _stated(
         slug=agent.slug,
-        **snapshot.model_dump(include=PLAIN_DRAFT_KEYS),
+        **snapshot.model_dump(include=PLAIN_DRAFT_KEYS - long_work.keys()),
+        **{key: value for key, value in long_work.items() if value},
         starter_prompts=snapshot.starter_prompts or None,
         audience=EVERYONE if EVERYONE in audience else sorted(audience),
         owner_group=agent.owner_group and agent.owner_group.name,

@@ -20,10 +20,12 @@ from agents.models import (
     Cap,
     LanguageModel,
     ReviewRequest,
+    Subagent,
     ToolBinding,
 )
 from agents.reviews import publish_or_request, request_publish
 from agents.snapshot import Snapshot
+from agents.subagents.pins import delegated_tools
 from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS, PUBLISHERS
 from config.core import audit, exact_json
@@ -143,13 +145,14 @@ def _write(
     tools = {tool.key: tool for tool, _entry, _place in wanted}
     draft.import_settings(agent, bundle, model, changes)
     draft.import_bindings(agent, wanted, changes)
-    draft.import_rules(agent, bundle, tools, changes)
-    draft.import_caps(agent, bundle, tools, changes)
     for tool, entry, place in stated:
         if entry.facts is not None:
             import_facts(tool, entry.facts, place / "facts", unread, changes)
     for section, content in bundle.sections:
         section.apply(agent, content, bundle.place / section.key, changes)
+    tools |= delegated_tools(agent)
+    draft.import_rules(agent, bundle, tools, changes)
+    draft.import_caps(agent, bundle, tools, changes)
     _check_tool_names(bundle, tools, unread, changes)
     if publish:
         _place_publishing_problems(bundle, wanted, tools, changes)
@@ -163,6 +166,7 @@ def _lock_rows(bundle: Bundle) -> None:
     for rows in (
         Agent.objects.filter(slug=slug),
         *(model.objects.filter(agent__slug=slug) for model in (ToolBinding, ApprovalRule, Cap)),
+        Subagent.objects.filter(agent__slug=slug),
         LanguageModel.objects.filter(name=bundle.settings.model.name),
         McpServer.objects.filter(name__in=servers),
         FactLookup.objects.filter(tool__server__name__in=servers),

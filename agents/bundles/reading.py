@@ -23,7 +23,7 @@ from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
 OWN_FILES = (SETTINGS, PROMPT, NOTES, TOOLS)
-UNUSED_FOLDERS = ("subagents/", "evals/")
+UNUSED_FOLDERS = ("evals/",)
 MAX_PROBLEMS = 200
 
 _Reader = Callable[[str, str, list[str]], tuple[Any, Place]]
@@ -71,7 +71,7 @@ def read_bundle(files: Files) -> Bundle:
     if problems or not settings:
         raise Problems(problems)
     of_servers = (notice for server in servers for notice in server.own_tools.notices)
-    notices = (*_notices(files, *settings), *of_servers)
+    notices = (*_notices(files, settings[0]), *of_servers)
     digest = hashlib.sha256(exact_json.canonical(files)).hexdigest()
     return Bundle(*settings, prompt, standing_notes, servers, sections, notices, digest)
 
@@ -180,11 +180,8 @@ def _with_own_tools(
     )
 
 
-def _notices(files: Files, settings: AgentFile, top: Place) -> Iterator[str]:
+def _notices(files: Files, settings: AgentFile) -> Iterator[str]:
     unused = _("This release accepts it, but does not act on it.")
-    for key in sorted({"compaction", "memory"} - {section.key for section in SECTIONS}):
-        if (stated := getattr(settings, key)) and stated.enabled:
-            yield (top / key).says(unused)
     others = files.keys() - {server.file for server in settings.mcp_servers}
     unclaimed = (name for name in others if not any(each.holds(name) for each in SECTIONS))
     for part in sorted({"".join(name.partition("/")[:2]) for name in unclaimed}):

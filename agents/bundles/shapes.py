@@ -8,7 +8,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
-from agents.behaviour import Compaction, Masked, Memory
+from agents.behaviour import Compaction, Masking, Memory, MiddlewareNames
 from agents.models import Agent, LanguageModel
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
@@ -27,11 +27,7 @@ PLAIN_DRAFT_KEYS = {
     "requires_review",
     "calculator",
     "output_schema",
-    "compaction",
-    "memory",
     "plan_mode",
-    "masking",
-    "middleware",
 }
 """These have the same name and value in agent.yaml, in a snapshot and on an Agent."""
 MODEL_OPTIONS = (
@@ -194,8 +190,8 @@ class AgentFile(Frozen):
     compaction: Compaction = Compaction()
     memory: Memory = Memory()
     plan_mode: StrictBool = _default("plan_mode")
-    masking: tuple[Masked, ...] = ()
-    middleware: tuple[str, ...] = ()
+    masking: Masking = ()
+    middleware: MiddlewareNames = ()
     mcp_servers: tuple[ServerEntry, ...] = Field((), max_length=MAX_SERVERS)
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()

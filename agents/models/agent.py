@@ -1,15 +1,20 @@
+from collections.abc import Collection
+
 from django.conf import settings
 from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from agents.behaviour import Behaviour
 from agents.models.language_model import LanguageModel
 from agents.models.rules import SignOffFields
 from agents.output_schemas import validate_output_schema
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
+from config.core.errors import Invalid, validate
 from config.core.fields import ExactJSONField
 from config.core.versioned import VersionedModel, history
 from mcp_servers.models import Tool
@@ -145,6 +150,15 @@ class Agent(VersionedModel):
 
     def __str__(self) -> str:
         return self.name
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        """Not as validators of the columns: Django spares those every empty value."""
+        super().clean_fields(exclude)
+        for name in Behaviour.model_fields.keys() - (exclude or ()):
+            try:
+                validate(Behaviour, {name: getattr(self, name)})
+            except Invalid as fault:
+                raise ValidationError({name: fault.message}) from None
 
     def can_be_edited_by(self, caller: Caller) -> bool:
         owner_group = self.owner_group.name if self.owner_group else None

@@ -23,6 +23,7 @@ _DRAFTS = (
     "agents.toolbinding",
     "agents.approvalrule",
     "agents.cap",
+    "agents.subagent",
     "agents.knowledgebase",
     "agents.knowledgebinding",
     "agents.objectkind",

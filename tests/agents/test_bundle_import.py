@@ -92,7 +92,7 @@ def test_a_bundle_becomes_a_published_agent_with_its_catalogue(run_import, treas
     assert (agent.model.model, agent.model.api_key_env) == ("openai/gpt-5", "OPENAI_API_KEY")
     assert (tool("ledger.pay").effect, tool("ledger.pay").case_key) == ("write", "payee")
     assert tool("ledger.whoami").effect == "unclassified"
-    assert output.count("does not act on it") == 2
+    assert (agent.compaction, agent.memory) == ({}, {"enabled": True})
     assert output.endswith("Published “payments” as version 1.\n")
     assert AuditEntry.objects.get(action="agent.imported").actor == "(command import_agent)"
 

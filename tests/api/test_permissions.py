@@ -57,7 +57,10 @@ def calls(draft):
     kind = add_kind_with_all_parts(draft, rule.tool)
     add_kind("spare", owner=draft.owner)
     source = {"tool": "ledger.list_accounts"}
+    helper = {"description": "Checks", "prompt": "Check."}
+    subagent = draft.subagents.create(name="checker", **helper)
     tables = [
+        (f"{AGENT}/subagents", subagent.pk, {"name": "new", **helper}, OWNER),
         ("/object-kinds", "spare", {"name": "new", "label": "New"}, OWNER),
         (f"{KIND}/grants", kind.grants.get().pk, {"group": "auditors", "all_values": True}, OWNER),
         (f"{AGENT}/scopes", kind.scopes.get().pk, {"kind": "spare", "codes": ["DE01"]}, OWNER),

@@ -105,7 +105,7 @@ def test_a_long_list_is_cut_and_costs_nobodys_turn_a_query(agent):
 def test_publishing_needs_the_kind_to_exist(agent, kind):
     builders.change(agent, prompt="{{objects.entity}}", standing_notes="{{objects.Entty}}")
 
-    (problem,) = publishing_problems(snapshot_draft(agent))
+    (problem,) = publishing_problems(snapshot_draft(agent), agent.slug)
 
     assert "“Entty”, which is no kind" in problem
 

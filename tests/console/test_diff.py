@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.behaviour import Compaction, Memory, MemoryField
 from agents.diff import differences
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
-from agents.snapshot import KnowledgePin, ModelChoice, SkillPin, Snapshot, ToolPin
+from agents.snapshot import KnowledgePin, ModelChoice, SkillPin, Snapshot, SubagentPin, ToolPin
 from config.core.console.word_diff import changed_words, word_diff
 
 SIGN_OFF = {"mode": "before", "approvers": "treasury", "escalate_to": "board"}
@@ -18,6 +19,7 @@ PIN = ToolPin(
     server="ledger", name="pay", description="Pays.", input_schema={}, approval=SignOff(**SIGN_OFF)
 )
 MODEL = ModelChoice(name="main", max_tokens=100)
+SUBAGENT = SubagentPin(name="payer", description="Pays.", agent="payer", tools=("ledger.pay",))
 BASE = Snapshot(
     name="Payments",
     prompt="Pay.",
@@ -27,6 +29,7 @@ BASE = Snapshot(
     tools=[PIN],
     approval_rules=[RULE],
     caps=[CAP],
+    subagents=[SUBAGENT],
 )
 
 PLACES = {
@@ -36,6 +39,9 @@ PLACES = {
     SignOff: (PIN.approval, lambda s: {"tools": (PIN.model_copy(update={"approval": s}),)}),
     Rule: (RULE, lambda rule: {"approval_rules": (rule,)}),
     CapSpec: (CAP, lambda cap: {"caps": (cap,)}),
+    SubagentPin: (SUBAGENT, lambda pin: {"subagents": (pin,)}),
+    Compaction: (BASE.compaction, lambda compaction: {"compaction": compaction}),
+    Memory: (BASE.memory, lambda memory: {"memory": memory}),
 }
 OTHER_VALUES = {
     **dict.fromkeys(("name", "description", "prompt", "standing_notes", "reason"), "other"),
@@ -51,6 +57,18 @@ OTHER_VALUES = {
     "knowledge": (KnowledgePin(name="policies"),),
     "skills": (SkillPin(source="team", name="close", version=1, digest="0", description="Close."),),
     **{name: {"type": "object"} for name in ("input_schema", "output_schema")},
+    **dict.fromkeys(("version", "max_messages", "keep_messages", "idle_minutes"), 17),
+    "agent": "other",
+    "subagents": (),
+    "compaction": Compaction(enabled=False),
+    "window_share": Decimal("0.5"),
+    "max_bytes": 7000,
+    "memory": Memory(enabled=True),
+    "fields": (MemoryField(name="tone", description="How to address them."),),
+    "collect": "when_idle",
+    "plan_mode": True,
+    "masking": ("card",),
+    "middleware": ("logging",),
     "approval": None,
     "mode": SignOff(mode="after").mode,
 }
@@ -62,7 +80,8 @@ OTHER_VALUES = {
 )
 def test_a_change_of_any_field_of_a_snapshot_shows_in_the_diff(shape, field):
     part, placed = PLACES[shape]
-    changed = BASE.model_copy(update=placed(part.model_copy(update={field: OTHER_VALUES[field]})))
+    other = not part.enabled if field == "enabled" else OTHER_VALUES[field]
+    changed = BASE.model_copy(update=placed(part.model_copy(update={field: other})))
 
     found = differences(BASE, changed)
 

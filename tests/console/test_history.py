@@ -20,6 +20,7 @@ EDITS = {
     "ApprovalRule": ("reason", "", "Large"),
     "CatalogueRule": ("reason", "", "Large"),
     "Cap": ("field", "", "amount"),
+    "Subagent": ("description", "Checks", "Counts"),
     "Webhook": ("enabled", True, False),
     "LanguageModel": ("timeout_seconds", 120, 7),
     "McpServer": ("description", "", "Books"),
@@ -44,6 +45,7 @@ def whole(draft):
     draft.caps.create(tool=builders.tool("ledger.pay"), per_day=5)
     builders.add_lookup(builders.tool("ledger.pay"), builders.tool("ledger.balance"))
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
+    draft.subagents.create(name="checker", description="Checks", prompt="Check.")
     draft.knowledge_bindings.create(base=add_base())
     add_kind_with_all_parts(draft, builders.tool("ledger.pay"))
     draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])

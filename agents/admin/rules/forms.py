@@ -16,6 +16,7 @@ from agents.admin.rules.subjects import Subjects
 from agents.checks import rule_problems
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from agents.rules.sign_off import Mode
+from agents.subagents.pins import delegated_tools
 from config.core.console.forms import VersionedForm
 from mcp_servers.models import Tool
 
@@ -36,6 +37,7 @@ class SentenceForm(VersionedForm):
         if agent:
             self.instance.agent = agent
             offered = Q(pk__in=agent.tool_bindings.values("tool"))
+            offered |= Q(pk__in=[tool.pk for tool in delegated_tools(agent).values()])
         tools = Tool.objects.filter(offered | Q(pk=self.instance.tool_id)).select_related("server")
         self.fields["tool"] = forms.ModelChoiceField(
             tools.defer("input_schema"),
