@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from django.contrib.auth.models import Group, Permission
 from django.db import models
 from django.db.models.signals import m2m_changed, pre_save
 from django.dispatch import receiver
@@ -93,7 +94,11 @@ def _audit_links(
     pk_set: set[Any] | None,
     **_: Any,
 ) -> None:
-    """Audiences and group memberships are many-to-many fields."""
+    """Such as audiences and group memberships. A conversation's links are private."""
+    if not any(
+        issubclass(end, (Group, Permission, VersionedModel)) for end in (instance.__class__, model)
+    ):
+        return
     if action == "post_clear" or (action.startswith("post_") and pk_set):
         names = sorted(str(row) for row in model._base_manager.filter(pk__in=pk_set or ()))
         change = {"post_add": "added", "post_remove": "removed", "post_clear": "cleared"}[action]

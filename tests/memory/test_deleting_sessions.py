@@ -23,8 +23,8 @@ def test_content_goes_and_the_record_stays(remembering, requester, api, model):
     tell(requester, model, "I want euros", session="t1")
     tell(requester, model, "I want tables", session="other")
     assert QueryRows.objects.exists()
-    audited = AuditEntry.objects.count()
     assert api("colleague").delete(SESSION).status_code == 404
+    audited = AuditEntry.objects.count()
 
     assert requester.delete(SESSION).status_code == 204
 
@@ -36,6 +36,7 @@ def test_content_goes_and_the_record_stays(remembering, requester, api, model):
     assert [str(file.pk) for file in UserFile.objects.all()] == [behind]
     assert texts(requester) == ["I want tables"]
     assert AuditEntry.objects.count() == audited + 1
+    assert "private.csv" not in str(list(AuditEntry.objects.values_list("payload")))
     for path in (f"{SESSION}/messages", f"/runs/{paid['id']}", f"/runs/{paid['id']}/events"):
         assert requester.get(path).status_code == 404
     assert requester.delete(SESSION).status_code == 404
@@ -90,7 +91,9 @@ def test_a_batch_and_its_case_outlive_the_session(agent, requester, model):
 
     assert RejectionCase.objects.get().key == "Zenith"
     assert requester.get(f"/batches/{run['batches'][0]['id']}").status_code == 200
-    pages = signed_in(requester)
+    pages, turn = signed_in(requester), ToolCall.objects.get(pk=row["id"]).turn
+    for page in ("", f"batch/{turn}/", f"batch/{turn}/csv"):
+        assert pages.get(f"/approvals/{page}").status_code == 200
     assert pages.get(f"/approvals/{row['id']}/", follow=True).status_code == 200
     assert not UserFile.objects.exists()
 

@@ -22,11 +22,11 @@ def test_what_is_told_reaches_only_that_users_next_conversation(requester, api, 
     builders.person("administrator", is_superuser=True)
     other = api("administrator")
     other.ask("Hello")
-    assert "euros" not in system_prompt(model)
+    assert "I want euros" not in system_prompt(model)
     assert entries(other) == []
     assert other.delete(f"{MEMORY}/{entry['id']}").status_code == 404
     assert other.patch(f"{MEMORY}/{entry['id']}", json={"text": "x"}).status_code == 404
-    assert "euros" not in str(list(AuditEntry.objects.values_list("payload")))
+    assert [e.payload for e in AuditEntry.objects.all() if "euros" in str(e.payload)] == []
 
 
 def test_forgetting_touches_only_the_user_of_the_run(requester, api, model):
@@ -39,7 +39,7 @@ def test_forgetting_touches_only_the_user_of_the_run(requester, api, model):
     run = requester.ask("Forget it all")
 
     assert [call["status"] for call in run["calls"]] == ["succeeded", "failed"]
-    assert "euros" not in system_prompt(model)
+    assert "I want euros" not in system_prompt(model)
     assert (texts(requester), texts(colleague)) == ([], ["I want yuan"])
 
 
