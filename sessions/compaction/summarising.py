@@ -68,7 +68,7 @@ def transcript(old: Sequence[StoredBlock]) -> str:
     if old[0].kind == Block.Kind.SUMMARY:
         parts.append(f"Summary of what came before:\n{quoted(_text_of(messages[0]))}")
         messages = messages[2:]
-    called = {}
+    called: dict[str, str] = {}
     for message in messages:
         if text := _text_of(message):
             is_result = message["role"] == "tool"

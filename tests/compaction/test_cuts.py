@@ -18,10 +18,10 @@ from sessions.engine.context import build_messages
 from sessions.engine.events import StoredBlock
 from sessions.engine.steps import provider_ids_in
 from sessions.files.result_tables import result_tables_in
-from sessions.models import Block
+from sessions.models import Block, Run
 from tests.support import builders
 from tests.support.fake_model import history_problem
-from tests.support.writes import add_run
+from tests.support.writes import add_run, add_write
 
 
 class History:
@@ -176,6 +176,35 @@ def test_what_old_blocks_noted_survives_but_not_what_the_model_had_seen(history)
     assert notes[0].keys().isdisjoint(["call", "cases"])
     assert f"for read_result: {kept}" in told
     assert told.endswith(f"Later, about the call {withdrawn}:\n> It did not happen.")
+
+
+def test_the_record_names_skills_and_the_newest_writes_with_those_of_sub_agents(history):
+    run = Run.objects.get()
+    writes = [add_write(run, arguments={"memo": "x" * 900, "amount": n}) for n in range(60)]
+    task, skill = str(uuid.uuid4()), str(uuid.uuid4())
+    child = add_run(run.session.agent, parent=run, root=run, message_id=task)
+    add_write(child, arguments={"payee": "Globex"}, state="unknown")
+    tools = {str(write.pk): "ledger.pay" for write in writes} | {task: "ask", skill: "load_skill"}
+    call = {"name": "any", "arguments": '{"name": "month-end"}'}
+    history.add("user")
+    calls = [{**call, "id": i, "provider_id": i, "tool": tool} for i, tool in tools.items()]
+    history.add("assistant", {"calls": calls})
+    for call_id in tools:
+        history.answer(call_id)
+    for _ in range(2):
+        history.add("user")
+        history.add("assistant")
+        cut = len(history.load())
+        store_summary(history.run, cut, "Nothing happened.")
+
+    lines = history.request()[1]["content"].splitlines()
+
+    listed = [line for line in lines if "ledger.pay" in line]
+    assert f"- {61 - len(listed)} earlier ones are not listed." in lines
+    assert len(listed) <= 50
+    assert "amount=59" in listed[-2]
+    assert ("Globex" in listed[-1], listed[-1].endswith("unknown.")) == (True, True)
+    assert lines[-1].endswith('load again before use: ["month-end"].')
 
 
 def test_a_summary_of_blocks_that_another_has_replaced_is_dropped(history):
