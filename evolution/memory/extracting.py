@@ -18,8 +18,7 @@ from sessions.models import MemoryProfile, Session, UserMemory
 
 def extract(job: MemoryExtraction) -> None:
     session = job.session
-    owner = {"user_id": session.user_id, "agent_id": session.agent_id}
-    profile = MemoryProfile.objects.get_or_create(**owner)[0]
+    profile = MemoryProfile.objects.get_or_create(user_id=session.user_id, agent=session.agent)[0]
     agent = live_agent(read_live_stamp(), session.agent.slug)
     snapshot = compiled_version(agent.version).snapshot if agent and agent.version else None
     news = news_for(job, after=profile.closed_until)

@@ -15,7 +15,7 @@ from config.accounts.caller import Caller
 from config.core import audit
 from config.core.errors import Conflict, NotFound
 from config.core.invisible import is_invisible
-from sessions.models import MemoryProfile, UserMemory
+from sessions.models import MemoryProfile, Session, UserMemory
 
 MAX_ENTRIES = 100
 MAX_TEXT_LENGTH = 300
@@ -50,6 +50,7 @@ def find_profile(user_id: int | None, agent_id: int) -> MemoryProfile | None:
 
 def lock_profile(user_id: int | None, agent_id: int) -> MemoryProfile:
     """For a change. It has the revision from before this change."""
+    assert user_id
     rows = MemoryProfile.objects.select_for_update()
     profile = rows.get_or_create(user_id=user_id, agent_id=agent_id)[0]
     rows.filter(pk=profile.pk).update(revision=F("revision") + 1)
@@ -76,7 +77,7 @@ def add_entry(
     sources = {entry.session_id, *filter(None, merged_sources)}
     entries.filter(pk__in=gone).delete()
     entry.save()
-    entry.derived_from.set(sources)
+    entry.derived_from.set(Session.objects.filter(pk__in=sources).only("pk"))
 
 
 @transaction.atomic
