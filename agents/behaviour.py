@@ -18,7 +18,9 @@ class Compaction(Frozen):
     enabled: StrictBool = True
     max_messages: StrictInt = Field(30, ge=2, le=10_000)
     keep_messages: StrictInt = Field(10, ge=0)
-    window_share: ExactNumber = Field(Decimal("0.7"), ge=Decimal("0.1"), le=Decimal("0.95"))
+    window_share: ExactNumber = Field(
+        default_factory=lambda: Decimal("0.7"), ge=Decimal("0.1"), le=Decimal("0.95")
+    )
     max_bytes: StrictInt = Field(400_000, ge=1000, le=20_000_000)
 
     @model_validator(mode="before")

@@ -60,7 +60,7 @@ class BehaviourForm(VersionedForm):
     compaction_enabled = forms.BooleanField(label=_("Summarise older messages"), required=False)
     max_messages = _number(_("At this many messages"))
     window_percent = forms.DecimalField(
-        label=_("Or at this % of the model's window"),
+        label=_("Or at this % of the window"),
         min_value=10,
         max_value=95,
         widget=UnfoldAdminIntegerFieldWidget,

@@ -25,6 +25,7 @@ def test_it_is_all_set_in_one_form_and_told_in_words(operator, draft):
     response = submit(
         operator.get(page_of(draft, "behaviour")),
         plan_mode="on",
+        compaction_enabled="on",
         max_messages="12",
         window_percent="55",
         memory_enabled="on",
