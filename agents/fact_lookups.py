@@ -113,7 +113,7 @@ def _rules_testing(tool: Tool, names: set[str]) -> list[str]:
         _("A rule of %(owner)s tests the fact “%(fact)s”") % {"owner": owner, "fact": name}
         for owner, rule in (_rules_about(tool) if names else ())
         for name in sorted(names)
-        if any(steps_of(condition.field)[:2] == (FACTS, name) for condition in rule.when)
+        if (FACTS, name) in {steps_of(p)[:2] for c in rule.when for p in (c.field, c.fact_compared)}
     )
     return list(dict.fromkeys(uses))
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from django.db.models import Q
@@ -31,10 +32,21 @@ def fields_used(rules: Iterable[Rule], caps: Iterable[CapSpec] = ()) -> set[str]
 @may_object_to_changes
 def _changes_under_rules(tool: Tool) -> Iterator[str]:
     assert tool.changed_definition
+    changed = partial(changed_fields, tool.input_schema, tool.changed_definition["input_schema"])
+    for path in changed(tool.business_key):
+        yield (
+            _(
+                "“%s” has changed, and it is part of the business key. Clear the key, accept the "
+                "change, and choose the key again."
+            )
+            % path
+        )
+    for lookup in tool.fact_lookups.all():
+        for path in changed(set(lookup.arguments.values())):
+            message = _("“%(field)s” has changed, and it fills a fact lookup: %(lookup)s.")
+            yield message % {"field": path, "lookup": lookup}
     for owner, paths in _uses_of_fields(tool):
-        for path in changed_fields(
-            tool.input_schema, tool.changed_definition["input_schema"], paths
-        ):
+        for path in changed(paths):
             message = _("“%(field)s” has changed, and a rule or cap of %(owner)s uses it.")
             yield message % {"field": path, "owner": owner}
 
@@ -42,9 +54,6 @@ def _changes_under_rules(tool: Tool) -> Iterator[str]:
 def _uses_of_fields(tool: Tool) -> Iterator[tuple[str, set[str]]]:
     floors = CatalogueRule.objects.filter(tool=tool)
     yield _("the catalogue"), fields_used(row.as_rule() for row in floors)
-    yield _("the business key"), set(tool.business_key)
-    for lookup in tool.fact_lookups.all():
-        yield str(lookup), set(lookup.arguments.values())
     for agent in Agent.objects.filter(current_version__tools=tool).select_related(
         "current_version"
     ):

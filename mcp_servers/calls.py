@@ -122,6 +122,8 @@ class ToolReply:
     """It was not sent because the user has no grant that the server takes."""
     retry_after: str = ""
     """The server's Retry-After header."""
+    is_forbidden: bool = False
+    """It refused the caller, whatever was asked for."""
 
 
 @dataclass(frozen=True, slots=True)

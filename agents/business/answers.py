@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -10,14 +9,10 @@ from django.utils.translation import gettext as _
 
 from agents.business.values import Entry, entry_from_text
 from agents.models import ValueSource
+from agents.paging import sign_of_more
 from agents.rules.fields import MISSING, values_at
 from config.core.errors import Invalid
 
-_SAYS_MORE = re.compile(
-    r"(?:is)?(?:truncated|cut|partial)|(?:has)?more(?:rows|results|records)?"
-    r"|(?:odata|has)?next(?:page)?(?:cursor|token|link|url|offset)?|nextrecordsurl"
-)
-_SAYS_TOTAL = re.compile(r"(?:odata|row)?count|total(?:count|rows|results|size|items|elements)?")
 _SPACE = re.compile(r"\s*")
 
 
@@ -26,7 +21,7 @@ def entries_in(text: str, source: ValueSource) -> list[Entry]:
     rows = _rows(answer, source)
     if not rows:
         raise Invalid(_("The answer holds no rows."))
-    if sign := next(_signs_of_more(answer, len(rows)), None):
+    if sign := sign_of_more(answer, len(rows), total_counts=True):
         raise Invalid(_("The answer is only a part of the list, as its “%s” shows.") % sign[:100])
     place = _("Row %d")
     return [_entry(place % number, row, source) for number, row in enumerate(rows, start=1)]
@@ -62,15 +57,6 @@ def _rows(answer: Any, source: ValueSource) -> list[Any]:
         return lists[0]
     names = [str(each.get("name") if isinstance(each, dict) else each) for each in columns]
     return [dict(zip(names, r, strict=False)) if isinstance(r, list) else r for r in lists[0]]
-
-
-def _signs_of_more(answer: Any, count: int, depth: int = 0) -> Iterator[str]:
-    for name, value in answer.items() if isinstance(answer, dict) and depth < 4 else ():
-        word = re.sub(r"[\W_]", "", name.casefold())
-        is_larger_total = _SAYS_TOTAL.fullmatch(word) and type(value) is int and value > count
-        if is_larger_total or (value and _SAYS_MORE.fullmatch(word)):
-            yield name
-        yield from _signs_of_more(value, count, depth + 1)
 
 
 def _entry(place: str, row: Any, source: ValueSource) -> Entry:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from pydantic import Field, field_validator, model_validator
 
-from agents.rules.context import field_in_words
+from agents.rules.context import FACTS, field_in_words
 from agents.rules.fields import EACH, as_number, exact_sum, values_at
 from config.core.exact_json import Number
 from config.core.shapes import Frozen
@@ -76,7 +76,9 @@ class Condition(Frozen):
         if wants_list != isinstance(self.value, list) or self.value == []:
             wanted = _("a list of one value or more") if wants_list else _("a single value")
             raise ValueError(_("“%(op)s” takes %(wanted)s") % {"op": self.op, "wanted": wanted})
-        if self.op in ORDERINGS and as_number(self.value) is None:
+        if wants_list and any(map(names_fact, self.value)):
+            raise ValueError(_("A fact is compared on its own, not in a list of values"))
+        if self.op in ORDERINGS and as_number(self.value) is None and not self.fact_compared:
             raise ValueError(_("“%s” takes a number, such as 10000.50") % self.op)
         if self.over is not Over.ANY and EACH not in self.field:
             raise ValueError(_("“%s” takes a field in a list, such as lines[].amount") % self.over)
@@ -84,7 +86,23 @@ class Condition(Frozen):
             raise ValueError(_("A sum is compared with more than, less than, at least or at most"))
         return self
 
+    @property
+    def fact_compared(self) -> str:
+        """The path of the fact that stands for its value, if one does."""
+        return self.value if names_fact(self.value) else ""
+
     def test(self, arguments: object) -> Match:
+        if not self.fact_compared:
+            return self._test_stated(arguments)
+        known = values_at(arguments, self.fact_compared)
+        fact = known[0] if len(known) == 1 else None
+        if self.op in ORDERINGS:
+            fact = as_number(fact)
+        if not isinstance(fact, str | int | Decimal) or not str(fact).strip():
+            return Match.DOUBT
+        return self.model_copy(update={"value": fact})._test_stated(arguments)
+
+    def _test_stated(self, arguments: object) -> Match:
         values = values_at(arguments, self.field)
         match = self._test(values)
         if not any((as_number(value) or 0) < 0 for value in values):
@@ -130,6 +148,10 @@ class Condition(Frozen):
         return f"{subject} {self.op.label} {', '.join(map(_value_phrase, values))}"
 
 
+def names_fact(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(f"{FACTS}.")
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Decimal) and value.is_finite():
         return Number(value)
@@ -139,6 +161,8 @@ def _plain(value: Any) -> Any:
 
 
 def _value_phrase(value: Any) -> str:
+    if names_fact(value):
+        return field_in_words(value)
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     return f"“{value}”" if isinstance(value, str) else format(Decimal(value), ",f")

@@ -51,6 +51,7 @@ class SchemaField:
     path: str
     types: frozenset[str]
     """JSON Schema type names. Empty if the schema does not say."""
+    formats: frozenset[str] = frozenset()
 
 
 def schema_fields(schema: dict[str, Any]) -> dict[str, SchemaField]:
@@ -63,8 +64,9 @@ def schema_fields(schema: dict[str, Any]) -> dict[str, SchemaField]:
             variants = list(_variants(node, schema, set()))
             types = frozenset(name for variant in variants for name in _type_names(variant))
             if path and len(found) < MAX_FIELDS:
-                earlier = found[path].types if path in found else frozenset()
-                found[path] = SchemaField(path, types | earlier)
+                earlier = found.get(path, SchemaField(path, frozenset()))
+                formats = {v["format"] for v in variants if isinstance(v.get("format"), str)}
+                found[path] = SchemaField(path, types | earlier.types, earlier.formats | formats)
             deeper += [child for variant in variants for child in _children(path, variant)]
         level = deeper
     return found

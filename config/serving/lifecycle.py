@@ -4,11 +4,11 @@ import asyncio
 import gc
 from typing import Any
 
+from agents.tool_requests import load_tool_client
 from config.core import broadcast
 from config.core.outbound import close_http_sessions
 from sessions.approvals.inbox.changes import end_streams
 from sessions.engine import runner
-from sessions.engine.requests import load_tool_client
 
 _background: list[asyncio.Task[Any]] = []
 

@@ -1,6 +1,7 @@
 """Business keys: what a write is about, such as one supplier's invoice, whoever sends it."""
 
 import hashlib
+import unicodedata
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -21,21 +22,32 @@ State = ToolCall.State
 MADE = (State.SENDING, State.SUCCEEDED)
 """One that is on its way may have happened by the time that anybody looks."""
 
+_OTHER_DASHES = (
+    "\N{MINUS SIGN}\N{HYPHEN BULLET}\N{MODIFIER LETTER MINUS SIGN}\N{HEAVY MINUS SIGN}"
+    "\N{SWUNG DASH}"
+)
+
 _set_key = Update(lambda: ToolCall.objects.filter(pk=Slot("id", ToolCall, "id")), ["business_key"])
 
 
 def key_part(arguments: Any, path: str) -> str:
-    """Without letter case and spacing. 1001 and "1001" are the same. Empty if it is not given."""
+    """Without case, spacing or kinds of dash. 1001 is "1001". Empty if it is not given."""
     value = next(iter(values_at(arguments, path)), None)
     if value is None or value is MISSING:
         return ""
-    return loosely(value if isinstance(value, str) else exact_json.canonical(value).decode())
+    text = loosely(value if isinstance(value, str) else exact_json.canonical(value).decode())
+    return "".join("-" if _is_dash(char) else char for char in text)
+
+
+def _is_dash(char: str) -> bool:
+    return unicodedata.category(char) == "Pd" or char in _OTHER_DASHES
 
 
 def business_key(tool: str, paths: Sequence[str], arguments: Any) -> str:
+    """Of the values alone, in their own order, so that it outlasts the renaming of an argument."""
     if not paths:
         return ""
-    parts = [key_part(arguments, path) for path in sorted(paths)]
+    parts = sorted(filter(None, (key_part(arguments, path) for path in paths)))
     return hashlib.sha256(exact_json.encode([tool, parts])).hexdigest()
 
 
@@ -63,13 +75,22 @@ def keyed_calls() -> QuerySet[ToolCall]:
 
 @receiver(post_save, sender=Tool)
 def _key_earlier_calls(instance: Tool, created: bool, **_: Any) -> None:
-    """A key also finds the writes that were made before it was named."""
-    if created:
+    """A key also finds the writes that were made before it was named. None is forgotten."""
+    if created or not instance.business_key:
         return
-    latest = instance.history.values_list("business_key", flat=True)[:2]
-    if all(paths == instance.business_key for paths in latest):
+    keys = instance.history.values_list("business_key", flat=True)
+    if all(paths == instance.business_key for paths in keys[:2]):
         return
-    calls = ToolCall.objects.filter(tool=instance.key, is_write=True, rehearsal=False)
-    for call_id, arguments in list(calls.values_list("id", "arguments")):
-        key = business_key(instance.key, instance.business_key, arguments)
-        _set_key(id=call_id, business_key=key)
+    earlier = list(dict.fromkeys(tuple(paths) for paths in keys if paths))
+    calls = keyed_calls().filter(tool=instance.key)
+    for call_id, arguments, digest in list(calls.values_list("id", "arguments", "business_key")):
+        paths = instance.business_key
+        if not has_whole_key(arguments, paths):
+            if digest:
+                continue
+            paths = next((old for old in earlier if has_whole_key(arguments, old)), paths)
+        _set_key(id=call_id, business_key=business_key(instance.key, paths, arguments))
+
+
+def has_whole_key(arguments: Any, paths: Sequence[str]) -> bool:
+    return all(key_part(arguments, path) for path in paths)

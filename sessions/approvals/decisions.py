@@ -19,6 +19,7 @@ from config.core.shapes import Frozen, NoNul
 from sessions.approvals import transitions
 from sessions.approvals.business_keys import repeats_among
 from sessions.approvals.cases import close_cases, open_case
+from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.recording import record, together
 from sessions.approvals.signatures import (
     may_sign,
@@ -104,7 +105,8 @@ def decide_calls(
 ) -> dict[uuid.UUID, Refusal]:
     """One signature for many calls of a run. Returns those that were refused, each with why.
 
-    A write that has been made already, or whose binding facts have changed, is refused here.
+    A duplicate, of a write that is made or that waits, is refused here. So is a call whose binding
+    facts have changed.
     """
     return _decide_all(run_id, ids, _Verdict(approve, reason.strip()), actor)
 
@@ -117,16 +119,29 @@ def _decide_all(
         actor, stamp = present_caller(actor.id)
         prefetch_related_objects(calls, "signatures__user__groups")
         repeats = repeats_among(calls)
+        twins = _twins_among(calls) if verdict.approve and not verdict.is_on_its_card else set()
         for call in calls:
             was_pending = call.state == State.PENDING
             try:
-                _decide(run, call, verdict, actor, is_repeat=call.pk in repeats)
+                _decide(
+                    run,
+                    call,
+                    verdict,
+                    actor,
+                    is_repeat=call.pk in repeats,
+                    is_twin=call.pk in twins,
+                )
             except Refusal as refusal:
                 refused[call.pk] = refusal
             else:
                 if was_pending and call.state == State.REJECTED:
                     open_case(call, verdict.reason, stamp)
     return refused
+
+
+def _twins_among(calls: list[ToolCall]) -> set[uuid.UUID]:
+    keyed = ToolCall.objects.filter(pk__in=[call.pk for call in calls if call.business_key])
+    return set(keyed.filter(is_duplicate(keyed)).values_list("id", flat=True))
 
 
 @contextmanager
@@ -143,7 +158,9 @@ def _locked(
         transitions.continue_if_ready(run)
 
 
-def _decide(run: Run, call: ToolCall, verdict: _Verdict, actor: Caller, *, is_repeat: bool) -> None:
+def _decide(
+    run: Run, call: ToolCall, verdict: _Verdict, actor: Caller, *, is_repeat: bool, is_twin: bool
+) -> None:
     """It raises a Refusal only before it has changed anything."""
     approve, reason = verdict.approve, verdict.reason
     earlier = next((given for given in call.signatures.all() if given.user_id == actor.id), None)
@@ -162,6 +179,8 @@ def _decide(run: Run, call: ToolCall, verdict: _Verdict, actor: Caller, *, is_re
     if not earlier:
         if approve:
             _check_what_was_seen(call, verdict, is_repeat=is_repeat)
+            if is_twin:
+                raise Duplicate(_("Another write has the same key. Open this one to approve it."))
         _sign(call, verdict, actor, accepts_duplicate=approve and is_repeat)
         approvers.append(actor)
     if not approve:

@@ -170,10 +170,10 @@ def end_wait(
 def lose_answer(call: ToolCall, session_id: uuid.UUID, why: str) -> None:
     """The request may have left, and no answer came. A write now waits for a person."""
     if call.is_write:
-        call.explanation = _("No answer came: %s.") % why
+        call.explanation = _("No result came back: %s.") % why
         move(call, State.UNKNOWN)
     else:
-        end(call, session_id, State.FAILED, _("No answer came: %s.") % why)
+        end(call, session_id, State.FAILED, _("No result came back: %s.") % why)
 
 
 def abandon(call: ToolCall, session_id: uuid.UUID, why: str, *, actor: str | None) -> None:

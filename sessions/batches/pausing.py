@@ -3,7 +3,7 @@
 import uuid
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, When
 from django.dispatch import Signal
 from django.utils.translation import gettext as _
 
@@ -41,6 +41,28 @@ def count_outcome(row: ToolCall) -> None:
     due = batch.filter(misses_in_a_row__gte=PAUSE_AFTER, pause_reason="")
     if is_more_to_send and due.update(pause_reason=reason):
         _announce("batch.paused", batch.get(), audit.SYSTEM)
+
+
+def in_sending_order(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
+    """A row that was held goes last, so that one bad record keeps no other row waiting."""
+    return calls.order_by(Case(When(explanation="", then=0), default=1), "position")
+
+
+def is_worth_holding(call: ToolCall) -> bool:
+    """Not a second time if later rows have gone: the server works, and the fault is the row's."""
+    if not call.batch_id:
+        return False
+    later = ToolCall.objects.filter(batch=call.batch_id, position__gt=call.position)
+    return not (call.explanation and later.filter(sent_at__isnull=False).exists())
+
+
+def hold_row(row: ToolCall, why: str) -> None:
+    """Nothing has left, so the row stays approved and its batch pauses. The run is locked."""
+    ToolCall.objects.filter(pk=row.pk).update(explanation=why)
+    reason = _("Row %(row)s is still approved. %(why)s") % {"row": row.row_number, "why": why}
+    batch = Batch.objects.filter(pk=row.batch_id)
+    batch.update(pause_reason=reason)
+    _announce("batch.paused", batch.get(), audit.SYSTEM)
 
 
 @transaction.atomic

@@ -19,14 +19,14 @@ from agents.gate import decide
 from agents.live import LiveAgent, LiveTool, live_tool
 from agents.rules.fields import MISSING, SchemaField, schema_fields, values_at
 from agents.rules.sign_off import Mode
+from agents.tool_requests import send, tool_request
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.database import in_database
 from config.core.identity import Signer, live_signer
 from mcp_servers.calls import Outcome
 from mcp_servers.lookups import Fact, LookupSpec
-from sessions.batches.rows import fill
-from sessions.engine.requests import send, tool_request
+from sessions.batches.values import fill
 from sessions.models import ToolCall
 
 Result = TypeVar("Result")
@@ -49,6 +49,8 @@ class _Read:
 class _Answer:
     record: Any = None
     problem: str = ""
+    may_pass: bool = False
+    """The problem is with the server or our access to it, and says nothing about the record."""
 
 
 class FactsWanted(Exception):
@@ -85,6 +87,11 @@ class Facts:
             raise FactsWanted
         return found
 
+    def may_be_read_later(self, facts: Sequence[dict[str, Any]]) -> bool:
+        """Whether that holds for each binding one of these that could not be read."""
+        passing = {answer.problem for answer in self._answers.values() if answer.may_pass}
+        return all(f["problem"] in passing for f in facts if f["binding"] and "problem" in f)
+
     def _answer(
         self, spec: LookupSpec, call: ToolCall, agent: LiveAgent, caller: Caller, stamp: uuid.UUID
     ) -> _Answer:
@@ -95,7 +102,8 @@ class Facts:
             tool, (pin, fields) = live_tool(stamp, spec.tool), _as_pinned(stamp, spec.tool)
             arguments = fill(values, fields)
             if problem := _why_not_to_read(pin, tool, agent, caller, arguments):
-                self._answers[key] = _Answer(problem=problem)
+                is_off = not tool.available or tool.stop_reason is not None
+                self._answers[key] = _Answer(problem=problem, may_pass=is_off)
             else:
                 self._wanted[key] = _Read(tool, arguments, caller, live_signer(stamp))
         return self._answers.get(key, _Answer())
@@ -144,14 +152,17 @@ async def _ask(read: _Read) -> tuple[_Answer, bool]:
     try:
         reply = await asyncio.wait_for(send(request), read.tool.timeout_seconds)
     except TimeoutError:
-        return _Answer(problem=_("%s did not answer in time.") % read.tool.key), True
+        return _Answer(problem=_("%s did not answer in time.") % read.tool.key, may_pass=True), True
     if reply.outcome is not Outcome.SUCCEEDED:
         problem = f"{read.tool.key}: {reply.text[:300]}"
-        return _Answer(problem=problem), reply.outcome is not Outcome.REFUSED
+        is_down = reply.outcome is not Outcome.REFUSED
+        return _Answer(problem=problem, may_pass=is_down or reply.is_forbidden), is_down
     try:
         return _Answer(exact_json.loads(reply.text)), False
     except ValueError:
-        return _Answer(problem=_("%s did not answer with JSON.") % read.tool.key), False
+        return _Answer(
+            problem=_("%s did not answer with JSON.") % read.tool.key, may_pass=True
+        ), False
 
 
 def _pick(spec: LookupSpec, answer: _Answer) -> list[dict[str, Any]]:
@@ -177,9 +188,15 @@ def _value(fact: Fact, record: Any, tool: str) -> dict[str, Any]:
         return {"problem": _("%(tool)s found %(count)d records, not one.") % parts}
     if values[0] is MISSING:
         return {"problem": _("The answer of %(tool)s has no “%(path)s”.") % parts}
+    if fact.binding and _is_empty(values[0]):
+        return {"problem": _("In the answer of %(tool)s, “%(path)s” is empty.") % parts}
     if len(exact_json.encode(values[0])) > MAX_FACT_LENGTH:
         return {"problem": _("“%(path)s” of %(tool)s is too long for a card.") % parts}
     return {"value": values[0]}
+
+
+def _is_empty(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else value in (None, [], {})
 
 
 def unread_binding_fact(facts: Sequence[dict[str, Any]]) -> str:

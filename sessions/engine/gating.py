@@ -34,7 +34,7 @@ class Gated:
 def identify(call: ToolCall, tool: LiveTool) -> None:
     """Set what its duplicates are found by."""
     call.fingerprint = call.fingerprint or _fingerprint(tool, call.arguments)
-    if tool.is_write:
+    if tool.is_write and tool.business_key:
         call.business_key = business_key(tool.key, tool.business_key, call.arguments)
 
 

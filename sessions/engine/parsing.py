@@ -1,5 +1,6 @@
 """From what a model wrote to calls that have not met the gate yet."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ class Parsed:
     """The model's own. One with a state does not go to the gate."""
     batches: list[Batch] = field(default_factory=list)
     rows: list[ToolCall] = field(default_factory=list)
+    with_own_amounts: set[uuid.UUID] = field(default_factory=set)
+    """The batches whose amounts the agent wrote or computed."""
 
 
 def run_queries(run: ActiveRun, step: Step) -> Queries:
@@ -103,13 +106,15 @@ def _add_batch(
         raise BadArguments(f"`tool` must be one of: {', '.join(run.agent.offered)}.")
     if len(parsed.rows) + len(queried.result.rows) > MAX_ROWS:
         raise BadArguments(f"The batches of one answer have at most {MAX_ROWS} rows together.")
-    rows = arguments_by_row(tool, call.arguments["arguments"], queried.result)
+    filled = arguments_by_row(tool, call.arguments["arguments"], queried)
     call.state = State.RUNNING
-    parsed.batches.append(Batch(call=call, tool=tool.key, notes=queried.notes))
+    parsed.batches.append(Batch(call=call, tool=tool.key, notes=filled.notes))
+    if filled.has_own_amounts:
+        parsed.with_own_amounts.add(call.pk)
     first = len(parsed.calls) + len(parsed.rows)
     parsed.rows += [
         _new_call(run, step, at, tool.key, arguments=given, batch_id=call.pk, row_number=number)
-        for at, (number, given) in enumerate(rows, first)
+        for at, (number, given) in enumerate(filled.rows, first)
     ]
 
 

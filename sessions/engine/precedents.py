@@ -1,7 +1,7 @@
 """What earlier calls mean for new ones. However many are asked about, it takes a few queries."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -15,7 +15,7 @@ from agents.live import LiveTool
 from agents.rules.caps import CapSpec
 from agents.rules.fields import exact_sum
 from agents.snapshot import MAX_DELEGATION_DEPTH
-from sessions.approvals.business_keys import MADE, key_part, keyed_calls
+from sessions.approvals.business_keys import MADE, has_whole_key, keyed_calls
 from sessions.models import Run, ToolCall
 
 State = ToolCall.State
@@ -27,8 +27,9 @@ UNSENT = {State.PENDING, State.APPROVED}
 class Precedents:
     """For calls that are being proposed, or for one that is about to be sent."""
 
-    def __init__(self, calls: Sequence[ToolCall]) -> None:
-        self._calls = calls
+    def __init__(self, calls: Sequence[ToolCall], with_own_amounts: Container[object] = ()) -> None:
+        """`with_own_amounts` has the ids of batches whose amounts are no table's cells."""
+        self._calls, self._with_own_amounts = calls, with_own_amounts
         # Of two twins, the later one carries the warning.
         self._unsent = set() if calls and calls[0].state == State.APPROVED else UNSENT
         self._used: dict[tuple[int, str, str], Decimal] = {}
@@ -40,12 +41,15 @@ class Precedents:
         is_write = call.is_write or tool.is_write
         equal = self._equal[call.fingerprint] if is_write else set()
         keyed = self._keyed[call.business_key] if call.business_key else set()
+        cautions = list(_cautions(call, tool, keyed))
+        if is_write and call.batch_id in self._with_own_amounts:
+            cautions.append(_("The agent wrote or computed the amounts of this batch."))
         return History(
             equal_write_unknown=State.UNKNOWN in equal | keyed,
             equal_write_sent_recently=bool(equal - UNSENT) and not keyed,
             equal_write_waiting=bool(equal & UNSENT) and not keyed,
             used_today={cap.field: self._used_today(agent_id, cap) for cap in caps},
-            cautions=tuple(_cautions(call, tool, keyed)),
+            cautions=tuple(cautions),
             facts=call.fact_values,
             batch=call.batch_figures,
         )
@@ -85,12 +89,12 @@ class Precedents:
 
 
 def _cautions(call: ToolCall, tool: LiveTool, keyed: set[str]) -> Iterator[str]:
-    key = _(" and ").join(tool.business_key)
+    key = _(" and ").join(tool.business_key) or _("business key")
     if not keyed.isdisjoint(MADE):
         yield _("A write with the same %s has already been made.") % key
     elif keyed:
         yield _("A write with the same %s is waiting to be sent.") % key
-    if call.business_key and not all(key_part(call.arguments, p) for p in tool.business_key):
+    if call.business_key and not has_whole_key(call.arguments, tool.business_key):
         yield _("Without %s, a duplicate cannot be recognised.") % key
     if any("value" not in fact for fact in call.facts or ()):
         yield _("Some facts could not be read.")

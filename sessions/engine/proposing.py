@@ -68,7 +68,8 @@ def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> 
             turn.has_guarded_calls = True
     calls = [*parsed.calls, *parsed.rows]
     turn.reads += [BuiltinCall(run, c, caller, stamp) for c in calls if c.state == State.SENDING]
-    _Gate(run, caller, stamp, turn).decide([call for call in calls if not call.state], facts)
+    undecided = [call for call in calls if not call.state]
+    _Gate(run, caller, stamp, turn).decide(undecided, facts, parsed.with_own_amounts)
     turn.blocks.append(record_step(run, step, history_entries(run, step, parsed.calls)))
     for row in parsed.rows:
         row.answered = row.has_ended
@@ -111,7 +112,7 @@ class _Gate:
         self._out_of_reach: dict[tuple[Signers, ...], bool] = {}
         self._must_connect: dict[str, bool] = {}
 
-    def decide(self, calls: list[ToolCall], facts: Facts) -> None:
+    def decide(self, calls: list[ToolCall], facts: Facts, with_own_amounts: set[uuid.UUID]) -> None:
         by_tool = defaultdict(list)
         for call in calls:
             by_tool[call.tool].append(call)
@@ -122,7 +123,7 @@ class _Gate:
             for call in alike:
                 call.batch_figures = figures
                 identify(call, live_tool(self._stamp, key))
-        precedents = Precedents(calls)
+        precedents = Precedents(calls, with_own_amounts)
         for call in calls:
             self._decide(call, precedents)
             precedents.add(call)

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from agents.gate import Decision, combine
 from agents.live import LiveTool, live_agent, live_tool
 from agents.rules.sign_off import Mode
+from agents.tool_requests import tool_request
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
 from config.core.identity import live_signer
@@ -21,6 +22,7 @@ from mcp_servers.oauth.grants import request_to_connect
 from sessions.approvals import transitions
 from sessions.approvals.business_keys import repeats_among
 from sessions.approvals.signatures import standing_approvers, still_missing
+from sessions.batches.pausing import hold_row, is_worth_holding
 from sessions.engine import leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun
@@ -30,7 +32,6 @@ from sessions.engine.events import StoredBlock
 from sessions.engine.facts import Facts, take_in, unread_binding_fact
 from sessions.engine.gating import identify, is_barred, pass_gate
 from sessions.engine.precedents import Precedents
-from sessions.engine.requests import tool_request
 from sessions.models import ToolCall, TraceStep
 
 State = ToolCall.State
@@ -76,17 +77,21 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch 
         why = _("The server's address changed after this call was proposed.")
         transitions.end(call, run.session_id, State.WITHDRAWN, why)
         return None
-    unread, facts_changed = "", False
+    unread, facts_changed, may_pass = "", False, False
     if tool.lookups and not is_barred(run, call, caller, stamp):
         [found] = facts.of([call], agent, caller, stamp)
-        unread = unread_binding_fact(found)
+        unread, may_pass = unread_binding_fact(found), facts.may_be_read_later(found)
         facts_changed = not unread and take_in(call, found)
     identify(call, tool)
     decision = pass_gate(run, call, caller, stamp, Precedents([call])).decision
     call.is_write = call.is_write or tool.is_write
     if ending := _ending_before_sending(call, tool, decision, unread):
-        transitions.end(call, run.session_id, *ending)
+        if ending[0] == State.FAILED and may_pass and is_worth_holding(call):
+            hold_row(call, unread)
+        else:
+            transitions.end(call, run.session_id, *ending)
         return None
+    call.explanation = ""
     if not call.decision.demand.covers(decision.demand):
         call.adopt(combine([_from_now(decision, call), call.decision]))
     if voided := _void_signatures(call, facts_changed):
@@ -178,7 +183,7 @@ def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None
     elif reply.outcome is Outcome.NOT_SENT:
         call.explanation = _("The call was not sent: %s.") % reply.text
     elif reply.outcome is Outcome.NO_ANSWER:
-        call.explanation = _("No answer came: %s.") % reply.text
+        call.explanation = _("No result came back: %s.") % reply.text
     else:
         call.result = reply.text
         if late:

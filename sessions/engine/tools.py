@@ -10,12 +10,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.rules.sign_off import Mode
+from agents.tool_requests import load_tool_client, send
 from config.core.breakers import count_failure, count_success
 from config.core.broadcast import spawn
 from config.core.database import DatabaseDown, in_database
 from config.core.installation import read_live_stamp
 from mcp_servers.calls import OnProgress, Outcome, ToolReply
-from sessions.batches.pausing import sendable_calls
+from sessions.batches.pausing import in_sending_order, sendable_calls
 from sessions.engine import feed, leases
 from sessions.engine.activating import refresh
 from sessions.engine.active import ActiveRun, RunFailure
@@ -23,7 +24,6 @@ from sessions.engine.blocks import session_blocks
 from sessions.engine.builtins import BuiltinCall, run_builtin
 from sessions.engine.events import Progress
 from sessions.engine.facts import Facts
-from sessions.engine.requests import load_tool_client, send
 from sessions.engine.sending import (
     Dispatch,
     begin_sending,
@@ -137,7 +137,7 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
     """Under the run's lock, so that no decision slips in between looking and starting to wait."""
     leases.hold(run)
     Run.objects.filter(pk=run.id).update(deadline_at=run.deadline_at)
-    sendable = sendable_calls(run.id).order_by("position")
+    sendable = in_sending_order(sendable_calls(run.id))
     if approved := list(sendable.values_list("id", flat=True)[:SENT_BETWEEN_LOOKS]):
         return approved
     if ToolCall.objects.filter(run=run.id, answered=False).exists():

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence, Set
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Any
 
 from agents.arguments import BadArguments
 from agents.knowledge.spreadsheets import KnowledgeTable, tables_for
@@ -22,25 +23,32 @@ from sessions.models import FileTable
 
 
 @dataclass(frozen=True, slots=True)
-class _Table:
+class Table:
     source: TableSource
     describe: Callable[[], str]
     caveats: Sequence[str] = ()
     """Told with every result. An upload's came with its message."""
+    file: str = ""
+    """The name of the upload that it is from."""
+    stored_as: tuple[str, int] | None = None
+
+    def notes(self) -> Sequence[str]:
+        return _details(*self.stored_as)["notes"] if self.stored_as else self.caveats
 
 
-def tables_in_reach(call: BuiltinCall) -> dict[str, _Table]:
+def tables_in_reach(call: BuiltinCall) -> dict[str, Table]:
     tables = {}
     for note in files_in(block.data for block in call.run.blocks):
         for position, (name, digest) in enumerate(note["tables"]):
             source = TableSource(digest, partial(read_blob, digest))
-            tables[name] = _Table(source, partial(_describe_upload, name, note["id"], position))
+            describe = partial(_describe_upload, name, note["id"], position)
+            tables[name] = Table(source, describe, (), note["name"], (note["id"], position))
     for call_id, note in result_tables_in(block.data for block in call.run.blocks).items():
         name, source = note["name"], TableSource(call_id, partial(load_result, call_id))
-        tables[name] = _Table(source, partial(_describe_result, name, call_id), note["caveats"])
+        tables[name] = Table(source, partial(_describe_result, name, call_id), note["caveats"])
     for known in tables_for(call.run.agent.snapshot, call.caller):
         name = sql_name(known.name, tables) if known.name in tables else known.name
-        tables[name] = _Table(known.source, partial(_describe_known, name, known), known.notes)
+        tables[name] = Table(known.source, partial(_describe_known, name, known), known.notes)
     return tables
 
 
@@ -58,8 +66,11 @@ def _describe_result(name: str, call_id: str) -> str:
 
 
 def _describe_upload(name: str, file_id: str, position: int) -> str:
-    tables = FileTable.objects.filter(file=uuid.UUID(file_id))
-    return describe_table(name, tables[position].details)
+    return describe_table(name, _details(file_id, position))
+
+
+def _details(file_id: str, position: int) -> dict[str, Any]:
+    return FileTable.objects.filter(file=uuid.UUID(file_id))[position].details
 
 
 def _answer(call: BuiltinCall) -> BuiltinResult:

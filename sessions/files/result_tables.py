@@ -14,6 +14,7 @@ from agents.knowledge.reading.isolation import Crashed, OutOfMemory, OutOfTime, 
 from agents.knowledge.tables import sql_name
 from agents.knowledge.tables.query import LIMITS, BadQuery
 from agents.knowledge.tables.records import RecordTable, table_of_records
+from agents.paging import sign_of_more
 from config.core import exact_json
 from sessions.files.attaching import describe_table
 from sessions.files.cells import shortened
@@ -27,11 +28,6 @@ EARLIER_TABLES = "result_tables"
 """In a summary's data: the notes of the results that it stands for, by call."""
 
 _BEGINS_AS_JSON = re.compile(r"\s*[\[{]")
-_SAYS_MORE = re.compile(
-    r"(is)?(cut|truncated)|has(more|next)(page)?|(odata)?next(page|records)?(cursor|link|token|url)?"
-)
-_SAYS_TOTAL = re.compile(r"(odata|total)?count|total(size|items|rows|results|records|elements)")
-_PAGING = ("meta", "links", "paging", "pagination", "pageinfo")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +39,7 @@ class TabularResult:
     @property
     def caveats(self) -> list[str]:
         count = len(self.table.rows)
-        if not _has_more(self.other_fields, count):
+        if not sign_of_more(self.other_fields, count, total_counts=False):
             return []
         return [
             f"Incomplete: the tool gave only {count} rows, and has more. Totals and counts are of "
@@ -106,19 +102,6 @@ def _as_json(text: str) -> Any:
 
 def _is_list_of_objects(value: Any) -> bool:
     return bool(value) and isinstance(value, list) and all(isinstance(v, dict) for v in value)
-
-
-def _has_more(fields: dict[str, Any], count: int) -> bool:
-    """As SQL tools say it, and APIs that answer in pages."""
-    for key, value in fields.items():
-        word = re.sub(r"[^a-z]", "", key.lower())
-        if (
-            (value and _SAYS_MORE.fullmatch(word))
-            or (type(value) is int and value > count and _SAYS_TOTAL.fullmatch(word))
-            or (word in _PAGING and isinstance(value, dict) and _has_more(value, count))
-        ):
-            return True
-    return False
 
 
 def result_tables_in(blocks_data: Iterable[Any]) -> dict[str, dict[str, Any]]:

@@ -124,7 +124,9 @@ def test_a_lost_reply_waits_for_a_person_and_blocks_an_equal_write(
     unknown = requester.approval_in(approval, "unknown")
 
     assert unknown["idempotency_key"] == ledger.payments[0].headers["idempotency-key"]
-    assert requester.until(run, "waiting")["calls"][0]["explanation"].startswith("No answer came")
+    assert requester.until(run, "waiting")["calls"][0]["explanation"].startswith(
+        "No result came back"
+    )
     assert api("colleague").ask(pay(20_000))["calls"][0]["status"] == "denied"
     assert requester.record(approval, True).status_code == 403
 

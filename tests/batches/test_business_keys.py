@@ -1,9 +1,21 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
-from sessions.models import ToolCall
-from tests.batches.conftest import counts, invoices, pay_one, propose, rows_of, rule, sheet, sign
+from sessions.approvals.business_keys import business_key
+from sessions.models import Batch, ToolCall
+from tests.batches.conftest import (
+    act,
+    counts,
+    invoices,
+    pay_one,
+    propose,
+    rows_of,
+    rule,
+    sheet,
+    sign,
+)
 from tests.support import builders
 from tests.support.environment import eventually
 
@@ -46,10 +58,16 @@ def test_a_key_finds_writes_of_other_agents_and_from_before_it_was_named(agent, 
 
 def test_of_twins_that_are_both_approved_only_one_is_sent(agent, keyed, requester, model, books):
     run = propose(requester, model, sheet("S1,A-1,5.00,EUR", "S1,a-1 ,6.00,EUR"))
-    twin = requester.approval(rows_of(requester, run)[1])
+    first, twin = map(requester.approval, rows_of(requester, run))
     assert twin["duplicates"] == ["pending"]
 
-    sign(requester, run, reason="Month end")
+    assert sign(requester, run, reason="Month end").json()["code"] == "duplicate"
+    assert (counts(requester.run(run)), books.paid) == ({"pending": 2}, [])
+
+    Batch.objects.update(pause_reason="So that both are signed before either is sent.")
+    decide(requester, first)
+    decide(requester, twin)
+    act(requester, run, "resume")
 
     eventually(lambda: counts(requester.run(run)) == {"succeeded": 1, "pending": 1})
     assert (requester.approval(twin)["signatures"], len(books.paid)) == ([], 1)
@@ -91,3 +109,27 @@ def test_leaving_part_of_the_key_out_needs_a_person(agent, keyed, requester, mod
     [approval] = pay_one(requester, model, invoice=" ")["approvals"]
 
     assert "a duplicate cannot be recognised" in approval["reason"]
+
+
+@pytest.mark.parametrize("dash", "\u2010\u2011\u2012\u2013\u2014\u2212\uff0d")
+def test_every_dash_is_the_same(dash):
+    keys = {business_key("erp.pay", ["no"], {"no": f"A{each}1"}) for each in (dash, "-")}
+
+    assert len(keys) == 1
+
+
+@pytest.mark.parametrize("is_cleared_first", [False, True])
+def test_renaming_a_key_argument_forgets_no_payment(
+    agent, keyed, requester, model, is_cleared_first
+):
+    tool = builders.tool("ledger.pay_invoice")
+    if is_cleared_first:
+        tool = builders.change(tool, business_key=[])
+    paid(requester, model)
+
+    tool = builders.change(tool, business_key=[])
+    renamed = {"type": "object", "properties": {"supplier": {}, "voucher": {}}}
+    builders.change(tool, input_schema=renamed, business_key=["supplier", "voucher"])
+
+    again = {"supplier": "S1", "voucher": "INV-1"}
+    assert ToolCall.objects.get().business_key == business_key(tool.key, list(again), again)

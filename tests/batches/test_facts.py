@@ -1,5 +1,13 @@
+from decimal import Decimal
+
+import pytest
+
+from agents.checks import rule_problems
+from agents.loosening import implies
+from agents.rules.conditions import Condition, Match
+from agents.rules.rule import Rule
 from agents.switches import set_stop_switch
-from tests.batches.conftest import counts, invoices, pay_one, propose, rule, sign
+from tests.batches.conftest import act, counts, invoices, pay_one, propose, rule, sign
 from tests.support import builders
 from tests.support.environment import eventually
 
@@ -86,3 +94,65 @@ def test_a_batch_reads_each_once_and_again_for_each_row(agent, facts, requester,
     eventually(lambda: counts(requester.run(run)) == {"succeeded": 4, "pending": 2})
     assert sign(requester, run).json()["code"] == "facts_changed"
     assert {supplier for supplier, _ in books.paid} == {"S1", "S3"}
+
+
+@pytest.mark.parametrize("iban", [None, " "])
+def test_an_empty_binding_fact_is_not_known(agent, facts, requester, model, books, iban):
+    books.accounts["S1"] = iban
+
+    [call] = pay_one(requester, model)["calls"]
+
+    assert (call["status"], "is empty" in call["explanation"]) == ("failed", True)
+
+
+def test_signed_rows_outlast_an_outage_of_the_lookup(agent, facts, requester, model, books, ledger):
+    run = propose(requester, model, invoices(3))
+    del books.accounts["S2"]
+    ledger.stop()
+    sign(requester, run)
+
+    paused = eventually(lambda: (now := requester.run(run))["batches"][0]["paused"] and now)
+    assert counts(requester.until(paused, "waiting")) == {"approved": 3}
+    assert "“iban” could not be checked" in str(paused["batches"][0])
+
+    ledger.start()
+    act(requester, run, "resume")
+    assert counts(requester.finished(run)) == {"succeeded": 2, "failed": 1}
+    assert [supplier for supplier, _invoice in books.paid] == ["S3", "S1"]
+
+
+OVER_BALANCE = Condition(field="amount", op="gt", value="@facts.balance")
+
+
+@pytest.mark.parametrize(
+    ("known", "match"),
+    [
+        ({"balance": Decimal("9.99")}, Match.YES),
+        ({"balance": "10.00"}, Match.NO),
+        ({"balance": "n/a"}, Match.DOUBT),
+        ({"balance": None}, Match.DOUBT),
+        ({}, Match.DOUBT),
+    ],
+)
+def test_an_argument_is_compared_with_a_fact(known, match):
+    assert OVER_BALANCE.test({"amount": 10, "@facts": known}) is match
+
+
+def test_a_comparison_with_a_fact_implies_only_itself():
+    fixed = Condition(field="amount", op="gt", value=5)
+
+    assert implies([OVER_BALANCE], [OVER_BALANCE])
+    assert not implies([OVER_BALANCE], [fixed])
+    assert not implies([fixed], [OVER_BALANCE])
+
+
+def test_a_rule_on_the_balance_decides_and_an_unknown_fact_is_refused(
+    agent, facts, requester, model
+):
+    rule(agent, "deny", ("amount", "gt", "@facts.balance"))
+    misspelt = OVER_BALANCE.model_copy(update={"value": "@facts.balanse"})
+    unsound = Rule(tool=facts.tool.key, mode="deny", when=[misspelt])
+
+    assert pay_one(requester, model, amount=1001)["calls"][0]["status"] == "denied"
+    assert pay_one(requester, model, amount=1000)["calls"][0]["status"] == "pending"
+    assert "no field “@facts.balanse”" in next(rule_problems(unsound, facts.tool.input_schema))

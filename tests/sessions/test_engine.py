@@ -70,7 +70,9 @@ def test_a_read_that_times_out_is_an_observation(agent, requester, ledger):
 
     run = requester.ask('call balance {"account": "1"}')
 
-    assert run["output"] == "The tool said: Error: No answer came: it timed out after 1 seconds."
+    assert (
+        run["output"] == "The tool said: Error: No result came back: it timed out after 1 seconds."
+    )
 
 
 def test_the_step_limit_ends_a_run_that_goes_in_circles(agent, requester, model):

@@ -19,12 +19,13 @@ from agents.admin.rules.numbers import read_number
 from agents.admin.rules.schema import Kind, as_text, choice_label, path_label
 from agents.admin.rules.subjects import Subjects
 from agents.business.live import Values
-from agents.rules.conditions import ORDERINGS, Condition, Op, Over
+from agents.rules.conditions import ORDERINGS, Condition, Op, Over, names_fact
 from agents.rules.context import BATCH, FACTS
 from agents.rules.fields import EACH
 
 MAX_CONDITIONS = 20
 MAX_VALUE_LENGTH = 100_000
+MAX_FACTS_HINTED = 5
 
 _EQUALITIES = [Op.EQ, Op.NE]
 _LISTS = [Op.IN, Op.NOT_IN]
@@ -144,6 +145,9 @@ class ConditionRows(forms.Widget):
         ops = [(op.value, op.label) for op in self.ops_for(row)]
         controls.append(control("op", _("Comparison"), _select(ops), row.op))
         widget, hint = self._value_widget(row)
+        facts = [path for path in self.offered if names_fact(path) and path != row.path]
+        if facts and isinstance(widget, UnfoldAdminTextInputWidget):
+            hint = f"{hint} {_('Or a fact: %s') % ', '.join(facts[:MAX_FACTS_HINTED])}".strip()
         return [*controls, control("value", _("Value"), widget, row.value, hint)]
 
     def _value_widget(self, row: Row) -> tuple[forms.Widget, str]:
@@ -241,6 +245,8 @@ class ConditionsField(forms.Field):
             raise ValidationError(_("Enter a value."))
         if len(lines) > 1 and row.op not in _LISTS:
             raise ValidationError(_("This comparison takes one value. Remove the other lines."))
+        if names_fact(lines[0]):
+            return list(lines)
         if row.op in ORDERINGS:
             return [read_number(lines[0])]
         return [kept[line] if line in kept else self._value(row, line) for line in lines]

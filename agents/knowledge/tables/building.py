@@ -13,7 +13,7 @@ from agents.knowledge.reading.sheets import Sheet, column_letters
 from agents.knowledge.tables.columns import TypedColumn, type_columns
 from agents.knowledge.tables.layout import Block, find_blocks
 from agents.knowledge.tables.names import sql_name
-from agents.knowledge.tables.prepared import ROW_COLUMN, Column, PreparedTable
+from agents.knowledge.tables.prepared import ROW_COLUMN, WRITTEN, Column, PreparedTable
 from agents.knowledge.tables.totals import set_totals_aside
 
 MAX_TABLES = 200
@@ -67,6 +67,7 @@ def _build_table(
         notes.append(_("Rows that are hidden or filtered out in the workbook are included."))
     typed.append(TypedColumn(ROW_COLUMN, [str(number) for number in numbers], numbers, "BIGINT"))
     columns = [Column(column.name, column.type, headings[column.name]) for column in typed]
+    typed += [TypedColumn(WRITTEN + c.name, c.written, numbers) for c in typed if c.written]
     return PreparedTable(name, columns, len(numbers), notes, _parquet(database, typed), sheet.name)
 
 

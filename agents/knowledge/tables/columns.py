@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import time
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 from django.utils.translation import gettext as _
 
@@ -21,6 +21,10 @@ _NAMES_CODE = re.compile(
     r"(?:^|_)(?:id|no|nr|code|ref|reference|sku|zip|postcode|plz|phone|iban|version)(?:_\d+)?$"
     r"|(?:号|号码|编码|代码|邮编|电话)$"
 )
+_NAMES_DOCUMENT = re.compile(
+    r"(?:^|_)(?:invoice|inv|ref|reference|referenz|document|doc|voucher|beleg|rechnungs?|facture)"
+    r"_?(?:number|num|nummer|no|nr|id)?(?:_\d+)?$"
+)
 _MAY_NAME_CODE = re.compile(r"(?:number|nummer|account|konto|invoice|order|tracking)$")
 _NAMES_AMOUNT = re.compile(r"amount|total|balance|price|value|revenue|betrag|额|价")
 _NAMES_RATE = re.compile(rf"(?:{_NAMES_AMOUNT.pattern}|cost|fee).*_(?:on|of|by|in|for)_|_per_")
@@ -30,7 +34,7 @@ _PADDED = re.compile(r"0[0-9]+")
 _MEASURE = re.compile(r"-?\d[\d.,]* ?[a-z]{1,5}")
 _DAY_COUNT = re.compile(r"4[3-9]\d{3}")
 """2017 to 2036, as a spreadsheet counts days."""
-_SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
+SHORTENED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 @dataclass
@@ -41,6 +45,8 @@ class TypedColumn:
     row_numbers: Sequence[int]
     type: str = "VARCHAR"
     notes: list[str] = field(default_factory=list)
+    written: Sequence[str] = ()
+    """The cells' own text, where the typed value reads otherwise."""
 
     def rows_where(self, test: Callable[[str], object]) -> str:
         rows = zip(self.row_numbers, self.cells, strict=True)
@@ -56,6 +62,8 @@ class TypedColumn:
     def convert(self, sql_type: str, values: dict[str, str]) -> None:
         if dashes := self.rows_where(DASHES.__contains__):
             self.note(_("A dash is read as an empty cell in rows %s.") % dashes)
+        if respelt := {cell for cell, value in values.items() if cell != value}:
+            self.written = [cell if cell in respelt else "" for cell in self.cells]
         self.type, self.cells = sql_type, [values.get(cell, "") for cell in self.cells]
 
 
@@ -90,7 +98,8 @@ def _type_or_amounts(column: TypedColumn) -> dict[str, Amount] | None:
     if _NAMES_DATE.search(column.name) and all(len(c) == 8 and c.isdigit() for c in distinct):
         _type_dates(column, {cell: f"{cell[:4]}-{cell[4:6]}-{cell[6:]}" for cell in distinct})
         return None
-    if sum(bool(read_amount(cell)) for cell in sample) * 2 < sum(map(is_figure, sample)):
+    has_dates = sum(bool(read_amount(cell)) for cell in sample) * 2 < sum(map(is_figure, sample))
+    if has_dates and not names_document(column.name):
         _type_dates(column, {cell: cell for cell in distinct})
         return None
     if _is_code(column.name, distinct):
@@ -119,10 +128,20 @@ def names_group(heading: str, position: int) -> bool:
     return position == 0 and not _NAMES_AMOUNT.search(name)
 
 
+def names_document(name: str) -> bool:
+    """As `invoice` does, but not `amount_per_invoice` or `date_of_invoice`."""
+    is_about_it = _NAMES_AMOUNT.search(name) or _NAMES_RATE.search(name) or _NAMES_DATE.search(name)
+    return bool(_NAMES_DOCUMENT.search(name)) and not is_about_it
+
+
+def names_code(name: str) -> bool:
+    return bool(_NAMES_CODE.search(name)) or names_document(name)
+
+
 def _is_code(name: str, cells: set[str]) -> bool:
-    if _NAMES_CODE.search(name):
+    if names_code(name):
         return True
-    if not all(cell.isalnum() or _SHORTENED.fullmatch(cell) for cell in cells):
+    if not all(cell.isalnum() or SHORTENED.fullmatch(cell) for cell in cells):
         return False
     lengths = set(map(len, cells))
     if (_MAY_NAME_CODE.search(name) and not _NAMES_RATE.search(name)) or max(lengths) > MAX_DIGITS:
@@ -134,7 +153,7 @@ def _is_code(name: str, cells: set[str]) -> bool:
 
 def _has_lost_digits(cell: str) -> bool:
     is_rounded = isinstance(cell, Number) and len(cell) > MAX_DIGITS and cell.isdigit()
-    return is_rounded or bool(_SHORTENED.fullmatch(cell))
+    return is_rounded or bool(SHORTENED.fullmatch(cell))
 
 
 def _decimal_mark(amounts: dict[str, Amount]) -> str | None:
@@ -201,8 +220,15 @@ def _store_decimals(column: TypedColumn, values: dict[str, str]) -> bool:
     decimals = max(len(value.partition(".")[2]) for value in values.values())
     if decimals > MAX_DECIMALS:
         column.note(_("Figures are rounded to %d decimals.") % MAX_DECIMALS)
-    column.convert(f"DECIMAL(38,{min(decimals, MAX_DECIMALS)})", values)
+    places = min(decimals, MAX_DECIMALS)
+    column.convert(f"DECIMAL(38,{places})", {c: _as_stored(v, places) for c, v in values.items()})
     return True
+
+
+def _as_stored(value: str, places: int) -> str:
+    """As a query gives it back, so that a cell that is written otherwise can be told."""
+    with localcontext(rounding=ROUND_HALF_UP):
+        return f"{Decimal(value):z.{places}f}"
 
 
 def _type_dates(column: TypedColumn, spellings: dict[str, str]) -> None:

@@ -2,6 +2,8 @@ from dataclasses import dataclass
 
 ROW_COLUMN = "source_row"
 """The last column of every table: the row's number as a spreadsheet shows it."""
+WRITTEN = "written:"
+"""Before a column's name, a hidden column: the text of each cell that typing has respelt."""
 
 
 @dataclass(frozen=True)

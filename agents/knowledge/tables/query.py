@@ -45,16 +45,52 @@ class TableSource:
 
 
 @dataclass(frozen=True)
+class TracedColumn:
+    is_computed: bool
+    copies: list[tuple[str, str]]
+    """Each table and column that it hands on untouched."""
+    respelt_inputs: list[str]
+    """Columns that it is computed from, and whose cells typing has respelt."""
+    spellings: list[set[str]]
+    """For each row, the cell as its file has it. None or several if that cannot be told."""
+
+
+@dataclass
+class Coverage:
+    """What became of a table's rows, by their numbers."""
+
+    row_count: int
+    is_known: bool
+    included: int = 0
+    left_out: list[int] = field(default_factory=list)
+    """The first few."""
+    left_out_count: int = 0
+    partly: list[int] = field(default_factory=list)
+    """Equal in what the query selects, and fewer in its result."""
+    repeated: list[int] = field(default_factory=list)
+    numbers: dict[int, int] = field(default_factory=dict)
+    """By the index of a row of the result."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    columns: list[TracedColumn]
+    coverage: dict[str, Coverage]
+
+
+@dataclass(frozen=True)
 class QueryResult:
     columns: list[str]
     rows: list[tuple[Value, ...]]
     is_cut: bool
     notes: list[str] = field(default_factory=list)
     """Which figures are approximate or may leave out cells. Show them with the rows."""
+    trace: Trace | None = None
+    """If it was asked for, and the result has rows and is whole and exact."""
 
 
 def run_query(
-    sql: str, tables: Mapping[str, TableSource], *, max_rows: int = MAX_ROWS
+    sql: str, tables: Mapping[str, TableSource], *, max_rows: int = MAX_ROWS, traced: bool = False
 ) -> QueryResult:
     """Blocks, and raises BadQuery. With no tables it is a calculator."""
     if len(sql) > MAX_SQL_LENGTH:
@@ -66,7 +102,7 @@ def run_query(
         for name, source in tables.items()
         if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE)
     }
-    arguments = (sql, named, list(tables), min(max_rows, MAX_ROWS), LIMITS.memory_mb)
+    arguments = (sql, named, list(tables), min(max_rows, MAX_ROWS), LIMITS.memory_mb, traced)
     try:
         return run_isolated("agents.knowledge.tables.sandbox.execute", *arguments, limits=LIMITS)
     except OutOfTime:

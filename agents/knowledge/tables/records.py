@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.knowledge.tables.names import sql_name
-from agents.knowledge.tables.prepared import ROW_COLUMN, Column
+from agents.knowledge.tables.prepared import ROW_COLUMN, WRITTEN, Column
 from config.core import exact_json
 
 MAX_COLUMNS = 500
@@ -100,6 +100,11 @@ def _all_read_as(read: Callable[[str], object], form: re.Pattern[str], texts: se
         return False
 
 
+def _is_respelt(sql_type: str, texts: set[str]) -> bool:
+    places = {len(text.partition(".")[2]) for text in texts}
+    return sql_type == "TIMESTAMP" or (sql_type.startswith("DECIMAL") and len(places) > 1)
+
+
 def as_parquet(table: RecordTable) -> bytes:
     """Runs in the isolated process. By way of JSON, in which empty text is not NULL."""
     import duckdb  # The web process does without it.
@@ -108,6 +113,9 @@ def as_parquet(table: RecordTable) -> bytes:
     lines = [exact_json.encode(dict(zip(names, row, strict=True))) for row in table.rows]
     Path("table.json").write_bytes(b"\n".join(lines))
     typed = ", ".join(f'"{each.name}"::{each.type} AS "{each.name}"' for each in table.columns)
+    for at, column in enumerate(table.columns):
+        if _is_respelt(column.type, {row[at] or "" for row in table.rows} - {""}):
+            typed += f', "{column.name}" AS "{WRITTEN}{column.name}"'
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
         database.execute(
             f"""

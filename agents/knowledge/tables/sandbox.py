@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from agents.knowledge.reading.document import storable
 from agents.knowledge.reading.isolation import OutOfMemory
 from agents.knowledge.reading.sheets import float_text
+from agents.knowledge.tables.prepared import WRITTEN
 from agents.knowledge.tables.query import BadQuery, QueryResult, Value
 
 MAX_CELLS = 2_000_000
@@ -47,10 +49,29 @@ _FORGIVES = re.compile(r"\btry(?:_\w+)?\s*\(", re.IGNORECASE)
 
 
 def execute(
-    sql: str, contents: dict[str, bytes], offered: list[str], max_rows: int, memory_mb: int
+    sql: str,
+    contents: dict[str, bytes],
+    offered: list[str],
+    max_rows: int,
+    memory_mb: int,
+    traced: bool,
+) -> QueryResult:
+    files = {name: f"{index}.parquet" for index, name in enumerate(contents)}
+    for name, path in files.items():
+        Path(path).write_bytes(contents[name])
+    result = _answer(sql, files, offered, max_rows, memory_mb)
+    if not (traced and result.rows) or result.is_cut or result.notes:
+        return result
+    from agents.knowledge.tables.tracing import trace  # Other queries do without its SQL parser.
+
+    return replace(result, trace=trace(sql, result, files))
+
+
+def _answer(
+    sql: str, files: dict[str, str], offered: list[str], max_rows: int, memory_mb: int
 ) -> QueryResult:
     try:
-        with _open_database(contents, memory_mb) as database:
+        with _open_database(files, memory_mb) as database:
             statements = database.extract_statements(sql)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
                 raise BadQuery(_("Send exactly one SELECT statement. The tables are read-only."))
@@ -66,7 +87,7 @@ def execute(
         raise BadQuery(_explain(error, offered)) from None
 
 
-def _open_database(contents: dict[str, bytes], memory_mb: int) -> duckdb.DuckDBPyConnection:
+def _open_database(files: dict[str, str], memory_mb: int) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         config={
             "threads": 2,
@@ -80,11 +101,10 @@ def _open_database(contents: dict[str, bytes], memory_mb: int) -> duckdb.DuckDBP
             "python_enable_replacements": False,
         }
     )
-    for index, (name, content) in enumerate(contents.items()):
-        path = Path(f"{index}.parquet")
-        path.write_bytes(content)
+    for name, path in files.items():
         identifier = name.replace('"', '""')
-        database.execute(f"""CREATE TABLE "{identifier}" AS FROM read_parquet('{path}')""")
+        shown = f"SELECT COLUMNS(lambda c: c NOT LIKE '{WRITTEN}%') FROM read_parquet('{path}')"
+        database.execute(f'CREATE TABLE "{identifier}" AS {shown}')
     database.execute(_MACROS + _LOCK)
     return database
 

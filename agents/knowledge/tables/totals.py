@@ -1,15 +1,18 @@
 """Takes total rows out of a table, so that a sum does not count its figures twice."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from decimal import Decimal
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
 from agents.knowledge.reading.sheets import Row
 from agents.knowledge.tables.amounts import read_amount
 from agents.knowledge.tables.cells import figure_columns, is_label, listed, quoted_row
+from agents.knowledge.tables.columns import names_document
 from agents.knowledge.tables.layout import Block
+from agents.knowledge.tables.names import sql_name
 
 _WORD = (
     r"(?:(?:grand|sub|page|sous)[- ]?)?total(?:s|e|es)?|totaal|sum|suma|summa"
@@ -49,7 +52,7 @@ def set_totals_aside(block: Block) -> None:
         if cells.count("") * 2 < len(cells)
     ]
     describing = [column for column in usual if column not in amounts]
-    sums = _Sums(amounts)
+    sums, references = _Sums(amounts), _References(block)
     totals, differing, doubtful = [], [], []
     is_under_total = False
 
@@ -90,7 +93,7 @@ def set_totals_aside(block: Block) -> None:
             is_total = adds_up = may_be and sums.are_in(row)
 
         case = (number, quoted_row(row))
-        if is_total:
+        if is_total and not references.has_its_own(row):
             del block.rows[number]
             sums.start_group()
             totals.append(case)
@@ -111,6 +114,36 @@ def set_totals_aside(block: Block) -> None:
     ):
         if cases:
             block.notes.append(message % listed(cases))
+
+
+class _References:
+    """The invoice or voucher numbers. A total has none, or repeats that of its rows."""
+
+    def __init__(self, block: Block) -> None:
+        self.rows = list(block.rows.values())
+        self.columns = [at for at, h in enumerate(block.headings) if names_document(sql_name(h))]
+
+    @cached_property
+    def _counts(self) -> tuple[Counter[tuple[int, str]], Counter[tuple[int, str]]]:
+        cells = Counter((at, row[at]) for row in self.rows for at in self.columns)
+        return cells, Counter((at, _shape(cell)) for at, cell in cells)
+
+    def has_its_own(self, row: Row) -> bool:
+        """It must look like another row's: a count of the rows may stand in that column."""
+        cells, shapes = self._counts
+        return any(
+            re.search(r"\d", row[at])
+            and not _NAMES_TOTAL.search(row[at].lower())
+            and cells[at, row[at]] == 1
+            and shapes[at, _shape(row[at])] > 1
+            for at in self.columns
+        )
+
+
+def _shape(cell: str) -> str:
+    if cell.isdigit():
+        return "9" * len(cell)
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
 
 class _Sums:

@@ -169,7 +169,10 @@ def _reply_to(answer: _Answer, *, only_once: bool) -> ToolReply:
     if 400 <= status < 500 and status not in _GAVE_UP_WAITING:
         more = " [The rest is cut off.]" if len(said) > MAX_ERROR_LENGTH else ""
         text = f"{answer.status_line}: {said[:MAX_ERROR_LENGTH]}{more}"
-        return ToolReply(Outcome.REFUSED, text if said else answer.status_line)
-    detail = f" ({' '.join(said[:300].split())})" if said and not is_page else ""
+        return ToolReply(
+            Outcome.REFUSED, text if said else answer.status_line, is_forbidden=status == 403
+        )
+    says_something = not is_page and any(map(str.isalnum, said[:300]))
+    detail = f" ({' '.join(said[:300].split())})" if says_something else ""
     why = f"it answered {answer.status_line}{detail}"
     return ToolReply(Outcome.NO_ANSWER, why, server_is_down=status >= 500)
