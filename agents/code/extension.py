@@ -6,7 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from agents.code.middleware import Middleware
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+Hooks = TypeVar("Hooks", bound=type[Middleware])
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class DeclaredAgent:
     @property
     def name(self) -> str:
         return str(self.settings.get("slug") or self.settings.get("name", "?"))
+
+
+@dataclass(frozen=True)
+class DeclaredMiddleware:
+    name: str
+    description: str
+    hooks: type[Middleware]
 
 
 @dataclass(frozen=True)
@@ -59,10 +69,20 @@ class Extension:
     def __init__(self) -> None:
         self.toolkits: list[Toolkit] = []
         self.agents: list[DeclaredAgent | Path] = []
+        self.middlewares: list[DeclaredMiddleware] = []
 
     def toolkit(self, name: str, description: str = "") -> Toolkit:
         self.toolkits.append(Toolkit(name, description))
         return self.toolkits[-1]
+
+    def middleware(self, name: str, description: str = "") -> Callable[[Hooks], Hooks]:
+        """Offer a subclass of Middleware to the agents that name it."""
+
+        def register(hooks: Hooks) -> Hooks:
+            self.middlewares.append(DeclaredMiddleware(name, description, hooks))
+            return hooks
+
+        return register
 
     def agent(self, *, prompt: str = "", standing_notes: str = "", **settings: Any) -> None:
         """Define an agent by its prompt and the keys of a bundle's agent.yaml."""

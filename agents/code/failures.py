@@ -35,5 +35,9 @@ def tool_called(key: str, package: str) -> str:
     return _called(_("Tool"), key, package)
 
 
+def middleware_called(name: object, package: str) -> str:
+    return _called(_("Middleware"), name, package)
+
+
 def _called(kind: str, name: object, package: str | None) -> str:
     return f"{kind} “{name}” ({package})" if package else f"{kind} “{name}”"

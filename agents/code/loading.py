@@ -6,27 +6,57 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from inspect import iscoroutinefunction
 from traceback import extract_tb
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from agents.bundles.shapes import ToolEntry, check_as_column
 from agents.code.definitions import CodeAgent, read_agent
-from agents.code.extension import Extension, Toolkit
-from agents.code.failures import Failures, agent_called, tool_called, toolkit_called
+from agents.code.extension import DeclaredMiddleware, Extension, Toolkit
+from agents.code.failures import (
+    Failures,
+    agent_called,
+    middleware_called,
+    tool_called,
+    toolkit_called,
+)
+from agents.code.middleware import Middleware
+from agents.code.run_log import RunLog
 from agents.compiled import PROVIDER_SAFE_NAME
 from config.core.errors import Invalid, validate
 from mcp_servers.models import Effect, McpServer
 from mcp_servers.python_signatures import PythonTool, describe_function
 from mcp_servers.toolkits import PythonToolkit
 
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
+
 logger = logging.getLogger(__name__)
 
 ENTRY_POINT_GROUP = "countersign.extensions"
 
-Named = TypeVar("Named", PythonToolkit, CodeAgent)
+
+@dataclass(frozen=True)
+class CodeMiddleware:
+    name: str
+    description: "StrOrPromise"
+    hooks: type[Middleware]
+    package: str = ""
+
+
+BUILT_IN_MIDDLEWARE = {
+    "logging": CodeMiddleware(
+        "logging",
+        gettext_lazy("Logs steps, tools, timings and outcomes. Never arguments, results or text."),
+        RunLog,
+    )
+}
+
+Named = TypeVar("Named", PythonToolkit, CodeAgent, CodeMiddleware)
 
 
 @dataclass(frozen=True)
@@ -37,6 +67,7 @@ class Code:
     tools: dict[str, PythonTool]
     """By key, such as `books.pay`."""
     agents: list[CodeAgent]
+    middleware: dict[str, CodeMiddleware]
     failures: tuple[str, ...]
 
 
@@ -75,7 +106,7 @@ def _in_one_line(error: BaseException) -> str:
 
 
 def read_extensions(extensions: Sequence[tuple[str, Extension]], failures: Failures) -> Code:
-    toolkits, agents = [], []
+    toolkits, agents, middleware = [], [], []
     for package, extension in extensions:
         for toolkit in extension.toolkits:
             with failures.of(toolkit_called(toolkit.name, package)):
@@ -83,10 +114,30 @@ def read_extensions(extensions: Sequence[tuple[str, Extension]], failures: Failu
         for agent in extension.agents:
             with failures.of(agent_called(agent.name, package)):
                 agents.append(read_agent(agent, package))
+        for declared in extension.middlewares:
+            with failures.of(middleware_called(declared.name, package)):
+                middleware.append(_read_middleware(declared, package))
     by_name = {kit.name: kit for kit in _unique(toolkits, toolkit_called, failures)}
     tools = {f"{kit.name}.{n}": tool for kit in by_name.values() for n, tool in kit.tools.items()}
     agents = _unique(agents, agent_called, failures)
-    return Code(by_name, tools, agents, tuple(failures))
+    hooks = {each.name: each for each in _unique(middleware, middleware_called, failures)}
+    return Code(by_name, tools, agents, hooks, tuple(failures))
+
+
+def _read_middleware(declared: DeclaredMiddleware, package: str) -> CodeMiddleware:
+    name, hooks = declared.name, declared.hooks
+    if not (isinstance(name, str) and PROVIDER_SAFE_NAME.fullmatch(name)):
+        raise Invalid(_("Name it with up to 64 Latin letters, digits, _ and -."))
+    if name in BUILT_IN_MIDDLEWARE:
+        raise Invalid(_("Built-in middleware has this name."))
+    if not (isinstance(hooks, type) and issubclass(hooks, Middleware)):
+        raise Invalid(_("It must be a subclass of Middleware."))
+    for method in (each for each in dir(hooks) if each.startswith("on_")):
+        if not hasattr(Middleware, method):  # A misspelt guard would silently guard nothing.
+            raise Invalid(_("There is no hook “%s”.") % method)
+        if not iscoroutinefunction(getattr(hooks, method)):
+            raise Invalid(_("Define “%s” with async def.") % method)
+    return CodeMiddleware(name, declared.description, hooks, package)
 
 
 def _read_toolkit(toolkit: Toolkit, package: str, failures: Failures) -> PythonToolkit:
