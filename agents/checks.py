@@ -11,6 +11,7 @@ from agents.arguments import schema_problem
 from agents.business.prompts import reference_problems
 from agents.business.rule_codes import code_problems
 from agents.loosening import implies
+from agents.middleware import available_middleware
 from agents.models import KnowledgeBase, LanguageModel
 from agents.rules.conditions import ORDERINGS
 from agents.rules.context import argument_behind, rule_schema
@@ -145,9 +146,3 @@ def _joint_quorum_problems(snapshot: Snapshot) -> Iterator[str]:
             )
             who = _(" and ").join(signers.phrase() for signers in demand.signers)
             yield message % {"tool": rule.tool, "who": who}
-
-
-def available_middleware():
-    from agents import middleware
-
-    return middleware.available_middleware()

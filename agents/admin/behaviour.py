@@ -21,6 +21,7 @@ from unfold.widgets import (
 from agents.admin.pages import agent_page, render_agent_page
 from agents.behaviour import Behaviour, MemoryField
 from agents.behaviour_words import COLLECTING, MASKED, as_percent, fields_as_lines
+from agents.middleware import available_middleware
 from agents.models import Agent
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
@@ -182,9 +183,3 @@ def behaviour(request: HttpRequest, agent: Agent) -> HttpResponse:
                 return redirect(request.path)
     context = {"title": _("Behaviour"), "form": form, "editable": editable}
     return render_agent_page(request, agent, "agents/behaviour.html", context)
-
-
-def available_middleware():
-    from agents import middleware
-
-    return middleware.available_middleware()
