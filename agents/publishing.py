@@ -1,9 +1,12 @@
 """Publishing and rolling back move one pointer between versions that never change."""
 
+from collections.abc import Callable
+
 from django.db import transaction
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
+from agents.candidates import GrayPlan, candidate_published, version_made_current
 from agents.checks import publishing_problems
 from agents.drafts import snapshot_draft
 from agents.loosening import loosenings
@@ -18,6 +21,9 @@ from config.core.errors import Conflict, Invalid, Problems
 from config.core.installation import renew_live_stamp
 from mcp_servers.models import Tool
 
+Variant = Callable[[Snapshot], Snapshot]
+"""Makes what is to be published from the live version, in place of the draft."""
+
 
 class DraftChanged(Conflict):
     code = "draft_changed"
@@ -31,17 +37,32 @@ class ReviewNeeded(Conflict):
 
 @transaction.atomic
 def publish_agent(
-    agent_id: int, *, actor: Caller, note: str = "", reviewed_digest: str | None = None
+    agent_id: int,
+    *,
+    actor: Caller,
+    note: str = "",
+    reviewed_digest: str | None = None,
+    gray: GrayPlan | None = None,
+    variant: Variant | None = None,
 ) -> AgentVersion:
-    """Make the draft live as a new version. Runs in progress keep theirs."""
+    """Make the draft live as a new version, or with `gray` a candidate. Runs keep their version."""
     actor.require_role(PUBLISHERS)
     agent = lock_agent(agent_id)
-    snapshot = publishable_draft(agent, reviewed_digest)
+    snapshot = publishable_draft(agent, reviewed_digest, gray, variant)
     if why := why_review_is_needed(agent, snapshot, actor, is_rollback=False):
         raise ReviewNeeded(why)
     version = add_version(agent, snapshot, note=note, published_by=actor.username)
-    make_current(agent, version, "agent.published", actor)
+    release_version(agent, version, gray, actor)
     return version
+
+
+def release_version(
+    agent: Agent, version: AgentVersion, gray: GrayPlan | None, actor: Caller
+) -> None:
+    if gray:
+        candidate_published.send(AgentVersion, version=version, plan=gray, actor=actor)
+    else:
+        make_current(agent, version, "agent.published", actor)
 
 
 @transaction.atomic
@@ -54,6 +75,8 @@ def roll_back_agent(agent_id: int, number: int, *, actor: Caller) -> AgentVersio
         if why := why_review_is_needed(agent, version.snapshot, actor, is_rollback=True):
             raise ReviewNeeded(why)
         make_current(agent, version, "agent.rolled_back", actor)
+    else:  # Going back to the live version still ends a candidate.
+        version_made_current.send(AgentVersion, version=version, actor=actor)
     return version
 
 
@@ -86,8 +109,18 @@ def lock_agent(agent_id: int) -> Agent:
     return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
 
 
-def publishable_draft(agent: Agent, reviewed_digest: str | None) -> Snapshot:
-    snapshot = snapshot_draft(agent)
+def publishable_draft(
+    agent: Agent,
+    reviewed_digest: str | None,
+    gray: GrayPlan | None = None,
+    variant: Variant | None = None,
+) -> Snapshot:
+    live = agent.current_version
+    if (gray or variant) and live is None:
+        raise Invalid(_("A candidate needs a live version to be compared with."), field="gray")
+    if gray:
+        gray.check_names(within="gray.")
+    snapshot = variant(live.snapshot) if variant and live else snapshot_draft(agent)
     if reviewed_digest not in (None, snapshot.digest):
         raise DraftChanged(_("The draft changed after you opened this page. Review it again."))
     if problems := publishing_problems(snapshot, agent.slug):
@@ -125,6 +158,7 @@ def add_version(agent: Agent, snapshot: Snapshot, *, note: str, published_by: st
 def make_current(agent: Agent, version: AgentVersion, action: str, actor: Caller) -> None:
     before = agent.current_version.number if agent.current_version else None
     Agent.objects.filter(pk=agent.pk).update(current_version=version)
+    version_made_current.send(AgentVersion, version=version, actor=actor)
     details = {"before": before, "after": version.number, "digest": version.digest}
     audit.record(action, agent, actor=actor.username, details=details)
     renew_live_stamp()

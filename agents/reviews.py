@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import publishing
+from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
 from agents.known_writes import has_been_a_write
 from agents.models import Agent, AgentVersion, ReviewRequest
@@ -26,10 +27,8 @@ State = ReviewRequest.State
 
 
 @transaction.atomic
-def publish_or_request(
-    agent_id: int, *, actor: Caller, note: str = "", reviewed_digest: str | None = None
-) -> AgentVersion | ReviewRequest:
-    options: dict[str, Any] = {"actor": actor, "note": note, "reviewed_digest": reviewed_digest}
+def publish_or_request(agent_id: int, **options: Any) -> AgentVersion | ReviewRequest:
+    """It takes the options of `publish_agent`."""
     try:
         return publishing.publish_agent(agent_id, **options)
     except publishing.ReviewNeeded:
@@ -50,14 +49,27 @@ def roll_back_or_request(
 
 @transaction.atomic
 def request_publish(
-    agent_id: int, *, actor: Caller, note: str = "", reviewed_digest: str | None = None
+    agent_id: int,
+    *,
+    actor: Caller,
+    note: str = "",
+    reviewed_digest: str | None = None,
+    gray: GrayPlan | None = None,
+    variant: publishing.Variant | None = None,
 ) -> ReviewRequest:
     """Freeze the draft as it is now. Later edits are not part of what is reviewed."""
     agent = publishing.lock_agent(agent_id)
     if not (agent.can_be_edited_by(actor) or actor.has_role(PUBLISHERS)):
         raise Forbidden(_("Only the agent's editors and publishers can ask for a review."))
-    snapshot = publishing.publishable_draft(agent, reviewed_digest)
-    return _open(Kind.PUBLISH, actor, note, snapshot.model_dump(), agent=agent)
+    snapshot = publishing.publishable_draft(agent, reviewed_digest, gray, variant)
+    return _open(
+        Kind.PUBLISH,
+        actor,
+        note,
+        snapshot.model_dump(),
+        agent=agent,
+        gray=gray and gray.model_dump(),
+    )
 
 
 @may_hold_back_reads
@@ -81,10 +93,13 @@ def _open(
     agent: Agent | None = None,
     tool: Tool | None = None,
     version: AgentVersion | None = None,
+    gray: object = None,
 ) -> ReviewRequest:
     assert actor.id
     for earlier in ReviewRequest.objects.filter(agent=agent, tool=tool, state=State.PENDING):
-        is_same_change = exact_json.canonical(earlier.content) == exact_json.canonical(content)
+        is_same_change = exact_json.canonical(
+            [earlier.content, earlier.gray]
+        ) == exact_json.canonical([content, gray])
         if is_same_change and (earlier.kind, earlier.requested_by_id) == (kind, actor.id):
             return earlier
         _close(earlier, State.REPLACED, actor)
@@ -93,6 +108,7 @@ def _open(
         agent=agent,
         tool=tool,
         content=content,
+        gray=gray,
         version=version,
         note=note,
         requested_by_id=actor.id,
@@ -140,7 +156,8 @@ def _make_live(request: ReviewRequest, agent: Agent, actor: Caller, seen: int | 
     request.version = publishing.add_version(
         agent, request.snapshot, note=request.note, published_by=actor.username
     )
-    return publishing.make_current(agent, request.version, "agent.published", actor)
+    gray = GrayPlan.model_validate(request.gray) if request.gray else None
+    return publishing.release_version(agent, request.version, gray, actor)
 
 
 def _mark_as_read(request: ReviewRequest, tool: Tool, actor: Caller) -> None:

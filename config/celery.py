@@ -27,5 +27,7 @@ app.conf.beat_schedule = {
     "prices": every(3600, "agents.tasks.copy_listings"),
     "memory": every(15, "evolution.tasks.sweep_memory"),
     "practices": every(3600, "evolution.tasks.sweep_practices"),
+    "summaries": every(2, "sessions.tasks.sweep_summaries"),
+    "releases": every(20, "gray_release.tasks.check_releases"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

@@ -40,6 +40,7 @@ DEBUG = False
 
 # Addresses
 
+ENVIRONMENT = env("COUNTERSIGN_ENVIRONMENT") or "production"
 PUBLIC_URL = "" if DEMO else env("COUNTERSIGN_PUBLIC_URL", "").rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env_list("COUNTERSIGN_ALLOWED_HOSTS")]
 if PUBLIC_URL:
@@ -90,6 +91,7 @@ INSTALLED_APPS = [
     "mcp_servers",
     "skills",
     "agents",
+    "gray_release",
     "sessions",
     "evolution",
     "config.serving",

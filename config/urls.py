@@ -16,6 +16,7 @@ urlpatterns = [
     path(".well-known/jwks.json", jwks),
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("agents.skills.api")),
+    path("api/v1/", include("gray_release.api")),
     path("api/v1/", include("mcp_servers.api")),
     path("api/v1/", include("mcp_servers.connectors.api")),
     path("api/v1/", include("mcp_servers.connectors.sql.api")),

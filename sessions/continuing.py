@@ -97,6 +97,8 @@ def _continue(found: Run, actor: Caller) -> bool:
         error="",
         failed_model="",
         stopped_at=None,
+        waited=run.waited + (now - (run.stopped_at or now)),
+        needs_summary=True,
         deadline_at=now + timedelta(seconds=run.version.snapshot.timeout_seconds),
         lease_expires_at=now,
     )

@@ -2,6 +2,7 @@ from celery import shared_task
 
 from sessions.approvals.decisions import expire_overdue_calls, sign_off_completed_calls
 from sessions.files.uploads import remove_unsent_files
+from sessions.outcomes.summaries import summarise_runs
 from sessions.rehearsals import forget_old_rehearsals
 
 
@@ -19,3 +20,8 @@ def sweep_rehearsals() -> None:
 @shared_task
 def sweep_files() -> None:
     remove_unsent_files()
+
+
+@shared_task
+def sweep_summaries() -> None:
+    summarise_runs()

@@ -91,6 +91,7 @@ API = [
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
+    ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
     ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),
     ("bundles knowledge-bases", STAFF, OPERATORS),

@@ -89,7 +89,7 @@ def publish(request: Request, slug: str) -> Response:
     caller = caller_of(request)
     caller.require_role(PUBLISHERS)
     agent, body = named_agent(slug, caller), parse_body(PublishInput, request.body or b"{}")
-    return _released(publish_or_request(agent.pk, actor=caller, **body.model_dump()))
+    return _released(publish_or_request(agent.pk, actor=caller, **dict(body)))
 
 
 @extend_schema(operation_id="roll_back", request=RollbackInput, responses=_RELEASED)

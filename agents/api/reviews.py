@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from agents import reviews
 from agents.api.agents import named_agent
+from agents.candidates import GrayPlan
 from agents.loosening import loosenings
 from agents.models import ReviewRequest
 from config.accounts.api import caller_of
@@ -29,6 +30,7 @@ class PublishInput(Frozen):
     reviewed_digest: str | None = Field(
         None, description="The draft's digest as you read it. If it has changed, the answer is 409."
     )
+    gray: GrayPlan | None = Field(None, description="Publish it as a candidate, to these people.")
 
 
 class ApproveInput(Frozen):
@@ -58,6 +60,7 @@ class ReviewSummary(BaseModel):
 
 class Review(ReviewSummary):
     content: dict[str, Any] = Field(description="The snapshot to make live, or the tool as it was.")
+    gray: GrayPlan | None
     live_version: int | None
     loosenings: list[str] = Field(description="While it is pending: against the live version.")
 
@@ -81,6 +84,7 @@ def review_object(review_id: int) -> dict[str, Any]:
     old = live.snapshot if live else None
     is_open = row.agent and row.state == ReviewRequest.State.PENDING
     return _summary(row) | {
+        "gray": row.gray,
         "content": row.content,
         "live_version": live and live.number,
         "loosenings": loosenings(old, row.snapshot, row.agent) if is_open else [],
@@ -127,7 +131,7 @@ def ask(request: Request, slug: str) -> Response:
     """Ask a publisher to publish the draft as it is now. For its editors and for publishers."""
     caller = caller_of(request)
     agent, body = named_agent(slug, caller), parse_body(PublishInput, request.body or b"{}")
-    review = reviews.request_publish(agent.pk, actor=caller, **body.model_dump())
+    review = reviews.request_publish(agent.pk, actor=caller, **dict(body))
     return Response(review_object(review.pk))
 
 

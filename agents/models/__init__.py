@@ -1,4 +1,5 @@
 from agents.models.agent import Agent, ToolBinding
+from agents.models.alert import Alert
 from agents.models.business import (
     AgentScope,
     Declaration,
@@ -24,6 +25,7 @@ __all__ = [
     "Agent",
     "AgentScope",
     "AgentVersion",
+    "Alert",
     "ApprovalRule",
     "Cap",
     "CatalogueRule",

@@ -30,6 +30,8 @@ class ReviewRequest(models.Model):
     tool = models.ForeignKey(Tool, models.CASCADE, null=True, related_name="review_requests")
     content = ExactJSONField()
     """The snapshot to make live, or the tool's definition as it was when the request was made."""
+    gray = ExactJSONField(null=True)
+    """A GrayPlan, if it is to be published as a candidate."""
     version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="+")
     """The one to go back to, or the one that approving made."""
     note = models.CharField(_("note"), max_length=500, blank=True)

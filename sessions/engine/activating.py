@@ -41,6 +41,7 @@ def activate(
         blocks=[],
         draft=run.draft,
         overrides=run.overrides,
+        is_candidate=run.is_candidate,
         root_id=run.root_id,
         ancestors=tuple(_ancestors(run)),
         subagent=run.subagent,

@@ -40,6 +40,7 @@ class ActiveRun:
     """The session's, with a summary in the place of those that are archived."""
     draft: Any = None
     overrides: Any = None
+    is_candidate: bool = False
     root_id: uuid.UUID | None = None
     ancestors: tuple[Ancestor, ...] = ()
     subagent: str = ""

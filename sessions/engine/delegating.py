@@ -79,6 +79,7 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
         parent_id=run.id,
         root_id=run.root_id or run.id,
         subagent="" if version else pin.name,
+        is_candidate=run.is_candidate,
         user_id=run.user_id,
         version_id=version.pk if version else own_version,
         draft=None if version else run.draft,

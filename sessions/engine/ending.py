@@ -75,8 +75,7 @@ def cancel_run(run_id: uuid.UUID, *, actor: Caller, rehearsal: bool = False) -> 
 
 
 def _stop(run: Run, why: str, actor: str | None) -> None:
-    run.status, run.stopped_at, run.lease = Run.Status.CANCELLED, timezone.now(), ""
-    run.save(update_fields=["status", "stopped_at", "lease"])
+    leases.move_on(run, Run.Status.CANCELLED, stopped_at=timezone.now())
     _close_open_calls(run.pk, run.session_id, why, actor=actor)
     broadcast.send_on_commit(CANCELLED, run=str(run.pk))
     leases.announce_change(run.pk)

@@ -2,20 +2,23 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.compiled import CompiledTool, compiled_version
+from agents.compiled import CompiledTool, VersionKey, compiled_version
 from agents.gate import Decision, combine, decide
 from agents.live import LiveAgent, LiveTool, live_agent, live_tool
 from agents.offering import live_version
 from agents.rules.sign_off import Demand, Mode, SignOff
+from agents.skills.pins import LOAD_SKILL, READ_SKILL_FILE
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import exact_json
+from gray_release.assignment import assign
+from gray_release.floors import canary_cautions
 from sessions.approvals.business_keys import business_key
 from sessions.engine.activating import snapshot_of
 from sessions.engine.active import ActiveRun
@@ -64,14 +67,15 @@ def pass_gate(
     if run.is_planning and tool.is_write:
         return Gated(Decision(Demand(Mode.DENY), 1, not_before_a_plan()), tool)
     pins = [run.agent.tools[call.tool]]
-    if agent.version and agent.version != run.version and not run.rehearsal:
-        current = live_version(stamp, agent.version).tools.get(call.tool)
+    version = _current_version(run, agent, caller, stamp)
+    if version and version != run.version:
+        current = live_version(stamp, version).tools.get(call.tool)
         if current is None:
             reason = _("The agent's current version no longer has %s.") % call.tool
             return Gated(Decision(Demand(Mode.DENY), 1, reason), tool)
         pins.append(current)
     decisions, is_capped = [], False
-    for whose, its_pins in [(agent, pins), *_ancestors_say(run, pins[0], stamp)]:
+    for whose, its_pins in [(agent, pins), *_ancestors_say(run, pins[0], caller, stamp)]:
         caps = [cap for pin in its_pins for cap in pin.caps]
         history, is_capped = (
             precedents.history_of(call, tool, whose.id, caps),
@@ -89,11 +93,42 @@ def pass_gate(
             for pin in its_pins
         ]
         decisions += [each for each in decided if whose is agent or each.mode != Mode.NONE]
+    decisions += [Decision(Demand(Mode.BEFORE), 2, why) for why in _on_trial(run, tool, stamp)]
     return Gated(combine(decisions), tool, is_capped)
 
 
+def _current_version(
+    run: ActiveRun, agent: LiveAgent, caller: Caller, stamp: uuid.UUID
+) -> VersionKey | None:
+    """The one that this person would get now. A sub-agent is never a candidate."""
+    if run.rehearsal:
+        return None
+    is_root = agent.slug == (run.ancestors[-1] if run.ancestors else run).agent_slug
+    return assign(agent, caller, stamp).agent.version if is_root else agent.version
+
+
+def _on_trial(run: ActiveRun, tool: LiveTool, stamp: uuid.UUID) -> Iterable[str]:
+    """A candidate's floors last until it is promoted, and hold for its sub-agents too."""
+    if not run.is_candidate:
+        return ()
+    root = run.ancestors[-1] if run.ancestors else run
+    agent = live_agent(stamp, root.agent_slug)
+    assert agent
+    if agent.version is None or root.version in (None, agent.version):
+        return ()
+
+    def loaded_skills() -> set[str]:
+        loads = ToolCall.objects.filter(
+            run__session=run.session_id, tool__in=[LOAD_SKILL, READ_SKILL_FILE]
+        )
+        return {used["digest"] for used in loads.values_list("output", flat=True) if used}
+
+    stable = compiled_version(agent.version).snapshot
+    return canary_cautions(tool, run.agent.snapshot, stable, loaded_skills)
+
+
 def _ancestors_say(
-    run: ActiveRun, pin: CompiledTool, stamp: uuid.UUID
+    run: ActiveRun, pin: CompiledTool, caller: Caller, stamp: uuid.UUID
 ) -> Iterator[tuple[LiveAgent, list[CompiledTool]]]:
     """What each agent above has set explicitly. Where it is silent, it demands nothing."""
     for ancestor in run.ancestors:
@@ -101,8 +136,9 @@ def _ancestors_say(
         assert agent
         if agent.slug != run.agent_slug:
             snapshots = [snapshot_of(ancestor)]
-            if agent.version and agent.version != ancestor.version and not run.rehearsal:
-                snapshots.append(compiled_version(agent.version).snapshot)
+            version = _current_version(run, agent, caller, stamp)
+            if version and version != ancestor.version:
+                snapshots.append(compiled_version(version).snapshot)
             yield agent, [_explicit(snapshot, pin) for snapshot in snapshots]
 
 

@@ -86,12 +86,20 @@ def lapsed_runs() -> list[uuid.UUID]:
 
 def make_claimable(run: Run) -> None:
     """End a locked run's wait. The wait does not count against its deadline."""
-    now = timezone.now()
-    run.deadline_at += now - (run.stopped_at or now)
-    run.status, run.stopped_at, run.lease_expires_at = Run.Status.RUNNING, None, now
-    run.save(update_fields=["status", "stopped_at", "deadline_at", "lease_expires_at"])
+    run.lease_expires_at = timezone.now()
+    move_on(run, Run.Status.RUNNING, stopped_at=None)
     broadcast.send_on_commit(CLAIMABLE, run=str(run.pk))
     restate_parked(run.parent_id)
+
+
+def move_on(run: Run, status: str, *, stopped_at: datetime | None) -> None:
+    """Give a locked run a new status, and account for the time that it was parked."""
+    parked = timezone.now() - run.stopped_at if run.stopped_at else timedelta()
+    run.deadline_at += parked
+    run.waited += parked if run.status == Run.Status.WAITING else timedelta()
+    run.status, run.stopped_at, run.lease = status, stopped_at, ""
+    times = ["stopped_at", "deadline_at", "waited", "lease_expires_at"]
+    run.save(update_fields=["status", "lease", *times])
 
 
 def with_descendants(run_id: uuid.UUID) -> list[uuid.UUID]:
@@ -108,7 +116,8 @@ def restate_parked(run_id: uuid.UUID | None) -> None:
         if run.is_parked:
             is_busy = run.children.filter(status=Run.Status.RUNNING).exists()
             status = Run.Status.RUNNING if is_busy else Run.Status.WAITING
-            Run.objects.filter(pk=run_id).update(status=status)
+            if status != run.status:
+                move_on(run, status, stopped_at=timezone.now())
         announce_change(run_id)
         run_id = run.parent_id
 

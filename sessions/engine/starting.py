@@ -22,6 +22,7 @@ from config.core import broadcast, exact_json
 from config.core.errors import Conflict
 from config.core.fields import without_nul
 from config.core.prepared import Insert
+from gray_release.assignment import Assignment, assign
 from sessions.engine import leases
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun
@@ -89,8 +90,13 @@ class NewMessage:
 class Started:
     run_id: uuid.UUID
     version_number: int
+    is_candidate: bool
     active: ActiveRun | None = None
     """Set if the run is new and the caller is to host it."""
+
+    @classmethod
+    def of(cls, run: Run) -> "Started":
+        return cls(run.pk, run.version_number, run.is_candidate)
 
 
 class _NotNew(Exception):
@@ -128,6 +134,8 @@ def start_run_of(
 ) -> Started:
     """The same, for a caller whose access has been checked."""
     assert caller.id
+    assigned = Assignment(agent) if rehearsal else assign(agent, caller, stamp)
+    agent = assigned.agent
     version = None if draft else agent.version
     snapshot = compiled_version(version).snapshot if version else draft
     assert snapshot
@@ -136,6 +144,9 @@ def start_run_of(
         id=_run_id(agent, message, caller, rehearsal),
         user_id=caller.id,
         version_id=version.id if version else None,
+        release_id=assigned.release.id if assigned.release else None,
+        is_candidate=assigned.is_candidate,
+        percent=assigned.percent,
         draft=draft.model_dump() if draft else None,
         overrides=message.overrides,
         rehearsal=rehearsal,
@@ -155,10 +166,10 @@ def start_run_of(
         return _earlier_run(agent, message, caller, rehearsal)
     if not host_here:
         broadcast.send_on_commit(leases.CLAIMABLE, run=str(run.pk))
-        return Started(run.pk, agent.version_number)
+        return Started(run.pk, agent.version_number, run.is_candidate)
     active = activate(run, agent_id=agent.id, slug=agent.slug, version=version, stamp=stamp)
     active.blocks = blocks
-    return Started(run.pk, agent.version_number, active)
+    return Started(run.pk, agent.version_number, run.is_candidate, active)
 
 
 def _run_id(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> uuid.UUID:
@@ -226,7 +237,7 @@ def _earlier_run(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsa
         )
         if not is_same_request:
             raise Conflict(_("This id was already used for a different message."), field=field)
-        return Started(run.pk, run.version_number)
+        return Started.of(run)
     if agent.stop_reason is not None and not rehearsal:
         raise AgentStopped(_("This agent has been stopped: %s") % agent.stop_reason)
     raise SessionBusy(

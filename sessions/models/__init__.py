@@ -5,6 +5,7 @@ from sessions.models.case import RejectionCase
 from sessions.models.compact_task import CompactTask
 from sessions.models.file import FileTable, QueryRows, UserFile
 from sessions.models.memory import MemoryProfile, UserMemory
+from sessions.models.outcome import Feedback, RunSummary
 from sessions.models.register import Write
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 
@@ -15,11 +16,13 @@ __all__ = [
     "Block",
     "CompactTask",
     "FailedRun",
+    "Feedback",
     "FileTable",
     "MemoryProfile",
     "QueryRows",
     "RejectionCase",
     "Run",
+    "RunSummary",
     "Session",
     "Signature",
     "ToolCall",

@@ -1,4 +1,5 @@
 import uuid
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models import Agent, AgentVersion
 from config.core.fields import ExactJSONField, OutsideTextField
+from gray_release.models import Release
 
 MAX_KEY_LENGTH = 200
 
@@ -82,6 +84,13 @@ class Run(models.Model):
     """The name of a sub-agent that its version declares."""
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs")
     version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="runs")
+    release = models.ForeignKey(
+        Release, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    """The one that was running when it began, whichever version it got."""
+    is_candidate = models.BooleanField(default=False)
+    percent = models.PositiveSmallIntegerField(null=True)
+    """The candidate's share at the time, if the hash picked its version."""
     draft = ExactJSONField(null=True)
     """In place of a version: the snapshot of the draft that is being rehearsed."""
     overrides = ExactJSONField(null=True)
@@ -97,6 +106,9 @@ class Run(models.Model):
     started_at = models.DateTimeField(default=timezone.now)
     stopped_at = models.DateTimeField(null=True)
     """When it ended, or began to wait: for a person, or, still running, for sub-agents."""
+    waited = models.DurationField(default=timedelta)
+    """For people, in all."""
+    needs_summary = models.BooleanField(default=True)
     deadline_at = models.DateTimeField()
 
     lease = models.CharField(max_length=32, blank=True)
@@ -122,6 +134,9 @@ class Run(models.Model):
             models.Index(fields=["stopped_at"], condition=Q(status="failed"), name="failed_runs"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="child_runs"),
             models.Index(fields=["root"], condition=Q(root__isnull=False), name="descendant_runs"),
+            models.Index(
+                fields=["started_at"], condition=Q(needs_summary=True), name="unsummarised"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -142,7 +142,7 @@ def _resume(
         _apply(calls[entry.interruptId], entry.status, answer, caller)
     proposal = blocks.filter(kind=Block.Kind.ASSISTANT, message_id=newest.turn).get()
     known = set(blocks.filter(pk__lte=proposal.pk).values_list("message_id", flat=True))
-    return Started(newest.run_id, newest.run.version_number), known
+    return Started.of(newest.run), known
 
 
 def _says_something_new(request: RunAgentInput, asked: Block) -> bool:

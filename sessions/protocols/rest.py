@@ -19,6 +19,7 @@ from sessions.continuing import continue_run
 from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.images import images_of
+from sessions.engine.starting import Started
 from sessions.files.attaching import files_of
 from sessions.models import Block, Session, ToolCall
 from sessions.protocols.shapes import Approval, Message, RunObject, approval_object, run_object
@@ -50,9 +51,7 @@ def run_continue(request: Request, run_id: uuid.UUID) -> Response:
 
 def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
     run = own_run(run_id, caller)
-    return Response(
-        run_object(run, caller).model_dump(), headers=version_headers(run.version_number)
-    )
+    return Response(run_object(run, caller).model_dump(), headers=version_headers(Started.of(run)))
 
 
 @extend_schema(

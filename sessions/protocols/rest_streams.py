@@ -73,7 +73,7 @@ class RunEventsConsumer(RunConsumer):
         self._seen = _parse_position(self.header(b"last-event-id"))
         self._translator = Translator(run.session.key, str(run.pk))
         opening = self._frame_if_new(self._translator.opening())
-        await self.stream_run(Started(run.pk, run.version_number), opening, self._frames)
+        await self.stream_run(Started.of(run), opening, self._frames)
 
     def _find_run(self) -> Run:
         caller, _stamp = authenticate_bearer(self.header(b"authorization"))

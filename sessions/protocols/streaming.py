@@ -11,8 +11,9 @@ from sessions.engine.starting import Started
 from sessions.models import Run
 
 
-def version_headers(number: int) -> dict[str, str]:
-    return {"X-Agent-Version": str(number), "X-Gray-Hit": "false"}
+def version_headers(started: Started) -> dict[str, str]:
+    hit = "true" if started.is_candidate else "false"
+    return {"X-Agent-Version": str(started.version_number), "X-Gray-Hit": hit}
 
 
 class RunConsumer(StreamConsumer):
@@ -47,5 +48,5 @@ class RunConsumer(StreamConsumer):
             return await self.send_events(b"", last=True)
 
     def run_headers(self, started: Started) -> list[tuple[bytes, bytes]]:
-        headers = {**version_headers(started.version_number), "X-Run-Id": str(started.run_id)}
+        headers = {**version_headers(started), "X-Run-Id": str(started.run_id)}
         return [(name.lower().encode(), value.encode()) for name, value in headers.items()]
