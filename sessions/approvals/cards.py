@@ -115,7 +115,8 @@ class Card:
     @property
     def conversation_path(self) -> str:
         run = _root(self.step.call.run)
-        return conversation_path(run) if self.is_own and not run.rehearsal else ""
+        has_page = self.is_own and not (run.rehearsal or run.session.deleted_at)
+        return conversation_path(run) if has_page else ""
 
     @property
     def tips(self) -> list[str]:

@@ -112,6 +112,8 @@ def test_twins_in_one_list_are_held_back_until_one_is_left_out(agent, keyed, req
     said, ids = confirm_all(client, rows)
     assert ids == [str(other.pk)]
     assert "2 duplicates are held back" in said
+    assert "It is row 4 of this batch." in words(client.get(f"/approvals/{one.pk}/"))
+    assert "Duplicates · 2 7.70 EUR total amount · 3 items" in words(client.get("/approvals/"))
     assert client.get(batch_of(rows), {"show": "duplicates"}).text.count('<tr id="row-') == 2
 
     post(client, "decisions", [twin], action="reject", reason="Listed twice")
@@ -182,6 +184,18 @@ def test_a_paused_batch_is_resumed_or_withdrawn(agent, requester, model, books):
     assert len(books.paid) == 6
 
 
+def test_withdrawing_the_rest_covers_rows_that_needed_nobody(agent, requester, model, books):
+    rule(agent, "none")
+    books.loses_replies = 3
+    rows, client = rows_of(propose(requester, model, invoices(8))), signed_in("requester")
+    eventually(lambda: "Withdraw the rest" in words(client.get(batch_of(rows))))
+
+    asked = post(client, "confirmation", rows, action="withdraw", scope="rest")
+    assert f"{batch_of(rows)}withdrawal" in asked.text
+    assert "You withdrew 5 calls" in words(client.post(f"{batch_of(rows)}withdrawal"))
+    assert len(books.paid) == 3
+
+
 def test_the_register_lists_each_row_while_the_batch_is_under_way(agent, requester, model):
     rows = rows_of(propose(requester, model, invoices(3)))
     auditor = signed_in("auditor", "auditors")
@@ -196,6 +210,7 @@ def test_the_chat_names_the_rows_that_failed_the_schema(agent, requester, model)
     run = propose(requester, model, sheet("S1,A,1,EUR", "S1,B,,EUR"))
 
     assert re.search("The batch was not proposed .* Row 3: .*amount", words(chat_of(run)))
+    assert "Tell the user" not in words(chat_of(run)).partition("The tool said")[0]
 
 
 def test_pages_do_the_same_work_however_many_rows_there_are(agent, keyed, facts, requester, model):
