@@ -109,6 +109,7 @@ UNFOLD: dict[str, Any] = {
         lambda request: static("console/home.css"),
         lambda request: static("console/oversight.css"),
         lambda request: static("console/changes.css"),
+        lambda request: static("console/charts.css"),
     ],
     "SCRIPTS": [lambda request: static("console/console.js")],
     "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},
