@@ -12,7 +12,7 @@ class Run:
     user_id: int
     agent: str
     version: int | None
-    """None when a draft is rehearsed."""
+    """The version's id. None when a draft is rehearsed."""
     message: str
     """What the user asked, or a sub-agent's task."""
     is_resumed: bool = False
@@ -66,7 +66,6 @@ class Result:
     """What a call gets in place of being sent."""
 
     text: str
-    is_error: bool = False
 
 
 class Middleware:

@@ -74,6 +74,8 @@ def _as_subagent(run: ActiveRun) -> Snapshot:
         kind for each in (snapshot, *map(snapshot_of, run.ancestors)) for kind in each.masking
     }
     changes: dict[str, Any] = {"memory": Memory(), "masking": tuple(sorted(masking))}
+    above = [*map(snapshot_of, reversed(run.ancestors)), snapshot]
+    changes["middleware"] = tuple(dict.fromkeys(name for s in above for name in s.middleware))
     if run.subagent:
         pin = next(pin for pin in snapshot.subagents if pin.name == run.subagent)
         changes |= {

@@ -4,13 +4,16 @@ import asyncio
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.utils import timezone
 
 from agents.compiled import CompiledAgent, VersionKey
 from agents.llm.endpoint import ModelEndpoint
 from sessions.engine.events import StoredBlock
+
+if TYPE_CHECKING:
+    from sessions.middleware.chain import Chain
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,8 @@ class ActiveRun:
     """In plan mode, with no plan accepted yet."""
     memory: str | None = None
     """The user's memory as a part of the prompt, once it has been read."""
+    chain: "Chain | None" = None
+    """Its middleware, if it has any."""
     redirects_seen: int = 0
     """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)

@@ -1,11 +1,14 @@
 """Getting one answer from the run's model or its fallbacks, with a trace of every attempt."""
 
+import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.code.middleware import ModelCall, Reply
 from agents.llm.assembly import Answer
 from agents.llm.client import OnWords, ask_model
 from agents.llm.endpoint import ModelEndpoint, breaker_subject
@@ -16,6 +19,9 @@ from config.core.database import in_database
 from config.core.prepared import Insert
 from sessions.engine.activating import refresh_route
 from sessions.engine.active import ActiveRun, RunFailure
+from sessions.middleware.chain import adopt_reply, as_reply
+from sessions.middleware.masked_model import masked_request
+from sessions.middleware.masking import Masker, UnmaskedStream
 from sessions.models import TraceStep
 
 insert_trace_step = Insert(TraceStep)
@@ -37,6 +43,8 @@ async def ask_route(
     on_words: OnWords,
     *,
     holds_text: bool,
+    masker: Masker | None = None,
+    is_step: bool = False,
 ) -> tuple[Answer, ModelEndpoint, TraceStep]:
     """The answer, the model that gave it, and its trace, which is not stored yet."""
     failures: dict[str, str] = {}
@@ -47,7 +55,9 @@ async def ask_route(
             failures[model.name] = failure_of(model, why % model.breaker.error)
             continue
         try:
-            answer, trace = await _ask(run, model, request_for(model), on_words, holds_text)
+            answer, trace = await (_ask_through_hooks if is_step and run.chain else _ask)(
+                run, model, request_for(model), on_words, holds_text, masker
+            )
         except ModelFailure as failure:
             # That a fallback refuses a message is no reason to keep it from the model that is down.
             leave_out = failure.fault is Fault.CONTENT and not failures
@@ -69,7 +79,60 @@ def _first_untried(route: ModelEndpoint | None, tried: dict[str, str]) -> ModelE
     return route
 
 
+async def _ask_through_hooks(
+    run: ActiveRun,
+    model: ModelEndpoint,
+    request: ModelRequest,
+    on_words: OnWords,
+    holds_text: bool,
+    masker: Masker | None,
+) -> tuple[Answer, TraceStep]:
+    assert run.chain
+    answer, trace = Answer(), trace_of_hook(run)
+
+    async def ask(call: ModelCall) -> Reply:
+        nonlocal answer, trace
+        changed = replace(request, messages=call.messages)
+        answer, trace = await _ask(run, model, changed, on_words, holds_text, masker)
+        return as_reply(answer)
+
+    reply = await run.chain.around("on_model_call", ask, ModelCall(model.name, request.messages))
+    return adopt_reply(answer, reply), trace
+
+
+def trace_of_hook(run: ActiveRun) -> TraceStep:
+    """For a step that a hook answered in the model's place."""
+    trace = _trace(run, run.model, timezone.now(), Usage(0, 0), succeeded=True)
+    trace.name = "middleware"
+    return trace
+
+
 async def _ask(
+    run: ActiveRun,
+    model: ModelEndpoint,
+    request: ModelRequest,
+    on_words: OnWords,
+    holds_text: bool,
+    masker: Masker | None,
+) -> tuple[Answer, TraceStep]:
+    """With a masker, the answer's text and calls keep their placeholders."""
+    if masker is None:
+        return await _traced(run, model, request, on_words, holds_text)
+    thoughts, words = UnmaskedStream(masker), UnmaskedStream(masker)
+
+    def pass_on(reasoning: str, text: str) -> None:
+        if any(shown := (thoughts.add(reasoning), words.add(text))):
+            on_words(*shown)
+
+    request = await asyncio.to_thread(masked_request, masker, request)
+    answer, trace = await _traced(run, model, request, pass_on, holds_text)
+    if any(rest := (thoughts.finish(), words.finish())):
+        on_words(*rest)
+    answer.reasoning_pieces = [masker.unmask(answer.reasoning)]
+    return answer, trace
+
+
+async def _traced(
     run: ActiveRun, model: ModelEndpoint, request: ModelRequest, on_words: OnWords, holds_text: bool
 ) -> tuple[Answer, TraceStep]:
     starts: list[datetime] = []

@@ -7,18 +7,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agents.arguments import BadArguments, check_arguments, parse_arguments
 from agents.compiled import PROVIDER_SAFE_NAME, safe_name
+from agents.gate import Decision
 from agents.llm.assembly import ProposedCall
-from agents.rules.sign_off import Mode
+from agents.rules.sign_off import Demand, Mode
 from config.accounts.caller import present_caller
 from config.core import exact_json
 from config.core.fields import without_nul
 from sessions.batches.rows import FOR_EACH_ROW, MAX_ROWS, Queried, arguments_by_row, query_rows
 from sessions.engine.active import ActiveRun
 from sessions.engine.builtins import BuiltinCall, offered_builtins
-from sessions.engine.steps import Step, made_up_provider_id, provider_ids_in
+from sessions.engine.steps import Ruling, Step, made_up_provider_id, provider_ids_in
+from sessions.middleware.masked_model import LEFT_OVER
 from sessions.models import Batch, ToolCall
 
 State = ToolCall.State
@@ -87,6 +90,10 @@ def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) ->
     name = tool.key if tool else without_nul(proposal.name[:100])
     with _failing(call := _new_call(run, step, position, name, arguments={})):
         call.arguments = parse_arguments(proposal.arguments)
+        if run.agent.snapshot.masking and LEFT_OVER.search(exact_json.dumps(call.arguments)):
+            raise BadArguments("A placeholder here stands for no number. Copy it exactly.")
+        if (ruling := step.rulings.get((position, None))) and _is_settled(call, ruling):
+            return call
         if tool:
             check_arguments(tool.validator, call.arguments)
         elif builtin := offered_builtins(run.agent.snapshot, run.blocks).get(proposal.name):
@@ -95,6 +102,19 @@ def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) ->
         else:
             raise BadArguments(f"There is no tool named “{call.tool}”.")
     return call
+
+
+def _is_settled(call: ToolCall, ruling: Ruling) -> bool:
+    """A call that a hook answers is on record as denied, so it can never pass for one sent."""
+    call.arguments = ruling.arguments
+    if ruling.problem:
+        raise BadArguments(ruling.problem)
+    if ruling.result:
+        parts = {"name": ruling.answered_by, "text": ruling.result.text}
+        why = _("The middleware “%(name)s” answered in the tool's place: %(text)s") % parts
+        call.adopt(Decision(Demand(Mode.DENY), 1, why))
+        call.state, call.explanation = State.DENIED, why
+    return bool(ruling.result)
 
 
 def _add_batch(
@@ -116,6 +136,11 @@ def _add_batch(
         _new_call(run, step, at, tool.key, arguments=given, batch_id=call.pk, row_number=number)
         for at, (number, given) in enumerate(filled.rows, first)
     ]
+    for index, row in enumerate(parsed.rows[first - len(parsed.calls) :]):
+        if ruling := step.rulings.get((call.position, index)):
+            with _failing(row):
+                if not _is_settled(row, ruling):
+                    check_arguments(tool.validator, row.arguments)
 
 
 def history_entries(run: ActiveRun, step: Step, calls: list[ToolCall]) -> list[dict[str, Any]]:

@@ -31,6 +31,7 @@ from sessions.engine.precedents import Precedents
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Step, record_step
 from sessions.files.workers import in_worker
+from sessions.middleware.tool_hooks import rule_on_calls, rule_on_rows
 from sessions.models import Batch, ToolCall
 
 State = ToolCall.State
@@ -47,8 +48,12 @@ class Turn:
 
 async def propose_calls(run: ActiveRun, step: Step) -> Turn:
     queries: Queries = {}
+    if run.chain:
+        await rule_on_calls(run, step)
     if any(proposal.name == FOR_EACH_ROW for proposal in step.answer.calls):
         queries = await in_worker(partial(run_queries, run, step))
+        if run.chain:
+            await rule_on_rows(run, step, queries)
     return await Facts().around(_record_turn, run, step, queries)
 
 

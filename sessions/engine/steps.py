@@ -2,12 +2,14 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents.arguments import argument_validator
+from agents.code import middleware as api
 from agents.llm.assembly import AT_TOKEN_LIMIT, WHOLE, Answer
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.wire import ModelRequest
@@ -16,16 +18,29 @@ from config.core.database import in_database
 from sessions.engine import feed, leases
 from sessions.engine.activating import refresh_route, route_is_stale
 from sessions.engine.active import ActiveRun, RunFailure
-from sessions.engine.asking import ask_route, failure_of, insert_trace_step
+from sessions.engine.asking import ask_route, failure_of, insert_trace_step, trace_of_hook
 from sessions.engine.blocks import append_block
-from sessions.engine.builtins import tools_to_offer
+from sessions.engine.builtins import offered_builtins, tools_to_offer
 from sessions.engine.context import build_messages
 from sessions.engine.events import StoredBlock
 from sessions.engine.images import data_urls, images_to_send
 from sessions.engine.prompting import prompt_parts
+from sessions.middleware.chain import adopt_reply, as_reply
+from sessions.middleware.masked_model import NOTE, unmasked_json
+from sessions.middleware.masking import Masker, masker_for
 from sessions.models import Block, TraceStep
 
 Kind = Block.Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """What the tool hooks made of a call."""
+
+    arguments: dict[str, Any]
+    answered_by: str = ""
+    result: api.Result | None = None
+    problem: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +50,21 @@ class Step:
     trace: TraceStep
     origin: str = ""
     is_json: bool = False
+    rulings: dict[tuple[int, int | None], Ruling] = field(default_factory=dict)
+    """By the call's position and, in a batch, the row's."""
 
 
-async def take_step(run: ActiveRun) -> Step:
+async def take_step(run: ActiveRun, given: api.Reply | None = None) -> Step:
     """Stream a whole, usable answer to the run's followers, or raise RunFailure."""
     snapshot = run.agent.snapshot
     asked, kinds_since = _this_attempt(run.blocks)
     if kinds_since.count(Kind.ASSISTANT) >= snapshot.max_steps:
         raise RunFailure(_("The agent reached its limit of %d steps.") % snapshot.max_steps)
     schema = (asked.data and asked.data.get("output_schema")) or snapshot.output_schema
-    step = await _usable_step(run, holds_text=bool(schema))
+    if given:
+        step = _step_of_hook(run, given)
+    else:
+        step = await (_step_through_hooks if run.chain else _usable_step)(run, schema)
     if not schema or step.answer.calls:
         return step
     try:
@@ -55,7 +75,7 @@ async def take_step(run: ActiveRun) -> Step:
         if Kind.MISFIT in kinds_since:
             message = _("The answer does not fit the output schema, even after a repair: %s.")
             raise RunFailure(message % misfit) from None
-        return await take_step(run)
+        return await take_step(run, given)
     return Step(step.message_id, step.answer, step.trace, step.origin, is_json=True)
 
 
@@ -69,22 +89,78 @@ def _this_attempt(blocks: list[StoredBlock]) -> tuple[StoredBlock, list[str]]:
     return block, kinds[: kinds.index(Kind.CONTINUED)] if Kind.CONTINUED in kinds else kinds
 
 
-async def _usable_step(run: ActiveRun, *, holds_text: bool) -> Step:
-    """With `holds_text`, followers get the answer only once it is stored."""
+def _step_of_hook(run: ActiveRun, reply: api.Reply) -> Step:
+    if not (reply.calls or reply.text.strip()):
+        raise RunFailure(_("The agent's middleware gave an empty answer."))
+    return Step(str(uuid.uuid4()), adopt_reply(Answer(), reply), trace_of_hook(run))
+
+
+async def _step_through_hooks(run: ActiveRun, schema: Any) -> Step:
+    assert run.chain
+    taken: list[Step] = []
+
+    async def take(_step: api.Step) -> api.Reply:
+        taken.append(await _usable_step(run, schema))
+        return as_reply(taken[0].answer)
+
+    reply = await run.chain.around("on_step", take, _next_step(run.blocks))
+    if taken and (reply.calls or reply.text.strip()):
+        adopt_reply(taken[0].answer, reply)
+        return taken[0]
+    return _step_of_hook(run, reply)
+
+
+def _next_step(blocks: list[StoredBlock]) -> api.Step:
+    number, tools, states = 1, {}, {}
+    for block in blocks:
+        if block.kind == Kind.USER:
+            number, tools = 1, {}
+        elif block.kind == Kind.ASSISTANT:
+            number += 1
+            tools = {call["id"]: call["tool"] for call in (block.data or {}).get("calls", ())}
+        elif block.kind == Kind.TOOL:
+            states[block.data["call"]] = str(block.data["state"])
+    return api.Step(number, tuple((tool, states.get(id_, "")) for id_, tool in tools.items()))
+
+
+def _put_back(run: ActiveRun, masker: Masker, answer: Answer, schema: Any) -> None:
+    builtins = offered_builtins(run.agent.snapshot, run.blocks)
+    for call in answer.calls:
+        tool = run.agent.offered.get(call.name) or builtins.get(call.name)
+        call.pieces = [unmasked_json(masker, call.arguments, tool.validator if tool else None)]
+    if schema and not answer.calls:
+        answer.text_pieces = [unmasked_json(masker, answer.text, argument_validator(schema))]
+    else:
+        answer.text_pieces = [masker.unmask(answer.text)]
+
+
+async def _usable_step(run: ActiveRun, schema: Any) -> Step:
+    """Followers get an answer that may yet change only once it is stored."""
+    holds_text = bool(schema or (run.chain and run.chain.rewrites_replies))
     if route_is_stale(run):
         await in_database(refresh_route, run)
     image_ids = images_to_send(run.blocks)
     images = await in_database(data_urls, image_ids) if image_ids else {}
     agent, tools = run.agent, tools_to_offer(run.agent, run.blocks)
 
-    prompt = "\n\n".join((await prompt_parts(run)).values())
+    async def write() -> str:
+        return "\n\n".join((await prompt_parts(run)).values())
+
+    prompt = await (run.chain.around("on_system_prompt", write) if run.chain else write())
+    masker = masker_for(agent.snapshot, run.session_id) if agent.snapshot.masking else None
+    if masker:
+        prompt += f"\n\n{NOTE}"
 
     def request_for(model: ModelEndpoint) -> ModelRequest:
         messages = build_messages(prompt, run.blocks, model.origin, images)
         return ModelRequest(messages, tools, agent.snapshot.model)
 
     draft = feed.begin_answer(run.id)
-    answer, model, trace = await ask_route(run, request_for, draft.add, holds_text=holds_text)
+    answer, model, trace = await ask_route(
+        run, request_for, draft.add, holds_text=holds_text, masker=masker, is_step=True
+    )
+    if masker:
+        _put_back(run, masker, answer, schema)
     step = Step(draft.message_id, answer, trace, model.origin)
     if why := _why_unusable(answer, agent.snapshot.model.max_tokens):
         can_go_on = answer.finish_reason in AT_TOKEN_LIMIT and answer.text.strip()
