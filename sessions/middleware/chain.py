@@ -14,7 +14,9 @@ from agents.code import middleware as api
 from agents.llm.assembly import Answer, ProposedCall
 from agents.middleware import installed_middleware
 from config.core import exact_json
+from config.core.database import in_database
 from sessions.engine.active import ActiveRun, RunFailure
+from sessions.engine.blocks import session_blocks
 from sessions.models import Block
 
 logger = logging.getLogger(__name__)
@@ -106,7 +108,9 @@ def _check(hook: str, result: Any, got: Any, member: api.Middleware) -> None:
 
 async def chain_for(run: ActiveRun, *, resumed: bool) -> Chain:
     installed = await asyncio.to_thread(installed_middleware)
-    asked = next(block for block in reversed(run.blocks) if block.kind == Block.Kind.USER)
+    # A run that was just taken up has not read its blocks yet.
+    blocks = run.blocks or await in_database(session_blocks, run.session_id)
+    asked = next(block for block in reversed(blocks) if block.kind == Block.Kind.USER)
     chain = Chain(
         api.Run(
             id=str(run.id),
