@@ -8,6 +8,7 @@ from sessions.models.memory import MemoryProfile, UserMemory
 from sessions.models.outcome import Feedback, RunSummary
 from sessions.models.register import Write
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
+from sessions.models.run_tool import RunTool
 
 __all__ = [
     "ApproverGroup",
@@ -23,6 +24,7 @@ __all__ = [
     "RejectionCase",
     "Run",
     "RunSummary",
+    "RunTool",
     "Session",
     "Signature",
     "ToolCall",

@@ -74,6 +74,9 @@ class RunSummary(models.Model):
             models.Index(fields=["started_at"], name="summaries_by_time"),
             models.Index(fields=["agent", "started_at"], name="summaries_of_agent"),
             models.Index(fields=["user", "started_at"], name="summaries_of_user"),
+            models.Index(fields=["agent", "version", "started_at"], name="summaries_of_version"),
+            models.Index(fields=["status", "started_at"], name="summaries_by_status"),
+            models.Index(fields=["outcome", "started_at"], name="summaries_by_outcome"),
             models.Index(
                 fields=["release", "is_candidate", "ended_at"],
                 condition=Q(release__isnull=False),

@@ -109,6 +109,10 @@ class Run(models.Model):
     waited = models.DurationField(default=timedelta)
     """For people, in all."""
     needs_summary = models.BooleanField(default=True)
+    traceparent = models.CharField(max_length=55, blank=True)
+    """The caller's span, if it sent one and spans are exported."""
+    spans_sent_at = models.DateTimeField(null=True)
+    """The spans that had ended by then have been exported."""
     deadline_at = models.DateTimeField()
 
     lease = models.CharField(max_length=32, blank=True)
@@ -229,6 +233,12 @@ class TraceStep(models.Model):
     output_tokens = models.BigIntegerField(null=True)
     cost = models.DecimalField(max_digits=24, decimal_places=12, null=True)
     """Null when the price is unknown."""
+    call = models.UUIDField(null=True)
+    """Of a tool's step: the id of its call."""
+    error = OutsideTextField(blank=True)
+    """Why a model's attempt failed. It may quote the conversation."""
+    details = ExactJSONField(null=True)
+    """Names and figures, never content: see `sessions.tracing.notes`."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
