@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from agents.knowledge.tables.amounts import read_amount
 from agents.knowledge.tables.query import Coverage, QueryResult, Value
@@ -39,12 +40,12 @@ def _coverage_in_words(covered: Coverage) -> Iterator[str]:
         return
     yield _("%(included)d of its %(all)d rows are in the batch.") % counts
     if covered.left_out:
-        yield _("Rows not included: %s.") % _listed(covered.left_out, covered.left_out_count)
+        yield _("Not included: %s.") % _listed(covered.left_out, covered.left_out_count)
     if covered.partly:
-        message = _("Rows that look alike to the query, of which some are left out or merged: %s.")
+        message = _("Alike to the query, which leaves out or merges some of them: %s.")
         yield message % _listed(covered.partly)
     if covered.repeated:
-        yield _("Rows that appear more than once: %s.") % _listed(covered.repeated)
+        yield _("In it more than once: %s.") % _listed(covered.repeated)
 
 
 def notes_on_values(
@@ -62,12 +63,10 @@ def notes_on_values(
                 by_unit[unit].append(number)
         parts = {"path": feed.field.path, "decimals": USUAL_DECIMALS}
         if fine:
-            message = _("“%(path)s” has more than %(decimals)d decimals in rows %(rows)s.")
+            message = _("“%(path)s” has more than %(decimals)d decimals in %(rows)s.")
             yield message % {**parts, "rows": _listed(fine)}
         for unit, rows in by_unit.items():
-            message = _(
-                "“%(path)s” is marked as %(unit)s in rows %(rows)s. Only the figure is sent."
-            )
+            message = _("“%(path)s” is marked as %(unit)s in %(rows)s. Only the figure is sent.")
             yield message % {**parts, "unit": unit, "rows": _listed(rows)}
 
 
@@ -83,4 +82,5 @@ def _is_too_fine(value: Value) -> bool:
 
 def _listed(numbers: Sequence[int], count: int = 0) -> str:
     shown, more = ", ".join(map(str, numbers[:MAX_NUMBERS])), (count or len(numbers)) - MAX_NUMBERS
+    shown = ngettext("row %s", "rows %s", len(numbers)) % shown
     return _("%(rows)s and %(more)d more") % {"rows": shown, "more": more} if more > 0 else shown

@@ -1,11 +1,15 @@
 """What reaches a tool from a file's cells, and what the batch says about them."""
 
+from decimal import Decimal
+
 import pytest
 
 from agents.arguments import BadArguments, argument_validator
 from agents.compiled import CompiledTool
-from agents.knowledge.tables import prepare_tables
-from agents.knowledge.tables.query import BadQuery, run_query
+from agents.knowledge.reading.isolation import run_isolated
+from agents.knowledge.tables import PreparedTable, prepare_tables
+from agents.knowledge.tables.query import LIMITS, BadQuery, run_query
+from agents.knowledge.tables.records import table_of_records
 from sessions.batches.notes import notes_on_tables
 from sessions.batches.rows import Queried, arguments_by_row
 from sessions.files.query_tool import Table
@@ -110,8 +114,7 @@ def test_rows_that_a_join_drops_or_doubles_are_named():
     sql = "SELECT payee, amount FROM list JOIN banks USING (payee)"
 
     assert filled(BILLS, sql, [banks], amount=NUMBER).notes[0] == (
-        "list: 2 of its 3 rows are in the batch. Rows not included: 4. "
-        "Rows that appear more than once: 2."
+        "list: 2 of its 3 rows are in the batch. Not included: row 4. In it more than once: row 2."
     )
 
 
@@ -119,8 +122,8 @@ def test_dropped_signs_and_fine_amounts_are_noted():
     notes = filled("payee,amount\nA,$5.12345\nB,6.00", amount=NUMBER).notes
 
     assert notes[1:] == [
-        "“amount” has more than 4 decimals in rows 2.",
-        "“amount” is marked as $ in rows 2. Only the figure is sent.",
+        "“amount” has more than 4 decimals in row 2.",
+        "“amount” is marked as $ in row 2. Only the figure is sent.",
     ]
 
 
@@ -142,9 +145,7 @@ def test_the_notes_name_the_file_and_carry_its_own(agent, requester, model):
     run = requester.ask("Pay", files=[upload(requester, "list.xlsx", content)])
 
     notes = "\n".join(run["batches"][0]["notes"])
-    assert (
-        "list.xlsx (list_march): 1 of its 2 rows are in the batch. Rows not included: 2." in notes
-    )
+    assert "list.xlsx (list_march): 1 of its 2 rows are in the batch. Not included: row 2." in notes
     assert "These totals differ from the sum of the rows above them: 4" in notes
     assert "which are not in the batch: list_april" in notes
     assert [row["row"] for row in rows_of(requester, run)] == [3]
@@ -159,3 +160,11 @@ def test_an_amount_of_the_agents_own_needs_a_person(agent, requester, model, amo
 
     assert counts(run) == {"pending": 1}
     assert run["batches"][0]["notes"][-1].endswith("not copied from a table: amount, currency.")
+
+
+def test_a_tools_numbers_are_identifiers_as_it_sent_them():
+    records = table_of_records([{"bill": 4711}, {"bill": Decimal("4713.1")}], [])
+    content = run_isolated("agents.knowledge.tables.records.as_parquet", records, limits=LIMITS)
+    bills = PreparedTable("bills", records.columns, 2, [], content)
+
+    assert column(filled(BILLS, "FROM bills", [bills], bill=TEXT), "bill") == ["4711", "4713.1"]

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from agents.models import ApprovalRule, CatalogueRule, ObjectKind, ValueSync
 from config.core.console.base import page_of
+from config.core.errors import Problems
 from tests.console.forms import submit
 from tests.support import builders
 from tests.support.business import add_kind, grant, stored
@@ -197,3 +198,21 @@ def test_an_operator_sets_it_all_up_in_a_browser(server, agent, api, ledger, ope
 
     assert requester.ask('call pay {"payee": "DE01", "amount": 5}')["status"] == "waiting"
     assert "that you may use" in requester.ask('call pay {"payee": "FR01", "amount": 5}')["output"]
+
+
+def test_a_rule_that_gives_a_label_for_a_code_is_refused(operator, own):
+    add_kind(owner=operator.user, on=[("ledger.pay", "payee")])
+    builders.add_rule(own, "deny", ("payee", "eq", "Acme GmbH"))
+
+    with pytest.raises(Problems, match=r"no code of the kind .* Did you mean Acme GmbH \(DE01\)"):
+        builders.publish(own)
+
+
+def test_the_editor_takes_a_fact_as_a_value(operator, own, facts):
+    page = rule_page(operator, own)
+
+    refused = submit(page, condition("amount", "gt", "@facts.open"), mode="deny")
+    submit(page, condition("amount", "gt", "@facts.blocked"), mode="deny")
+
+    assert "has no fact “@facts.open”" in refused.text
+    assert "amount is more than the fact blocked" in ApprovalRule.objects.get().as_rule().sentence()

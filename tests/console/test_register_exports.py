@@ -61,6 +61,14 @@ def test_formulas_and_numbers_stay_text(add, export):
     assert {line["result"] for line in csv_lines(export("csv"))} == {f"'{text}" for text in texts}
 
 
+def test_a_number_that_a_spreadsheet_keeps_gets_no_apostrophe(add, export):
+    for text in ("4711", "2026.10", "123456789012"):
+        add(result=text)
+
+    results = {line["result"] for line in csv_lines(export("csv"))}
+    assert results == {"4711", "'2026.10", "'123456789012"}
+
+
 def test_every_format_holds_the_same_write_with_exact_digits(add, export):
     arguments = (
         '{"account":6200001234567890123,"amount":1234567890123456.780,"payee":"北方\\u0000"}'

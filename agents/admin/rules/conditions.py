@@ -246,6 +246,8 @@ class ConditionsField(forms.Field):
         if len(lines) > 1 and row.op not in _LISTS:
             raise ValidationError(_("This comparison takes one value. Remove the other lines."))
         if names_fact(lines[0]):
+            if lines[0] not in self.widget.offered:
+                raise ValidationError(_("This tool has no fact “%s”.") % lines[0][:100])
             return list(lines)
         if row.op in ORDERINGS:
             return [read_number(lines[0])]

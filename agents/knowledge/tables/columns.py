@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import time
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
@@ -59,10 +59,12 @@ class TypedColumn:
     def note(self, fact: str) -> None:
         self.notes.append(_("Column %(column)s: %(fact)s") % {"column": self.name, "fact": fact})
 
-    def convert(self, sql_type: str, values: dict[str, str]) -> None:
+    def convert(
+        self, sql_type: str, values: dict[str, str], as_queried: Callable[[str], str] = str
+    ) -> None:
         if dashes := self.rows_where(DASHES.__contains__):
             self.note(_("A dash is read as an empty cell in rows %s.") % dashes)
-        if respelt := {cell for cell, value in values.items() if cell != value}:
+        if respelt := {cell for cell, value in values.items() if cell != as_queried(value)}:
             self.written = [cell if cell in respelt else "" for cell in self.cells]
         self.type, self.cells = sql_type, [values.get(cell, "") for cell in self.cells]
 
@@ -221,14 +223,8 @@ def _store_decimals(column: TypedColumn, values: dict[str, str]) -> bool:
     if decimals > MAX_DECIMALS:
         column.note(_("Figures are rounded to %d decimals.") % MAX_DECIMALS)
     places = min(decimals, MAX_DECIMALS)
-    column.convert(f"DECIMAL(38,{places})", {c: _as_stored(v, places) for c, v in values.items()})
+    column.convert(f"DECIMAL(38,{places})", values, lambda value: f"{Decimal(value):z.{places}f}")
     return True
-
-
-def _as_stored(value: str, places: int) -> str:
-    """As a query gives it back, so that a cell that is written otherwise can be told."""
-    with localcontext(rounding=ROUND_HALF_UP):
-        return f"{Decimal(value):z.{places}f}"
 
 
 def _type_dates(column: TypedColumn, spellings: dict[str, str]) -> None:

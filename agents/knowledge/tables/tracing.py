@@ -124,7 +124,8 @@ def _matches(
         in_result[tuple(row[position] for position in copied)].append(index)
     names, width = list(copied.values()), len(copied)
     written = [WRITTEN + name if WRITTEN + name in table.columns else name for name in names]
-    in_table, texts = defaultdict(list), defaultdict(set)
+    in_table: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
+    texts = defaultdict(set)
     for row in table.rows([*names, *written, ROW_COLUMN]):
         if (key := row[:width]) in in_result:
             in_table[key].append(row[-1])
