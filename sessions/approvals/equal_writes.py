@@ -34,6 +34,8 @@ class SameKey:
     state: str
     time: datetime
     """When it was sent, or else proposed."""
+    row_number: int | None = None
+    """If it is in the same batch."""
 
     @property
     def is_duplicate(self) -> bool:
@@ -72,12 +74,18 @@ def same_keys(calls: Sequence[ToolCall]) -> dict[uuid.UUID, SameKey]:
     others = keyed_calls().filter(
         business_key__in={call.business_key for call in keyed}, state__in=_WORTH_TELLING
     )
-    rows = others.values_list("id", "business_key", "state", "created_at", "sent_at", named=True)
+    rows = others.values_list(
+        "id", "business_key", "state", "created_at", "sent_at", "batch", "row_number", named=True
+    )
     by_key = defaultdict(list)
     for row in sorted(rows.order_by("-created_at"), key=lambda r: _WORTH_TELLING.index(r.state)):
         by_key[row.business_key].append(row)
     return {
-        call.pk: SameKey(other.state, other.sent_at or other.created_at)
+        call.pk: SameKey(
+            other.state,
+            other.sent_at or other.created_at,
+            other.row_number if other.batch == call.batch_id else None,
+        )
         for call in keyed
         if (other := next((row for row in by_key[call.business_key] if row.id != call.pk), None))
     }

@@ -11,6 +11,7 @@ from typing import Any
 from django.db.models import Count, Min, Q, QuerySet
 
 from sessions.approvals.cards import tone_of
+from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.totals import Amount, Total, add_up, amounts_of
 from sessions.models import ToolCall
 
@@ -18,6 +19,7 @@ State = ToolCall.State
 Review = ToolCall.Review
 
 IS_RECALLED = Q(earlier_cases__isnull=False)
+_HAS_CHANGED_FACTS = Q(state=State.PENDING, facts__contains='"was":')
 _NO_APPROVAL_IS = (State.RUNNING, State.RETURNED)
 _NOT_HELD = Q(review__in=["", Review.ACCEPTED])
 STANDINGS = {
@@ -50,6 +52,8 @@ class Summary:
     expires_at: datetime | None
     recalled: int
     """How many follow an earlier rejection."""
+    duplicates: int
+    with_changed_facts: int
     sent: int
     to_send: int
     """Cleared, and not yet answered."""
@@ -75,10 +79,12 @@ def summaries_of(calls: QuerySet[ToolCall], runs: Mapping[str, uuid.UUID]) -> di
         Min("expires_at"),
         sent=Count("pk", filter=has_left),
         recalled=Count("pk", filter=IS_RECALLED),
+        duplicates=Count("pk", filter=is_duplicate(calls)),
+        changed=Count("pk", filter=_HAS_CHANGED_FACTS),
     )
-    figures = {turn: (due, sent, recalled) for turn, due, sent, recalled in counted}
+    figures = {row[0]: row[1:] for row in counted}
     return {
-        turn: _summary(run_id, turn, rows[turn], *figures.get(turn, (None, 0, 0)))
+        turn: _summary(run_id, turn, rows[turn], *figures.get(turn, (None, 0, 0, 0, 0)))
         for turn, run_id in runs.items()
     }
 
@@ -90,6 +96,8 @@ def _summary(
     expires_at: datetime | None,
     sent: int,
     recalled: int,
+    duplicates: int,
+    with_changed_facts: int,
 ) -> Summary:
     positions, tools = defaultdict(list), {}
     for position, tool, state, review in rows:
@@ -107,6 +115,8 @@ def _summary(
         totals=standings[0].totals if len(standings) == 1 else _totals(every, amounts),
         expires_at=expires_at,
         recalled=recalled,
+        duplicates=duplicates,
+        with_changed_facts=with_changed_facts,
         sent=sent,
         to_send=sum(len(its) for example, its in alike if example.state in _ON_THE_WAY),
         is_waiting=not all(example.has_ended for example, _its in alike),

@@ -50,6 +50,7 @@ class Total:
     tool: str
     field: SafeString
     currency: SafeString | None
+    count: int
     net: str
     largest: str
     positive: str
@@ -147,6 +148,7 @@ def _total(tool: str, path: str, currency: Currency, values: list[object]) -> To
         tool=tool,
         field=readable(path),
         currency=readable(label) if currency else None,
+        count=len(numbers),
         net=f"{exact_sum(numbers):,f}",
         largest=f"{max(numbers, default=Decimal(0)):,f}",
         positive=f"{exact_sum([number for number in numbers if number > 0]):,f}",
