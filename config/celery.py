@@ -29,5 +29,6 @@ app.conf.beat_schedule = {
     "practices": every(3600, "evolution.tasks.sweep_practices"),
     "summaries": every(2, "sessions.tasks.sweep_summaries"),
     "releases": every(20, "gray_release.tasks.check_releases"),
+    "alerts": every(20, "sessions.tasks.watch_for_trouble"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

@@ -45,6 +45,12 @@ _NAVIGATION = [
         "title": _("Watch over"),
         "items": [
             {"title": _("Approval inbox"), "icon": "inbox", "link": "/approvals/"},
+            {
+                "title": _("Dashboard"),
+                "icon": "monitoring",
+                "link": reverse_lazy("admin:dashboard"),
+            },
+            _table(_("Alerts"), "notifications_active", "agents.alert"),
             {"title": _("Topology"), "icon": "hub", "link": reverse_lazy("admin:topology")},
             _table(_("Stop switches"), "front_hand", "agents.stopswitch"),
         ],
@@ -57,6 +63,7 @@ _NAVIGATION = [
             _table(_("Tools"), "build", "mcp_servers.tool"),
             _table(_("Skill sources"), "folder_copy", "skills.skillsource"),
             _table(_("Catalogue rules"), "gavel", "agents.cataloguerule"),
+            _table(_("Alert webhooks"), "webhook", "agents.webhook"),
             _table(_("Signing keys"), "vpn_key", "core.signingkey"),
             {"title": _("API reference"), "icon": "code", "link": reverse_lazy("api-docs")},
         ],

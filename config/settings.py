@@ -188,6 +188,9 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Another process continues a run once its lease has gone this long without renewal.
 RUN_LEASE_SECONDS = float(env("COUNTERSIGN_LEASE_SECONDS", "15"))
 
+# Prometheus sends it as a bearer token. Without one, /metrics does not exist.
+METRICS_TOKEN = env("COUNTERSIGN_METRICS_TOKEN", "")
+
 # Agents in code
 
 EXTENSIONS = env_list("COUNTERSIGN_EXTENSIONS")

@@ -5,6 +5,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from config.core.api import no_such_call
 from config.core.views import jwks
+from sessions.monitoring.metrics import metrics
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/chat/")),
@@ -14,6 +15,7 @@ urlpatterns = [
     path("approvals/", include("sessions.approvals.inbox.urls")),
     path("connections/", include("mcp_servers.oauth.urls")),
     path(".well-known/jwks.json", jwks),
+    path("metrics", metrics),
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("agents.skills.api")),
     path("api/v1/", include("gray_release.api")),

@@ -15,4 +15,5 @@ class SessionsConfig(AppConfig):
         from sessions.engine import skill_tools  # noqa: F401  (registers its tools)
         from sessions.files import query_tool, read_tool  # noqa: F401  (they register their tools)
         from sessions.memory import prompt, tools  # noqa: F401  (a part of the prompt, and tools)
+        from sessions.monitoring import rollups  # noqa: F401  (connects a signal)
         from sessions.outcomes import evidence  # noqa: F401  (registers with releases)

@@ -2,6 +2,7 @@ from celery import shared_task
 
 from sessions.approvals.decisions import expire_overdue_calls, sign_off_completed_calls
 from sessions.files.uploads import remove_unsent_files
+from sessions.monitoring.watching import watch
 from sessions.outcomes.summaries import summarise_runs
 from sessions.rehearsals import forget_old_rehearsals
 
@@ -25,3 +26,8 @@ def sweep_files() -> None:
 @shared_task
 def sweep_summaries() -> None:
     summarise_runs()
+
+
+@shared_task
+def watch_for_trouble() -> None:
+    watch()

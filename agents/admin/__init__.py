@@ -2,6 +2,7 @@
 
 from agents.admin import (  # noqa: F401
     agents,
+    alerts,
     approvals,
     attention,
     behaviour,
@@ -11,6 +12,7 @@ from agents.admin import (  # noqa: F401
     language_models,
     publish,
     review_requests,
+    site_webhooks,
     skills,
     subagents,
     switches,

@@ -65,6 +65,7 @@ def header_context(request: HttpRequest, agent: Agent, current: str = "") -> dic
         "state": state_badges(agent),
         "chat_path": chat_path(agent, Caller.of(request.user)),
         "pending_review": waiting.select_related("requested_by").defer("content").first(),
+        "open_alerts": agent.alerts.filter(closed_at=None),
         "agent_tabs": [(title, path, here.startswith(path)) for title, path in tabs],
     }
 

@@ -2,6 +2,7 @@ from django.urls import path
 
 from agents.api import (
     agents,
+    alerts,
     bundles,
     business,
     catalogue,
@@ -42,6 +43,8 @@ urlpatterns = [
     path("models/<slug:name>/redirect", language_models.model_redirect),
     *catalogue.CatalogueRules.urls("catalogue-rules", "int"),
     *fact_lookups.FactLookups.urls("fact-lookups", "int"),
+    path("alerts", alerts.alert_list),
+    path("alerts/<int:alert_id>/close", alerts.close),
     path("stop-switches", switches.stop_switches),
     path("stop-switches/<int:switch_id>/lift", switches.lift),
 ]

@@ -10,9 +10,14 @@ from config.core.versioned import VersionedModel, history
 
 
 class Webhook(VersionedModel):
-    """Told of an agent's approvals. It is live: saving it is enough, and no version holds it."""
+    """Told of an agent's approvals and alerts or, with no agent, of every alert of the site.
 
-    agent = models.ForeignKey("agents.Agent", models.CASCADE, related_name="webhooks")
+    It is live: saving it is enough, and no version holds it.
+    """
+
+    agent = models.ForeignKey(
+        "agents.Agent", models.CASCADE, null=True, blank=True, related_name="webhooks"
+    )
     url = SecretField(
         _("address"),
         max_length=500,
@@ -34,7 +39,8 @@ class Webhook(VersionedModel):
         verbose_name_plural = _("webhooks")
 
     def __str__(self) -> str:
-        return f"{self.agent.slug} → {urlsplit(self.url).netloc}"
+        source = self.agent.slug if self.agent else _("All alerts")
+        return f"{source} → {urlsplit(self.url).netloc}"
 
     def destination(self) -> object:
         return self.url

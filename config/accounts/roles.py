@@ -55,6 +55,7 @@ _SHOWN_TO_ALL = (
     "agents.agentversion",
     "agents.reviewrequest",
     "agents.stopswitch",
+    "agents.alert",
     "core.signingkey",
 )
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
@@ -72,6 +73,7 @@ PERMISSIONS = {
     | _allow("add change delete", *_CATALOGUE)
     | _SKILL_SOURCES
     | _NOTICES
+    | _allow("view add change delete", "agents.webhook")
     | _FAILED_RUNS
     | _COMPACTIONS,
     AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry", "agent_sessions.write"),

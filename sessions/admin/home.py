@@ -1,7 +1,6 @@
 """The home page's waiting approvals and unknown outcomes, and its agents with a week's use."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -13,15 +12,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agents.admin.state import standings_of
-from agents.models import Agent
+from agents.alerts import ongoing_alerts
+from agents.models import Agent, Alert
 from config.accounts.caller import Caller
 from config.core.console.attention import Concern, needs_attention
 from config.core.console.home import home_panel
 from sessions.approvals.inbox.lists import Tab, calls_in
-from sessions.models import Run, ToolCall
+from sessions.models import ToolCall
+from sessions.monitoring.backlog import stuck_work
+from sessions.monitoring.figures import WEEK, Tally, split_by
 
 AGENTS_PER_PAGE = 15
-WEEK = timedelta(days=7)
 
 
 def _owned_by(caller: Caller) -> Q:
@@ -77,22 +78,18 @@ def waiting_approvals(request: HttpRequest) -> Iterator[Concern]:
         yield Concern(text % {"agent": name, "count": count}, path, "schedule", "plain", detail)
 
 
-def use_in_last_week(agents: Sequence[Agent]) -> dict[int, Any]:
+@needs_attention(order=4)
+def stuck_background_work(request: HttpRequest) -> Iterator[Concern]:
+    """Alerts are raised by a worker. With none running, this is all that says so."""
+    if (stuck := stuck_work()) and not ongoing_alerts().filter(kind=Alert.Kind.STUCK_JOBS).exists():
+        detail = " ".join([_("Check that a worker and the beat are running."), *stuck])
+        path = reverse("admin:dashboard")
+        yield Concern(_("Background work is stuck"), path, "hourglass_disabled", "bad", detail)
+
+
+def use_in_last_week(agents: Sequence[Agent]) -> dict[int, Tally]:
     """By agent: its real runs, the people behind them, and how many failed."""
-    since = timezone.now() - WEEK
-    runs = Run.objects.filter(
-        session__agent__in=agents,
-        session__updated_at__gte=since,  # Spares reading the runs of older conversations.
-        started_at__gte=since,
-        rehearsal=False,
-        parent=None,
-    )
-    figures = runs.values("session__agent").annotate(
-        runs=Count("pk"),
-        people=Count("user", distinct=True),
-        failures=Count("pk", filter=Q(status=Run.Status.FAILED)),
-    )
-    return {row["session__agent"]: row for row in figures}
+    return split_by("agent", WEEK, ["runs", "failed"], agent__in=agents)
 
 
 @home_panel("agents/home_agents.html", order=50)

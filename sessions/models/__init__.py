@@ -7,6 +7,7 @@ from sessions.models.file import FileTable, QueryRows, UserFile
 from sessions.models.memory import MemoryProfile, UserMemory
 from sessions.models.outcome import Feedback, RunSummary
 from sessions.models.register import Write
+from sessions.models.rollup import HourlyFigures, LastUse, TotalFigures
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 from sessions.models.run_tool import RunTool
 
@@ -19,6 +20,8 @@ __all__ = [
     "FailedRun",
     "Feedback",
     "FileTable",
+    "HourlyFigures",
+    "LastUse",
     "MemoryProfile",
     "QueryRows",
     "RejectionCase",
@@ -28,6 +31,7 @@ __all__ = [
     "Session",
     "Signature",
     "ToolCall",
+    "TotalFigures",
     "TraceStep",
     "UserFile",
     "UserMemory",

@@ -122,6 +122,7 @@ class ToolCall(models.Model):
             models.Index(
                 fields=["batch", "answered"], condition=Q(batch__isnull=False), name="batch_rows"
             ),
+            models.Index(fields=["agent"], condition=Q(state="unknown"), name="unknown_outcomes"),
             models.Index(fields=["agent", "tool", "sent_at"], name="calls_toward_caps"),
             models.Index(
                 fields=["requester", "asked_at"],

@@ -72,6 +72,7 @@ class RunSummary(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["started_at"], name="summaries_by_time"),
+            models.Index(fields=["ended_at"], name="summaries_by_end"),
             models.Index(fields=["agent", "started_at"], name="summaries_of_agent"),
             models.Index(fields=["user", "started_at"], name="summaries_of_user"),
             models.Index(fields=["agent", "version", "started_at"], name="summaries_of_version"),

@@ -22,7 +22,8 @@ MAX_ROUNDS = 100
 RETRY_WITHIN = timedelta(minutes=5)
 
 runs_summarised = Signal()
-"""Sent with `summaries`, inside the transaction. A run's comes again whenever it has changed."""
+"""Sent with `summaries`, inside the transaction. A run's comes again whenever it has changed:
+`replaced` then holds the earlier one, by the run's id."""
 
 _UPDATED = [field.name for field in RunSummary._meta.concrete_fields if not field.primary_key]
 
@@ -55,10 +56,11 @@ def _summarise_some() -> int:
     )
     if real := [run for run in runs if not run.rehearsal and not run.parent_id]:
         summaries = _summaries(real)
+        replaced = RunSummary.objects.in_bulk([run.pk for run in real])
         RunSummary.objects.bulk_create(
             summaries, update_conflicts=True, unique_fields=["run"], update_fields=_UPDATED
         )
-        runs_summarised.send(RunSummary, summaries=summaries)
+        runs_summarised.send(RunSummary, summaries=summaries, replaced=replaced)
     return len(runs)
 
 
