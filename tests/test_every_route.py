@@ -28,6 +28,10 @@ EITHER = PUBLISHERS | INTEGRATORS
 CONSOLE = [
     ("index topology search jsi18n password_change*", STAFF, STAFF),
     ("autocomplete", NOBODY, NOBODY),
+    ("dashboard agents_agent_dashboard agents_alert_change", STAFF, STAFF),
+    ("agents_alert_close", NOBODY, OWNER | EITHER),
+    ("agents_webhook_history", INTEGRATORS, NOBODY),
+    ("agents_webhook_*", INTEGRATORS, INTEGRATORS),
     ("test_email dismiss_checklist", INTEGRATORS, INTEGRATORS),
     ("*_history", None, NOBODY),
     ("core_auditentry_changelist", AUDITORS, AUDITORS),
@@ -75,6 +79,8 @@ CONSOLE = [
     ("agents_agent_stop agents_agent_topology agents_agent_simulator", STAFF, STAFF),
     ("agents_agent_version* agents_agent_compare agents_agent_playground", STAFF, STAFF),
     ("agents_agent_playground_request", NOBODY, NOBODY),  # The run is another person's.
+    ("agents_agent_release agents_agent_try", STAFF, STAFF),
+    ("agents_agent_release_of try", NOBODY, NOBODY),  # It has no candidate, and names nothing.
     ("agents_agent_practices", STAFF, STAFF),
     ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
     ("agents_*", OWNER, OWNER),
@@ -92,6 +98,7 @@ API = [
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
     ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
+    ("agents/*/trials", NOBODY, STAFF),  # The body is checked first.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
     ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),
     ("bundles knowledge-bases", STAFF, OPERATORS),
@@ -102,6 +109,8 @@ API = [
     ("object-kinds/*", STAFF, OWNER),
     ("reviews/*/withdraw", STAFF, {"owner"}),
     ("reviews* stop-switches", STAFF, STAFF),  # The body is checked first.
+    ("alerts", STAFF, STAFF),
+    ("alerts/*/close", STAFF, OWNER | EITHER),
     ("stop-switches/* skills/*/switch", STAFF, EITHER),
     ("models/*/redirect", STAFF, {"POST": STAFF, "DELETE": EITHER}),
     ("models* servers* catalogue-rules* fact-lookups*", STAFF, INTEGRATORS),

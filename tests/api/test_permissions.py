@@ -86,6 +86,7 @@ def calls(draft):
         ("/models", "spare", {"name": "new", "model": "openai/fake"}, INTEGRATORS),
         ("/servers", "spare", {"name": "new", "url": url}, INTEGRATORS),
     ]
+    alert = draft.alerts.create(incident="errors", kind="errors", title="Runs are failing")
     redirect = {"to": "spare", "reason": "Outage"}
     accepted = {"tool": "pay", "reviewed_hash": rule.tool.offered_hash}
     reads = [f"{AGENT}/{page}" for page in ("draft", "versions", "versions/1", "bundle")]
@@ -128,6 +129,8 @@ def calls(draft):
         ("POST", f"{review}/approve", {"compared_with": 1}, PUBLISHERS),
         ("POST", f"{review}/reject", {"reason": "No"}, PUBLISHERS),
         ("POST", f"{review}/withdraw", b"", OWNER),
+        ("GET", "/alerts", b"", ALL),
+        ("POST", f"/alerts/{alert.pk}/close", b"", OWNER | PUBLISHERS | INTEGRATORS),
         ("POST", "/bundles", "its own bundle", OWNER),
         ("POST", "/stop-switches", {"scope": "all_writes", "reason": "Audit"}, None),
         ("POST", f"/stop-switches/{switch.pk}/lift", b"", None),

@@ -13,6 +13,7 @@ from config.core.console.base import page_of
 from config.core.models import AuditEntry, Notice
 from mcp_servers.models import McpServer
 from sessions.admin.home import AGENTS_PER_PAGE
+from sessions.outcomes.summaries import summarise_runs
 from tests.support import builders
 from tests.support.receivers import mail_server
 from tests.support.server import MAIL_PORT
@@ -142,6 +143,7 @@ def test_a_weeks_use_leaves_out_rehearsals_and_older_runs(operator, draft):
         add_run(draft, requester, status=status)
     add_run(draft, "three", rehearsal=True, status="failed")
     add_run(draft, "four", started_at=timezone.now() - timedelta(days=8))
+    summarise_runs()
 
     figures = re.findall(r'<td class="cs-figure.*?">(\d+)', operator.get("/admin/").text)
 

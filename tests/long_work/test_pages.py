@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sessions.admin.home import use_in_last_week
+from sessions.outcomes.summaries import summarise_runs
 from sessions.register.rows import rows_of
 from sessions.register.search import find_writes
 from tests.files.steps import upload
@@ -14,6 +15,7 @@ from tests.long_work.test_plans import PAY, PLAN
 from tests.long_work.test_subagents import hand
 from tests.support import builders
 from tests.support.api import pay
+from tests.support.environment import eventually
 
 
 @pytest.fixture
@@ -93,7 +95,8 @@ def test_a_sub_agents_approval_shows_in_the_chat_and_names_both(
     page.get_by_role("link", name="Open the conversation").click()
     expect(page).to_have_url(conversation)
     assert [str(row.run) for row in rows_of(find_writes(q=run_id))] == [run_id]
-    assert use_in_last_week([agent])[agent.pk]["runs"] == 1
+    summarise_runs()
+    assert eventually(lambda: use_in_last_week([agent]))[agent.pk]["runs"] == 1
 
 
 def test_the_playground_nests_a_sub_agents_trace(agent, declared, server, open_page):

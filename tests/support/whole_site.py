@@ -10,7 +10,7 @@ from django.urls import get_resolver
 from django.utils import timezone
 
 from agents.knowledge.documents import upload_document
-from agents.models import KnowledgeBase, StopSwitch
+from agents.models import KnowledgeBase, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
@@ -42,6 +42,8 @@ def add_one_of_everything(owner, *, address):
     agent.caps.create(tool=tool, per_day=5)
     agent.subagents.create(name="checker", description="Checks", prompt="Check.")
     agent.webhooks.create(url=address, secret="x" * 16)
+    Webhook.objects.create(url=address, secret="x" * 16)
+    agent.alerts.create(incident="errors", kind="errors", title="Runs are failing")
     builders.publish(agent)
     source = SkillSource.objects.create(name="source", url=address, owner=owner)
     skill = source.skills.create(name="close", version=1, digest="1")
@@ -92,6 +94,8 @@ def _filled(pattern):
 
 
 def _value(parameter, before, pattern):
+    if pattern.startswith("admin/agents/webhook/"):
+        return Webhook.objects.get(agent=None).pk
     if parameter in ("pk", "object_id"):
         return _first(".".join(pattern.split("/")[1:3]))
     if pattern.startswith("admin/skills/") and parameter == "file_id":
@@ -125,6 +129,7 @@ _LABELS = {
     "reviews": "agents.reviewrequest",
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
+    "alerts": "agents.alert",
     "practices": "evolution.practice",
     "knowledge": "agents.knowledgebinding",
     "skills": "agents.skillbinding",
