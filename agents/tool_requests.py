@@ -11,6 +11,7 @@ from agents.code.loading import installed_code
 from agents.live import LiveTool
 from config.accounts.caller import Caller
 from config.core.identity import Signer
+from config.core.run_context import traceparent
 from mcp_servers import connectors, python_tools
 from mcp_servers.calls import OnProgress, ToolReply, ToolRequest
 from mcp_servers.models import CONNECTORS, OPERATION, Transport
@@ -27,6 +28,7 @@ def tool_request(
     *,
     only_once: bool = False,
     approvers: Sequence[str] = (),
+    span: uuid.UUID | None = None,
 ) -> ToolRequest:
     claims = {
         "sub": caller.username,
@@ -48,6 +50,7 @@ def tool_request(
         send_by=time.time() + tool.timeout_seconds,
         header_schema=tool.input_schema if tool.mirrors_arguments else None,
         operation=tool.input_schema.get(OPERATION),
+        traceparent=traceparent(span),
     )
 
 

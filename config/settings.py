@@ -257,16 +257,23 @@ LOCALE_PATHS = [PACKAGE_DIR / "locale"]
 TIME_ZONE = env("COUNTERSIGN_TIME_ZONE", "UTC")
 USE_TZ = True
 
+OTLP_ENDPOINT = env("OTEL_EXPORTER_OTLP_ENDPOINT", "")
+
+LOG_FORMAT = env("COUNTERSIGN_LOG_FORMAT") or "text"
+if LOG_FORMAT not in ("text", "json"):
+    raise SystemExit("COUNTERSIGN_LOG_FORMAT must be text or json.")
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {
+        "json": {"class": "config.core.logs.JsonFormatter"},
+        "text": {
             "class": "config.core.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": env("COUNTERSIGN_LOG_LEVEL", "WARNING")},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

@@ -101,6 +101,11 @@ class ToolRequest:
     """The tool's schema, if it asks for some arguments to be repeated in headers."""
     operation: dict[str, Any] | None = None
     """Of a connector's tool: the request or statement behind it."""
+    traceparent: str = ""
+
+    @property
+    def trace_context(self) -> dict[str, str]:
+        return {"traceparent": self.traceparent} if self.traceparent else {}
 
 
 class Outcome(Enum):

@@ -106,7 +106,7 @@ async def _result_of(
 
 
 def _call_headers(request: ToolRequest) -> dict[str, str]:
-    headers = {"Idempotency-Key": request.idempotency_key}
+    headers = {"Idempotency-Key": request.idempotency_key, **request.trace_context}
     if request.header_schema:
         headers |= mcp_param_headers(x_mcp_header_map(request.header_schema), request.arguments)
     return headers
@@ -115,8 +115,9 @@ def _call_headers(request: ToolRequest) -> dict[str, str]:
 def _meta(request: ToolRequest) -> Any:
     """stdio has no headers."""
     if request.endpoint.transport != Transport.STDIO:
-        return None
+        return request.trace_context or None
     return {
+        **request.trace_context,
         "countersign/callerIdentity": request.identity,
         "countersign/idempotencyKey": request.idempotency_key,
     }

@@ -16,4 +16,5 @@ class SessionsConfig(AppConfig):
         from sessions.files import query_tool, read_tool  # noqa: F401  (they register their tools)
         from sessions.memory import prompt, tools  # noqa: F401  (a part of the prompt, and tools)
         from sessions.monitoring import rollups  # noqa: F401  (connects a signal)
-        from sessions.outcomes import evidence  # noqa: F401  (registers with releases)
+        from sessions.outcomes import evidence, figures  # noqa: F401  (registers with releases)
+        from sessions.tracing import exporting, search  # noqa: F401  (they follow summaries)

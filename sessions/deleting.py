@@ -24,6 +24,7 @@ from sessions.memory.store import forget_sessions
 from sessions.models import (
     Block,
     CompactTask,
+    Feedback,
     QueryRows,
     Run,
     Session,
@@ -59,7 +60,9 @@ def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
     CompactTask.objects.filter(session__in=tree).delete()
     # Those of tools name files and tables. Those of models hold only what was spent.
     TraceStep.objects.filter(run__session__in=tree, kind=TraceStep.Kind.TOOL).delete()
+    TraceStep.objects.filter(run__session__in=tree).exclude(error="").update(error="")
     Run.objects.filter(session__in=tree).update(error="", overrides=None)
+    Feedback.objects.filter(run__session=session).update(reason="")
     for pk in tree:
         # No client's key can hold a control character.
         emptied = {"key": f"\x7f{pk}", "title": "", "deleted_at": timezone.now()}

@@ -23,6 +23,7 @@ OPERATORS = OWNER | {"operators"}
 STAFF = OPERATORS | PUBLISHERS | INTEGRATORS | AUDITORS
 EVERYONE, NOBODY = STAFF | {"no_role"}, set()
 EITHER = PUBLISHERS | INTEGRATORS
+OVERSEERS = OWNER | PUBLISHERS | AUDITORS
 
 # Who may read, and who may send anything else. The first pattern that fits counts.
 CONSOLE = [
@@ -46,6 +47,8 @@ CONSOLE = [
     ("accounts_apitoken_delete axes_*_add axes_*_delete", NOBODY, NOBODY),
     ("accounts_apitoken_change axes_*_change", ADMIN, NOBODY),
     ("auth_group_* accounts_* axes_*", ADMIN, ADMIN),
+    ("agent_sessions_runsummary_changelist", OPERATORS | OVERSEERS, OPERATORS | OVERSEERS),
+    ("agent_sessions_runsummary_change", OVERSEERS, OVERSEERS),
     ("agent_sessions_failedrun_changelist agents_stopswitch_lift", EITHER, EITHER),
     ("agent_sessions_compacttask_changelist agent_sessions_compacttask_retry", EITHER, EITHER),
     ("agent_sessions_compacttask_change", EITHER, NOBODY),
@@ -89,6 +92,7 @@ API = [
     ("approvals files", EVERYONE, EVERYONE),
     # The body is checked first.
     ("approvals/*/decision approvals/*/outcome batches/*/decision", NOBODY, EVERYONE),
+    ("runs/*/trace", OVERSEERS, NOBODY),
     ("approvals/* runs/* files/* calls/* */sessions/*", NOBODY, NOBODY),  # Another person's.
     ("batches/*", NOBODY, NOBODY),
     ("agents/*/memory", EVERYONE, EVERYONE),

@@ -45,6 +45,7 @@ class Answer:
     usage: Usage = field(default_factory=Usage)
     progress: int = 0
     """Grows with every token, and with no keep-alive."""
+    first_token_ms: int | None = None
 
     @property
     def text(self) -> str:

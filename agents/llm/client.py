@@ -28,11 +28,11 @@ async def ask_model(
     *,
     holds_text: bool = False,
     on_attempt: Callable[[], None] = lambda: None,
-    on_failure: Callable[[Answer], Awaitable[None]] | None = None,
+    on_failure: Callable[[Answer, ModelFailure], Awaitable[None]] | None = None,
 ) -> Answer:
     """Return this model's whole answer, or raise ModelFailure. Its fallback is the caller's job.
 
-    With `holds_text`, only reasoning is passed on. `on_failure` gets what each failed attempt read.
+    With `holds_text`, only reasoning is passed on. `on_failure` hears of each failed attempt.
     """
     if endpoint.missing_variable:
         why = f"the environment variable {endpoint.missing_variable} is not set"
@@ -55,7 +55,7 @@ async def ask_model(
             break
         except ModelFailure as failure:
             if on_failure:
-                await on_failure(answer)
+                await on_failure(answer, _for_people(failure, endpoint, has_spoken))
             wait = None if has_spoken else _wait_after(failure, retries_made, endpoint)
             if wait is None:
                 raise _for_people(failure, endpoint, has_spoken) from None
@@ -86,13 +86,16 @@ async def _attempt(
 ) -> None:
     transport = openai_transport if endpoint.speaks_openai_format else litellm_transport
     now = asyncio.get_running_loop().time
-    end = now() + endpoint.total_seconds
+    began = now()
+    end = began + endpoint.total_seconds
     clock = asyncio.timeout_at(min(end, now() + endpoint.first_token_seconds))
     try:
         async with clock, aclosing(transport.stream_chunks(endpoint, request)) as stream:
             async for chunks in stream:
                 progress = answer.progress
                 reasoning, text = answer.add(chunks)
+                if not progress and answer.progress:
+                    answer.first_token_ms = round((now() - began) * 1000)
                 if answer.progress != progress and not clock.expired():
                     clock.reschedule(min(end, now() + endpoint.stall_seconds))
                 if reasoning or text:

@@ -62,13 +62,15 @@ _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
 _SKILL_SOURCES = _allow("add change delete", "skills.skillsource")
 _NOTICES = _allow("view retry", "core.notice")
 _FAILED_RUNS = _allow("view", "agent_sessions.failedrun")
+_RUNS = _allow("view", "agent_sessions.runsummary")
 _COMPACTIONS = _allow("view retry", "agent_sessions.compacttask")
 
 PERMISSIONS = {
     OPERATORS: _EVERY_ROLE
+    | _RUNS
     | _allow("add change delete", *_DRAFTS, "agents.skillbinding")
     | _SKILL_SOURCES,
-    PUBLISHERS: _EVERY_ROLE | _FAILED_RUNS | _COMPACTIONS,
+    PUBLISHERS: _EVERY_ROLE | _RUNS | _FAILED_RUNS | _COMPACTIONS,
     INTEGRATORS: _EVERY_ROLE
     | _allow("add change delete", *_CATALOGUE)
     | _SKILL_SOURCES
@@ -76,7 +78,7 @@ PERMISSIONS = {
     | _allow("view add change delete", "agents.webhook")
     | _FAILED_RUNS
     | _COMPACTIONS,
-    AUDITORS: _EVERY_ROLE | _allow("view", "core.auditentry", "agent_sessions.write"),
+    AUDITORS: _EVERY_ROLE | _RUNS | _allow("view", "core.auditentry", "agent_sessions.write"),
 }
 
 

@@ -14,6 +14,8 @@ from typing import ParamSpec, TypeVar
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 
+from config.core.run_context import for_another_thread
+
 Params = ParamSpec("Params")
 Result = TypeVar("Result")
 
@@ -29,7 +31,7 @@ def in_database(
     work: Callable[Params, Result], *args: Params.args, **kwargs: Params.kwargs
 ) -> asyncio.Future[Result]:
     loop = asyncio.get_running_loop()
-    return loop.run_in_executor(_threads, _run, partial(work, *args, **kwargs))
+    return loop.run_in_executor(_threads, _run, for_another_thread(partial(work, *args, **kwargs)))
 
 
 def _run(work: Callable[[], Result]) -> Result:

@@ -1,1 +1,1 @@
-from sessions.admin import compactions, dashboards, failed_runs, home, playground, register  # noqa: F401
+from sessions.admin import compactions, dashboards, failed_runs, home, playground, register, runs  # noqa: F401

@@ -42,6 +42,7 @@ def activate(
         draft=run.draft,
         overrides=run.overrides,
         is_candidate=run.is_candidate,
+        traceparent=run.traceparent,
         root_id=run.root_id,
         ancestors=tuple(_ancestors(run)),
         subagent=run.subagent,

@@ -44,6 +44,11 @@ class ActiveRun:
     draft: Any = None
     overrides: Any = None
     is_candidate: bool = False
+    username: str = ""
+    version_number: int = 0
+    traceparent: str = ""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """For the trace. They are stored with each of its model's steps."""
     root_id: uuid.UUID | None = None
     ancestors: tuple[Ancestor, ...] = ()
     subagent: str = ""

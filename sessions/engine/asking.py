@@ -23,6 +23,7 @@ from sessions.middleware.chain import adopt_reply, as_reply
 from sessions.middleware.masked_model import masked_request
 from sessions.middleware.masking import Masker, UnmaskedStream
 from sessions.models import TraceStep
+from sessions.tracing.notes import note
 
 insert_trace_step = Insert(TraceStep)
 
@@ -102,8 +103,8 @@ async def _ask_through_hooks(
 
 def trace_of_hook(run: ActiveRun) -> TraceStep:
     """For a step that a hook answered in the model's place."""
-    trace = _trace(run, run.model, timezone.now(), Usage(0, 0), succeeded=True)
-    trace.name = "middleware"
+    trace = _trace(run, run.model, timezone.now(), Answer(usage=Usage(0, 0)), succeeded=True)
+    trace.name, trace.details = "middleware", dict(run.notes)
     return trace
 
 
@@ -137,8 +138,10 @@ async def _traced(
 ) -> tuple[Answer, TraceStep]:
     starts: list[datetime] = []
 
-    async def trace_failure(partial: Answer) -> None:
-        trace = _trace(run, model, starts[-1], partial.usage, succeeded=False)
+    async def trace_failure(partial: Answer, failure: ModelFailure) -> None:
+        trace = _trace(run, model, starts[-1], partial, succeeded=False)
+        trace.error = str(failure)
+        note(trace, fault=failure.fault.name.lower(), http_status=failure.status)
         await in_database(insert_trace_step, trace)
 
     answer = await ask_model(
@@ -149,7 +152,7 @@ async def _traced(
         on_attempt=lambda: starts.append(timezone.now()),
         on_failure=trace_failure,
     )
-    return answer, _trace(run, model, starts[-1], answer.usage, succeeded=True)
+    return answer, _trace(run, model, starts[-1], answer, succeeded=True)
 
 
 def _after_failure(run: ActiveRun, model: ModelEndpoint, failure: ModelFailure) -> None:
@@ -162,8 +165,9 @@ def _after_failure(run: ActiveRun, model: ModelEndpoint, failure: ModelFailure) 
 
 
 def _trace(
-    run: ActiveRun, model: ModelEndpoint, started_at: datetime, usage: Usage, *, succeeded: bool
+    run: ActiveRun, model: ModelEndpoint, started_at: datetime, answer: Answer, *, succeeded: bool
 ) -> TraceStep:
+    usage = answer.usage
     return TraceStep(
         run_id=run.id,
         kind=TraceStep.Kind.MODEL,
@@ -174,4 +178,11 @@ def _trace(
         cached_tokens=usage.cached_tokens,
         output_tokens=usage.completion_tokens,
         cost=model.prices.cost(usage),
+        details={
+            "provider": model.provider,
+            "model": model.model,
+            "first_token_ms": answer.first_token_ms,
+            "finish_reason": str(answer.finish_reason or "")[:50],
+            **run.notes,
+        },
     )

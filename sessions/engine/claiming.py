@@ -28,7 +28,7 @@ def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
     )
     if not lapsed.update(lease=lease, lease_expires_at=leases.next_expiry()):
         return None
-    run = Run.objects.select_related("version", "session__agent").get(pk=run_id)
+    run = Run.objects.select_related("version", "session__agent", "user").get(pk=run_id)
     for call in run.calls.filter(state=ToolCall.State.SENDING):
         if call.is_write or call.mode != "none" or not call.layer:
             why = _("the server stopped while it was being sent")
@@ -38,9 +38,11 @@ def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     agent = run.session.agent
     try:
-        return activate(
+        active = activate(
             run, agent_id=agent.pk, slug=agent.slug, version=version, stamp=read_live_stamp()
         )
     except LanguageModel.DoesNotExist:  # Only a version protects its model from deletion.
         end_in_failure(run.pk, run.session_id, RunFailure(_("The run's model has been deleted.")))
         return None
+    active.username, active.version_number = run.user.username, run.version_number
+    return active

@@ -85,6 +85,7 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
         draft=None if version else run.draft,
         rehearsal=run.rehearsal,
         message_id=str(call.pk),
+        traceparent=run.traceparent,
         deadline_at=timezone.now() + timedelta(seconds=seconds),
     )
     task = call.arguments["task"]

@@ -28,6 +28,7 @@ from mcp_servers.calls import Outcome
 from mcp_servers.lookups import Fact, LookupSpec
 from sessions.batches.values import fill
 from sessions.models import ToolCall
+from sessions.tracing.notes import now_ms, timed
 
 Result = TypeVar("Result")
 
@@ -63,6 +64,8 @@ class Facts:
     def __init__(self) -> None:
         self._answers: dict[bytes, _Answer] = {}
         self._wanted: dict[bytes, _Read] = {}
+        self.rounds: list[dict[str, Any]] = []
+        """For the trace."""
 
     async def around(self, transaction: Callable[..., Result], *arguments: Any) -> Result:
         while True:
@@ -121,7 +124,11 @@ class Facts:
                 self._answers[key], is_down = await _ask(read)
                 failures, last = failures + 1 if is_down else 0, self._answers[key]
 
+        started, wanted = now_ms(), dict(self._wanted)
         await asyncio.gather(*(read_on() for _reader in range(READS_AT_ONCE)))
+        names = sorted({read.tool.key for read in wanted.values()})
+        problems = sum(bool(self._answers[key].problem) for key in wanted)
+        self.rounds.append(timed(started, names=names, reads=len(wanted), problems=problems))
 
 
 @lru_cache(maxsize=256)

@@ -14,12 +14,14 @@ from agents.knowledge.search import MAX_QUERY_LENGTH, Found, search
 from config.accounts.caller import present_caller
 from config.core import exact_json
 from config.core.database import in_database
+from config.core.run_context import for_another_thread
 from sessions.engine import leases
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block
 from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
 from sessions.engine.events import StoredBlock
 from sessions.models import Block
+from sessions.tracing.notes import now_ms, timed
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ async def _search(run: ActiveRun, use: str, query: str) -> Found:
             connection.close()
 
     try:
-        searching = asyncio.get_running_loop().run_in_executor(_threads, work)
+        searching = asyncio.get_running_loop().run_in_executor(_threads, for_another_thread(work))
         with suppress(TimeoutError):
             return await asyncio.wait_for(searching, SEARCH_SECONDS)
         # A model that is still loading must not cost the keywords too.
@@ -79,7 +81,11 @@ async def add_passages(run: ActiveRun) -> None:
     message = run.blocks[-1]
     uses = {pin.use for pin in run.agent.snapshot.knowledge}
     if message.kind == Block.Kind.USER and "prompt" in uses:
+        started = now_ms()
         found = await _search(run, "prompt", message.text)
+        bases = [pin.name for pin in run.agent.snapshot.knowledge if pin.use == "prompt"]
+        figures = {"passages": len(found.hits), "problems": len(found.problems)}
+        run.notes["retrieval"] = timed(started, names=bases, **figures)
         if found.hits or found.problems:
             run.blocks.append(await in_database(_store, run, found))
 

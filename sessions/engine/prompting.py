@@ -31,4 +31,5 @@ async def prompt_parts(run: ActiveRun) -> dict[str, str]:
                 parts[name] = text
         except Exception as error:
             logger.warning("Run %s goes on without its %s: %r", run.id, name, error)
+    run.notes["prompt"] = {name: len(text) for name, text in parts.items()}
     return parts

@@ -33,6 +33,7 @@ from sessions.engine.steps import Step, record_step
 from sessions.files.workers import in_worker
 from sessions.middleware.tool_hooks import rule_on_calls, rule_on_rows
 from sessions.models import Batch, ToolCall
+from sessions.tracing.notes import note
 
 State = ToolCall.State
 
@@ -75,6 +76,7 @@ def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> 
     turn.reads += [BuiltinCall(run, c, caller, stamp) for c in calls if c.state == State.SENDING]
     undecided = [call for call in calls if not call.state]
     _Gate(run, caller, stamp, turn).decide(undecided, facts, parsed.with_own_amounts)
+    note(step.trace, lookups=facts.rounds)
     turn.blocks.append(record_step(run, step, history_entries(run, step, parsed.calls)))
     for row in parsed.rows:
         row.answered = row.has_ended

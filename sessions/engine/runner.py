@@ -11,11 +11,13 @@ from django.utils.translation import gettext as _
 
 from config.core import broadcast
 from config.core.database import DatabaseDown, in_database
+from config.core.run_context import current_run
 from sessions.engine import feed, leases, tools
 from sessions.engine.active import ActiveRun, LeaseLost, RunFailure
 from sessions.engine.claiming import claim_run
 from sessions.engine.ending import CANCELLED, fail_run, keep_fragment
 from sessions.engine.loop import run_loop
+from sessions.tracing.context import context_of
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +49,7 @@ def _forget(run: ActiveRun) -> None:
 
 
 async def _work_on(run: ActiveRun, resumed: bool) -> None:
+    current_run.set(context_of(run))
     try:
         if failure := await _until_it_stops(run, resumed):
             await _keep_unfinished_answer(run)

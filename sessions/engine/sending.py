@@ -42,6 +42,8 @@ class Dispatch:
     call: ToolCall
     request: ToolRequest
     tool: LiveTool
+    lookups: Sequence[object] = ()
+    """For the trace: the reads of facts just before it left."""
 
 
 def dispatch(
@@ -50,7 +52,14 @@ def dispatch(
     """Build the call's request, and put the time of sending on the call."""
     only_once, signer = call.is_write or call.mode != Mode.NONE, live_signer(stamp)
     request = tool_request(
-        tool, call.arguments, caller, signer, call.pk, only_once=only_once, approvers=approvers
+        tool,
+        call.arguments,
+        caller,
+        signer,
+        call.pk,
+        only_once=only_once,
+        approvers=approvers,
+        span=call.batch_id or call.pk,
     )
     call.sent_at = timezone.now()
     call.send_deadline = call.sent_at + timedelta(seconds=tool.timeout_seconds)
@@ -101,7 +110,7 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch 
         transitions.move(call, State.PENDING, no_longer_count=voided)
         return None
     names = [approver.username for approver in approvers]
-    sending = dispatch(call, tool, caller, stamp, names)
+    sending = replace(dispatch(call, tool, caller, stamp, names), lookups=facts.rounds)
     transitions.move(call, State.SENDING, approvers=names)
     return sending
 
@@ -159,14 +168,16 @@ def record_builtin(asked: BuiltinCall, result: BuiltinResult) -> StoredBlock:
 
 
 @transaction.atomic
-def record_reply(run_id: uuid.UUID, call_id: uuid.UUID, reply: ToolReply) -> None:
+def record_reply(
+    run_id: uuid.UUID, call_id: uuid.UUID, reply: ToolReply, lookups: Sequence[object] = ()
+) -> None:
     """What happened is recorded whoever holds the run by now, and however late it comes."""
     run = leases.lock_run(run_id)
     call = ToolCall.objects.get(pk=call_id)
     is_awaited = call.state == State.SENDING
     if not is_awaited and (reply.outcome is Outcome.NO_ANSWER or not call.is_write):
         return
-    _trace(call, reply)
+    _trace(call, reply, lookups=lookups)
     if reply.outcome is Outcome.NO_ANSWER:
         transitions.lose_answer(call, run.session_id, reply.text)
     else:
@@ -194,7 +205,9 @@ def _take_reply(call: ToolCall, reply: ToolReply, *, late: bool = False) -> None
     transitions.move(call, State.SUCCEEDED if reply.outcome is Outcome.SUCCEEDED else State.FAILED)
 
 
-def _trace(call: ToolCall, reply: ToolReply, subject: str = "") -> None:
+def _trace(
+    call: ToolCall, reply: ToolReply, subject: str = "", lookups: Sequence[object] = ()
+) -> None:
     assert call.sent_at
     insert_trace_step(
         TraceStep(
@@ -203,5 +216,7 @@ def _trace(call: ToolCall, reply: ToolReply, subject: str = "") -> None:
             name=f"{call.tool}: {subject}"[:300] if subject else call.tool,
             succeeded=reply.outcome is Outcome.SUCCEEDED,
             started_at=call.sent_at,
+            call=call.pk,
+            details={"lookups": lookups} if lookups else None,
         )
     )

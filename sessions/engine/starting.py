@@ -31,6 +31,7 @@ from sessions.engine.events import StoredBlock
 from sessions.files.attaching import Attachment, are_noted_as, attach_files, files_of
 from sessions.models import Block, Run, Session
 from sessions.models.run import MAX_KEY_LENGTH
+from sessions.tracing.context import accepted_traceparent
 
 MAX_MESSAGE_LENGTH = 100_000
 
@@ -84,6 +85,8 @@ class NewMessage:
     overrides: dict[str, Any] | None = None
     files: tuple[Attachment, ...] = ()
     output_schema: dict[str, Any] | None = None
+    traceparent: str = ""
+    """The request's header, as it came."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +155,7 @@ def start_run_of(
         rehearsal=rehearsal,
         message_id=message.message_id or str(uuid.uuid4()),
         idempotency_key=message.idempotency_key,
+        traceparent=message.traceparent and accepted_traceparent(message.traceparent),
         started_at=now,
         deadline_at=now + timedelta(seconds=snapshot.timeout_seconds),
         lease=leases.new_lease() if host_here else "",
@@ -169,6 +173,7 @@ def start_run_of(
         return Started(run.pk, agent.version_number, run.is_candidate)
     active = activate(run, agent_id=agent.id, slug=agent.slug, version=version, stamp=stamp)
     active.blocks = blocks
+    active.username, active.version_number = caller.username, agent.version_number if version else 0
     return Started(run.pk, agent.version_number, run.is_candidate, active)
 
 

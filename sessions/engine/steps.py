@@ -29,6 +29,7 @@ from sessions.middleware.chain import adopt_reply, as_reply
 from sessions.middleware.masked_model import NOTE, unmasked_json
 from sessions.middleware.masking import Masker, masker_for
 from sessions.models import Block, TraceStep
+from sessions.tracing.notes import note
 
 Kind = Block.Kind
 
@@ -182,6 +183,7 @@ def _why_unusable(answer: Answer, max_tokens: int) -> str:
 def _record_unusable(run: ActiveRun, step: Step, kind: str | None, data: dict[str, Any]) -> Any:
     leases.hold(run)
     step.trace.succeeded = False
+    note(step.trace, message=step.message_id)
     insert_trace_step(step.trace)
     if kind is None:
         return None
@@ -199,6 +201,7 @@ def record_step(run: ActiveRun, step: Step, calls: list[dict[str, Any]]) -> Stor
         data["origin"] = step.origin
     if step.is_json:
         data["is_json"] = True
+    note(step.trace, message=step.message_id)
     insert_trace_step(step.trace)
     return append_block(
         run.session_id, run.id, Kind.ASSISTANT, step.message_id, answer.text, data or None

@@ -3,7 +3,9 @@
 import asyncio
 import time
 import uuid
-from typing import Any
+from collections.abc import Awaitable
+from functools import partial
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
@@ -15,6 +17,7 @@ from config.core.breakers import count_failure, count_success
 from config.core.broadcast import spawn
 from config.core.database import DatabaseDown, in_database
 from config.core.installation import read_live_stamp
+from config.core.run_context import current_run, within
 from mcp_servers.calls import OnProgress, Outcome, ToolReply
 from sessions.batches.pausing import in_sending_order, sendable_calls
 from sessions.engine import feed, leases
@@ -33,6 +36,8 @@ from sessions.engine.sending import (
 )
 from sessions.models import Run, ToolCall
 
+Result = TypeVar("Result")
+
 LATE_ANSWER_SECONDS = 300
 PROGRESS_SECONDS = 0.2
 SENT_BETWEEN_LOOKS = 50
@@ -40,6 +45,10 @@ RECORDING_WAITS_SECONDS = (1, 2, 4, 8, 15, 30)
 
 deliveries: set[asyncio.Task[Any]] = set()
 """Calls on their way, which a process that is stopping waits for."""
+
+
+def _spawn_in_run(work: Awaitable[Result]) -> asyncio.Task[Result]:
+    return spawn(within(current_run.get(), work))
 
 
 async def _call(sending: Dispatch) -> ToolReply:
@@ -117,7 +126,7 @@ async def settle_guarded_calls(run: ActiveRun) -> bool:
     while approved := await in_database(_approved_calls, run):
         began = timezone.now()
         for call_id in approved:
-            delivery = spawn(_deliver(run, call_id))
+            delivery = _spawn_in_run(_deliver(run, call_id))
             deliveries.add(delivery)
             delivery.add_done_callback(deliveries.discard)
             # Shielded: a cancel stops the run, but the answer to a write is still worth having.
@@ -155,11 +164,11 @@ async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> RunFailure | None:
     if sending is None:
         return None
     patience = sending.tool.timeout_seconds + LATE_ANSWER_SECONDS
-    answer = spawn(asyncio.wait_for(_call(sending), patience))
+    answer = _spawn_in_run(asyncio.wait_for(_call(sending), patience))
     await asyncio.wait([answer], timeout=sending.tool.timeout_seconds)
     if not answer.done():
         await _record(sending, _timed_out(sending))
-        spawn(_record_late(sending, answer))
+        _spawn_in_run(_record_late(sending, answer))
         return None
     reply = answer.result()
     await _record(sending, reply)
@@ -176,9 +185,10 @@ async def _record_late(sending: Dispatch, answer: asyncio.Task[ToolReply]) -> No
 
 async def _record(sending: Dispatch, reply: ToolReply) -> None:
     """Only this process knows the answer, so it outwaits a restart of the database."""
+    record = partial(record_reply, sending.call.run_id, sending.call.pk, reply, sending.lookups)
     for wait in RECORDING_WAITS_SECONDS:
         try:
-            return await in_database(record_reply, sending.call.run_id, sending.call.pk, reply)
+            return await in_database(record)
         except DatabaseDown:
             await asyncio.sleep(wait)
-    return await in_database(record_reply, sending.call.run_id, sending.call.pk, reply)
+    return await in_database(record)

@@ -7,13 +7,15 @@ from typing import TypeVar
 
 from django.db import connections
 
+from config.core.run_context import for_another_thread
+
 Result = TypeVar("Result")
 
 _threads = ThreadPoolExecutor(4, thread_name_prefix="files")
 
 
 def in_worker(work: Callable[[], Result]) -> asyncio.Future[Result]:
-    return asyncio.get_running_loop().run_in_executor(_threads, _run, work)
+    return asyncio.get_running_loop().run_in_executor(_threads, _run, for_another_thread(work))
 
 
 def _run(work: Callable[[], Result]) -> Result:

@@ -80,6 +80,8 @@ def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun | _
     if resumed:
         return _begun(request, *resumed)
     message = last_user_message(request, overrides)
+    if traceparent := header(b"traceparent"):
+        message = replace(message, traceparent=traceparent)
     if any(isinstance(file, NewFile) and not file.kind for file in message.files):
         usable_agent(stamp, slug, caller)
         return _Unread(request, message, caller, stamp)

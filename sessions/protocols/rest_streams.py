@@ -53,7 +53,14 @@ class StartRunConsumer(RunConsumer):
         if not files:
             validate(_words, request.message, within="message")
         message = NewMessage(
-            request.message, request.session, None, key, overrides, files, request.output_schema
+            request.message,
+            request.session,
+            None,
+            key,
+            overrides,
+            files,
+            request.output_schema,
+            traceparent=self.header(b"traceparent"),
         )
         started = start_run(self.route["slug"], message, caller=caller, stamp=stamp, host_here=True)
         return caller, request, started

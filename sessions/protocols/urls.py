@@ -5,6 +5,7 @@ from sessions.memory import rest as memory
 from sessions.protocols import batches, rest
 from sessions.protocols.agui import AguiConsumer
 from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
+from sessions.tracing.rest import run_trace
 
 urlpatterns = [
     path("agents/<slug:slug>/sessions/<path:key>/messages", rest.session_messages),
@@ -12,8 +13,10 @@ urlpatterns = [
     path("agents/<slug:slug>/memory", memory.memory),
     path("agents/<slug:slug>/memory/<int:entry_id>", memory.memory_entry),
     path("runs/<uuid:run_id>", rest.run_detail),
+    path("runs/<uuid:run_id>/trace", run_trace),
     path("runs/<uuid:run_id>/cancel", rest.run_cancel),
     path("runs/<uuid:run_id>/continue", rest.run_continue),
+    path("runs/<uuid:run_id>/feedback", rest.run_feedback),
     path("files", files.files),
     path("files/<uuid:file_id>", files.file_detail),
     path("files/<uuid:file_id>/content", files.file_content),

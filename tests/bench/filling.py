@@ -1,4 +1,4 @@
-"""Many finished runs, made inside PostgreSQL, for the benchmarks of pages that list or add them up."""
+"""Many finished runs, made inside PostgreSQL, for benchmarks of the pages that read them."""
 
 from django.db import connection, transaction
 

@@ -102,6 +102,7 @@ async def _exchange(
         "Accept": "application/json, */*;q=0.1",
         **prepared.headers,
         **credentials.headers,
+        **request.trace_context,
         "Idempotency-Key": request.idempotency_key,
     }
     # A kept connection that the server is just closing would look like a lost answer.

@@ -30,7 +30,7 @@ MAX_DEFINITIONS_MB = 50
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 _SENT_FOR_EVERY_TOOL = (
     *("authorization", "accept", "content-type", "content-length"),
-    *("idempotency-key", "x-caller-identity"),
+    *("idempotency-key", "x-caller-identity", "traceparent"),
 )
 _LIST_STYLES = {"form": "comma", "spaceDelimited": "space", "pipeDelimited": "pipe"}
 _SWAGGER_STYLES = {"csv": "comma", "ssv": "space", "pipes": "pipe", "multi": "plain"}

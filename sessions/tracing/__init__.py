@@ -1,0 +1,1 @@
+"""What happened in a run: its trace, the search for runs, and their export as spans."""
