@@ -105,7 +105,7 @@ class Tally(Counter[str]):
 
 def tallies(by: Any, columns: Sequence[str], **where: Any) -> dict[Any, Tally]:
     rows = HourlyFigures.objects.filter(**where).annotate(key=by).values_list("key")
-    summed = rows.annotate(*map(Sum, columns))
+    summed = rows.annotate(*(Sum(column) for column in columns))
     return {key: Tally(dict(zip(columns, sums, strict=True))) for key, *sums in summed}
 
 

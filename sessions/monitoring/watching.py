@@ -82,7 +82,7 @@ def _raise_drift(kind: Kind, agent: Agent, reading: Reading) -> None:
         "earlier": reading.baseline.total,
     }
     sentences = [
-        _("%(failed)d of %(total)d %(what)s failed in the last %(minutes)d minutes."),
+        _("%(failed)d of %(total)d %(what)s failed within %(minutes)d minutes."),
         _("%(affected)d of %(people)d people were affected."),
         _("In the %(days)d days before, %(usual)s of %(earlier)d failed.")
         if reading.has_baseline

@@ -41,8 +41,10 @@ def fill_rollups():
 @pytest.mark.timeout(1800)
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="needs TEST_DATABASE_URL")
 def test_the_dashboards(server):
+    server.stop()  # Filling drops indexes, which can deadlock with its worker.
     busiest = fill_runs(RUNS)[0]
     fill_rollups()
+    server.start()
     viewer = person("operator", "operators", time_zone="Asia/Shanghai")
     (signed_in := Client()).force_login(viewer, "config.accounts.roles.RoleBackend")
     cookies = {name: cookie.value for name, cookie in signed_in.cookies.items()}

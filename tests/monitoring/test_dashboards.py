@@ -125,4 +125,5 @@ def test_a_chart_is_a_table_too(kind):
 
 def test_figures_are_written_briefly():
     assert [as_number(n) for n in (0, 1234567, 12.345, 99.99)] == ["0", "1,234,567", "12.3", "100"]
+    assert [as_percent(n) for n in (0, 0.0001, 0.9999, 1)] == ["0%", "<0.1%", ">99.9%", "100%"]
     assert [as_dollars(n) for n in (0, 0.00042, 1234.5)] == ["$0.00", "$0.00042", "$1,234.50"]

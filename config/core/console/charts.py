@@ -15,6 +15,7 @@ from django.template.loader import render_to_string
 from django.utils.formats import number_format
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 Colour = Literal["first", "second", "good", "warn", "bad", "plain"]
 Row = tuple[str, list[str]]
@@ -34,6 +35,11 @@ def as_number(value: float) -> str:
 
 
 def as_percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.001:
+        return f"<{as_percent(0.001)}"
+    if 0.999 < share < 1:
+        return f">{as_percent(0.999)}"
     return f"{as_number(round(share * 100, 1))}%"
 
 
@@ -72,7 +78,7 @@ class Chart:
             "box": f"0 0 {WIDTH} {HEIGHT}",
             "left": LEFT,
             "right": RIGHT,
-            "levels": [(f"{_y(level, top):.1f}", self.show(level)) for level in levels],
+            "levels": [(f"{_y(level, top):.1f}", self._level(level)) for level in levels],
             "ticks": list(self._ticks()),
             "shapes": [(each.colour, path) for each, path in self._shapes(top)],
             "slots": self._slots(rows),
@@ -96,6 +102,10 @@ class Chart:
             return 1 if self.show is as_percent else 2
         power = 10 ** math.floor(math.log10(highest))
         return next(step * power for step in (1, 2, 4, 6, 8, 10) if step * power >= highest)
+
+    def _level(self, value: float) -> str:
+        is_long = self.show is as_number and value >= 500_000
+        return _("%s M") % as_number(value / 1e6) if is_long else self.show(value)
 
     def _ticks(self) -> Iterator[tuple[str, str]]:
         every = math.ceil(len(self.labels) / MOST_LABELS) or 1
