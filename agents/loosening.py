@@ -11,14 +11,16 @@ from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
+from agents.live import LiveTool, live_tool
 from agents.models import Agent, PinnedTool
 from agents.rules.caps import CapSpec
 from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Demand, Mode, strictest
-from agents.snapshot import Snapshot
+from agents.snapshot import Snapshot, ToolPin
 from agents.subagents.pins import pinned_snapshot
 from config.core import exact_json
+from config.core.installation import read_live_stamp
 from config.core.models import AuditEntry
 from mcp_servers.models import Effect, Tool
 
@@ -80,12 +82,57 @@ def loosenings(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) 
     absent = {pin.key for pin in new.tools} - {pin.key for pin in (old.tools if old else ())}
     returning = [tool for key, tool in tools.items() if key in absent]
     last_live = _last_live_with(returning, agent) if agent and returning else {}
-    found = loosenings_given(old, new, effects, last_live)
+    found, succeeding = [], set()
+    for before, after in _replacements(old, new) if old else ():
+        was, now = (live_tool(read_live_stamp(), pin.key) for pin in (before, after))
+        found += _of_replacement(was, now, old, new)
+        # Only a like-for-like tool inherits what was waived. Any other is a new tool as well.
+        if (was.effect, before.input_schema) == (now.effect, after.input_schema):
+            succeeding.add(after.key)
+    others = tuple(pin for pin in new.tools if pin.key not in succeeding or pin.key in last_live)
+    found += loosenings_given(old, new.model_copy(update={"tools": others}), effects, last_live)
+    found = list(dict.fromkeys(found))
     for key, earlier in _last_in_reach(old, new, agent).items():
         for sentence in _of_what_binds_subagents(key, earlier, new, effects):
             if sentence not in found:
                 found.append(_("For sub-agents: %s") % sentence)
     return [*found, *(sentence for _key, sentence in _through_subagents(old, new, effects))]
+
+
+def _replacements(old: Snapshot, new: Snapshot) -> list[tuple[ToolPin, ToolPin]]:
+    """Each tool that leaves, with each of the same name that arrives from another server."""
+    had, has = ({pin.key for pin in snapshot.tools} for snapshot in (old, new))
+    arriving = [pin for pin in new.tools if pin.key not in had]
+    leaving = [pin for pin in old.tools if pin.key not in has]
+    return [
+        (before, after) for before in leaving for after in arriving if before.name == after.name
+    ]
+
+
+def _of_replacement(
+    was: LiveTool, now: LiveTool, old: Snapshot | None, new: Snapshot
+) -> Iterator[str]:
+    """What the catalogue says of a tool does not follow it to another server."""
+    policy, parts = _Policy.of(new, now.key, now.effect), {"old": was.key, "new": now.key}
+    yield from _of_tool(now.key, _Policy.of(old, was.key, was.effect), policy)
+    with_floors = _Policy([*policy.rules, *now.catalogue_rules], policy.otherwise, ())
+    for rule in was.catalogue_rules:
+        still_holds = with_floors.at_least_where(rule.when).covers(rule.demand)
+        if not still_holds and not policy.always_covers(rule.demand):
+            message = _("%(new)s replaces %(old)s, without this catalogue rule: %(rule)s")
+            yield message % (parts | {"rule": rule.sentence()})
+    scoped, still_scoped = ({(d.path, d.kind.name) for d in tool.declared} for tool in (was, now))
+    facts, still_facts = (
+        {fact.name for lookup in tool.lookups for fact in lookup.facts} for tool in (was, now)
+    )
+    guards = {
+        _("its data scope"): scoped - still_scoped,
+        _("its business key"): was.business_key not in ((), now.business_key),
+        _("its facts"): facts - still_facts,
+        _("counting as a write"): was.is_write and not now.is_write,
+    }
+    for guard in (guard for guard, is_lost in guards.items() if is_lost):
+        yield _("%(new)s replaces %(old)s, without %(guard)s.") % (parts | {"guard": guard})
 
 
 def _live_order(agent: Agent) -> Callable[[int], tuple[int, int]]:

@@ -8,6 +8,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.alerts import close_alert
 from agents.candidates import GrayPlan, candidate_published, version_made_current
 from agents.models import AgentVersion
 from agents.publishing import lock_agent, make_current
@@ -105,6 +106,8 @@ def _end(release: Release, status: str, actor: Caller, evidence: Sequence[str]) 
     release.status, release.evidence = status, [*evidence]
     release.ended_at, release.ended_by = timezone.now(), actor.username
     release.save()
+    for topic in ("ask", "worse", "split"):
+        close_alert(f"release/{release.pk}/{topic}")
     _record(f"release.{status}", release, actor, evidence=release.evidence)
 
 

@@ -12,7 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents import reviews
+from agents.admin.plan_form import plan_in_words
 from agents.admin.review import going_live_context, snapshot_context
+from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
 from agents.diff import definition_as_text
 from agents.drafts import snapshot_draft
@@ -137,6 +139,8 @@ def _page(request: HttpRequest, review: ReviewRequest, form: RejectForm) -> Http
 def _of_agent(request: HttpRequest, review: ReviewRequest, agent: Agent) -> dict[str, Any]:
     frozen = review.snapshot
     context = {"agent": agent, **snapshot_context(frozen)}
+    if review.gray:
+        context["plan_facts"] = list(plan_in_words(GrayPlan.model_validate(review.gray)))
     if review.state != State.PENDING:
         return context
     is_publish = review.kind == Kind.PUBLISH

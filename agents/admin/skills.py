@@ -58,10 +58,21 @@ def skills(request: HttpRequest, agent: Agent) -> HttpResponse:
             (s, badge(*s.standing()), None if s.is_latest else newest.get((s.source_id, s.name)))
             for s in bound
         ],
+        "to_try": _other_than_live(agent),
         "search": search,
         "page": Paginator(others, SKILLS_PER_PAGE).get_page(request.GET.get("page")),
     }
     return render_agent_page(request, agent, "agents/skills.html", context)
+
+
+def _other_than_live(agent: Agent) -> list[Skill]:
+    """The latest version of each skill that the live version has in an older one."""
+    pins = agent.current_version.snapshot.skills if agent.current_version else ()
+    live = {pin.key[:2]: pin.version for pin in pins}
+    latest = Skill.objects.with_source().filter(
+        is_latest=True, enabled=True, listed=True, name__in=[pin.name for pin in pins]
+    )
+    return [skill for skill in latest if live.get(skill.key[:2], skill.version) != skill.version]
 
 
 def _choose(request: HttpRequest, agent: Agent, actor: Caller) -> None:

@@ -7,18 +7,46 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 
+from agents.candidates import GrayPlan
 from agents.drafts import snapshot_drafts
 from agents.live import LiveAgent, live_agent, live_agents
-from agents.models import Agent
+from agents.models import Agent, AgentVersion
 from config.accounts.caller import Caller
 from config.core.console.markup import badge
 from config.core.installation import read_live_stamp
 
 
 @dataclass(frozen=True, slots=True)
+class Candidate:
+    number: int
+    digest: str
+    plan: GrayPlan
+
+    @property
+    def label(self) -> str:
+        parts = {"number": self.number, "percent": self.plan.percent}
+        if self.plan.kind == "ab_test":
+            return _("A/B test v%(number)d, %(percent)d%%") % parts
+        if self.plan.percent:
+            return _("Canary v%(number)d, %(percent)d%%") % parts
+        return _("Canary v%(number)d") % parts
+
+
+def candidates_of(agent_ids: Collection[int]) -> dict[int, Candidate]:
+    """Those that are running, by the agent's id."""
+    running = AgentVersion.objects.filter(agent__in=agent_ids, release__status="running")
+    rows = running.values_list("agent", "number", "digest", "release__settings")
+    return {
+        agent_id: Candidate(number, digest, GrayPlan.model_validate(plan))
+        for agent_id, number, digest, plan in rows
+    }
+
+
+@dataclass(frozen=True, slots=True)
 class Standing:
     live: LiveAgent
     draft_digest: str | None
+    candidate: Candidate | None
 
     @property
     def badges(self) -> str:
@@ -28,7 +56,9 @@ class Standing:
             shown.append(badge(_("Never published")))
         else:
             shown.append(badge(_("Live v%d") % self.live.version_number, "good"))
-            if self.draft_digest != version.digest:
+            if self.candidate:
+                shown.append(badge(self.candidate.label, "warn"))
+            if self.draft_digest not in {each.digest for each in (version, self.candidate) if each}:
                 shown.append(badge(_("Draft differs"), "warn"))
         return format_html_join(" ", "{}", ((one,) for one in shown))
 
@@ -40,8 +70,9 @@ def standings_of(agent_ids: Collection[int]) -> dict[int, Standing]:
     """In a fixed number of queries. An agent that has just been deleted is left out."""
     published = Agent.objects.filter(pk__in=agent_ids).exclude(current_version=None)
     drafts = snapshot_drafts(list(published.select_related("model")))
+    digests, candidates = {pk: one.digest for pk, one in drafts.items()}, candidates_of(agent_ids)
     return {
-        live.id: Standing(live, drafts[live.id].digest if live.id in drafts else None)
+        live.id: Standing(live, digests.get(live.id), candidates.get(live.id))
         for live in live_agents(read_live_stamp(), agent_ids)
     }
 

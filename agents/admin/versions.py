@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from agents.admin.comparing import diff_context
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.review import snapshot_context
+from agents.admin.state import candidates_of
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest
 from agents.publishing import DraftChanged, why_review_is_needed
@@ -102,9 +103,14 @@ def restore(request: HttpRequest, agent: Agent, number: int) -> HttpResponse:
     return render_agent_page(request, agent, "agents/restore.html", context)
 
 
-def _rights(request: HttpRequest, agent: Agent) -> dict[str, bool]:
+def _rights(request: HttpRequest, agent: Agent) -> dict[str, object]:
+    """For `agents/version_actions.html`."""
     caller = Caller.of(request.user)
-    return {"can_publish": caller.has_role(PUBLISHERS), "can_edit": agent.can_be_edited_by(caller)}
+    return {
+        "can_publish": caller.has_role(PUBLISHERS),
+        "can_edit": agent.can_be_edited_by(caller),
+        "running": candidates_of([agent.pk]).get(agent.pk),
+    }
 
 
 def _choices(agent: Agent, old: str | None = None, new: str | None = None) -> dict:

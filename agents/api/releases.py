@@ -61,7 +61,7 @@ class Version(VersionSummary):
     content: Snapshot
 
 
-_RELEASED = answers(LiveVersion, 403, 409) | {202: Review}
+RELEASED = answers(LiveVersion, 403, 409) | {202: Review}
 
 
 @extend_schema(operation_id="get_draft", responses=answers(Draft, 403))
@@ -82,27 +82,27 @@ def _draft(agent: Agent) -> dict[str, Any]:
     }
 
 
-@extend_schema(operation_id="publish", request=PublishInput, responses=_RELEASED)
+@extend_schema(operation_id="publish", request=PublishInput, responses=RELEASED)
 @api_view(["POST"])
 def publish(request: Request, slug: str) -> Response:
     """Make the draft live as a new version. 202 means that it waits for a second person."""
     caller = caller_of(request)
     caller.require_role(PUBLISHERS)
     agent, body = named_agent(slug, caller), parse_body(PublishInput, request.body or b"{}")
-    return _released(publish_or_request(agent.pk, actor=caller, **dict(body)))
+    return released(publish_or_request(agent.pk, actor=caller, **dict(body)))
 
 
-@extend_schema(operation_id="roll_back", request=RollbackInput, responses=_RELEASED)
+@extend_schema(operation_id="roll_back", request=RollbackInput, responses=RELEASED)
 @api_view(["POST"])
 def rollback(request: Request, slug: str) -> Response:
     """Make another published version live again. 202 means that it waits for a second person."""
     caller = caller_of(request)
     caller.require_role(PUBLISHERS)
     agent, body = named_agent(slug, caller), parse_body(RollbackInput, request.body)
-    return _released(roll_back_or_request(agent.pk, body.version, actor=caller, note=body.note))
+    return released(roll_back_or_request(agent.pk, body.version, actor=caller, note=body.note))
 
 
-def _released(outcome: AgentVersion | ReviewRequest) -> Response:
+def released(outcome: AgentVersion | ReviewRequest) -> Response:
     if isinstance(outcome, ReviewRequest):
         return Response(review_object(outcome.pk), 202)
     return Response({"version": outcome.number})

@@ -12,12 +12,13 @@ from agents.live import LiveAgent, published_agents
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
+from gray_release.assignment import assign
 from sessions.models import Run, Session
 
 
 @dataclass(frozen=True, slots=True)
 class ChatAgent:
-    """An agent as it is published. Nothing here comes from its draft."""
+    """An agent in the version that one person gets. Nothing here comes from its draft."""
 
     slug: str
     name: str
@@ -28,7 +29,8 @@ class ChatAgent:
     stop_reason: str | None
 
     @classmethod
-    def of(cls, agent: LiveAgent) -> "ChatAgent":
+    def of(cls, agent: LiveAgent, caller: Caller, stamp: uuid.UUID) -> "ChatAgent":
+        agent = assign(agent, caller, stamp).agent
         assert agent.version
         snapshot = compiled_version(agent.version).snapshot
         return cls(
@@ -47,7 +49,7 @@ def agents_open_to(caller: Caller, stamp: uuid.UUID) -> list[ChatAgent]:
     for agent in published_agents(stamp):
         # One version that cannot be read, which start-up reports, must not hide the others.
         with suppress(ValueError):
-            agents += [ChatAgent.of(agent)] if agent.admits(caller) else []
+            agents += [ChatAgent.of(agent, caller, stamp)] if agent.admits(caller) else []
     return sorted(agents, key=lambda agent: agent.name.casefold())
 
 

@@ -17,8 +17,10 @@ from sessions.chat.turns import Turn, answer_part_id, turns_of
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event, Progress, Words
 from sessions.engine.following import Follower
+from sessions.engine.starting import Started
 from sessions.markdown import MarkdownStream
 from sessions.models import Run
+from sessions.protocols.streaming import version_headers
 
 FRAME_SECONDS = 0.05
 """Words that arrive within this time of the last frame are rendered together."""
@@ -34,7 +36,8 @@ class TurnStream(StreamConsumer):
         self._answer_id, self._markdown = "", MarkdownStream()
         self._has_ended = False
         opening = await in_database(self._read_turn)
-        await self.begin_events()
+        headers = self._version.items()
+        await self.begin_events([(name.lower().encode(), text.encode()) for name, text in headers])
         await self.send_events(_frame(opening))
         if not self._has_ended:
             await self._follow()
@@ -80,6 +83,7 @@ class TurnStream(StreamConsumer):
         changed = {key: html for key, html in drawn.items() if self._sent.get(key) != hash(html)}
         self._sent |= {key: hash(html) for key, html in changed.items()}
         self._has_ended = turn.run.status not in Run.ACTIVE
+        self._version = version_headers(Started.of(turn.run))
         order = [part.id for part in turn.parts]
         return {"type": "turn", "status": turn.run.status, "order": order, "parts": changed}
 

@@ -26,6 +26,7 @@ from sessions.files.attaching import files_of
 from sessions.files.results import table_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
+from sessions.outcomes.feedback import MAX_REASON_LENGTH, Opinion, opinions_of
 
 MAX_CARDS = 3
 """An answer with more approvals than this links to its batch instead."""
@@ -69,7 +70,19 @@ def answer_part_id(message_id: str) -> str:
 def turns_of(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
     """The runs are the viewer's own. Their `calls` are then those of the model, and no rows."""
     _load(runs)
-    return [Turn(run, [*parts_of(run, viewer), _ending(run)]) for run in runs]
+    turns = [Turn(run, [*parts_of(run, viewer), _ending(run)]) for run in runs]
+    opinions = opinions_of(runs)
+    for turn in turns:
+        if opinion := opinions.get(turn.run.pk):
+            draw = partial(feedback_html, turn.run, opinion)
+            turn.parts.append(Part(f"feedback-{turn.run.pk}", draw))
+    return turns
+
+
+def feedback_html(run: Run, opinion: Opinion, *, asks_why: bool = False) -> SafeString:
+    context = {"run": run, "opinion": opinion, "asks_why": asks_why}
+    limits = {"ratings": range(1, 6), "max_length": MAX_REASON_LENGTH}
+    return render_to_string("chat/feedback.html", context | limits)
 
 
 def _load(runs: Sequence[Run]) -> None:

@@ -9,6 +9,7 @@ urlpatterns = [
     path("conversations/more", views.more_conversations, name="chat-more"),
     path("runs/stop", views.stop, name="chat-stop"),
     path("runs/<uuid:run_id>/continue", run_views.go_on, name="chat-continue"),
+    path("runs/<uuid:run_id>/feedback", run_views.feedback, name="chat-feedback"),
     path("files/upload", file_views.upload, name="chat-upload"),
     path("files/samples/<slug:slug>", file_views.sample, name="chat-sample"),
     path("files/<uuid:file_id>", file_views.content, name="chat-file"),

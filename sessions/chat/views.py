@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
@@ -31,9 +32,11 @@ from sessions.engine.starting import (
     Key,
     MessageText,
     NewMessage,
+    Started,
     start_run,
 )
 from sessions.models import MemoryProfile, Run, Session
+from sessions.protocols.streaming import version_headers
 
 CONVERSATIONS_PER_PAGE = 40
 TURNS_PER_PAGE = 25
@@ -78,7 +81,7 @@ def more_conversations(request: SignedInRequest) -> HttpResponse:
 @require_safe
 def new_conversation(request: SignedInRequest, slug: str) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
-    agent = ChatAgent.of(usable_agent(stamp, slug, caller))
+    agent = ChatAgent.of(usable_agent(stamp, slug, caller), caller, stamp)
     context = {
         "agent": agent,
         "send_url": reverse("chat-send", args=[slug]),
@@ -129,17 +132,20 @@ def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = Non
     key = own_conversation(slug, session_id, caller).key if session_id else given.message_id
     message = NewMessage(given.text, key, given.message_id, files=given.files)
     run = own_run(start_run(slug, message, caller=caller, stamp=stamp).run_id, caller)
+    headers = version_headers(Started.of(run))
     if session_id is None:
         address = reverse("chat-conversation", args=[slug, run.session_id])
-        return HttpResponse(headers={"HX-Redirect": address})
-    return render(request, "chat/turns.html", {"turns": turns_of([run], caller)})
+        return HttpResponse(headers={"HX-Redirect": address, **headers})
+    html = render_to_string("chat/turns.html", {"turns": turns_of([run], caller)}, request)
+    return HttpResponse(html, headers=headers)
 
 
 @signed_in
 @require_POST
 def stop(request: SignedInRequest) -> HttpResponse:
-    cancel_run(validate(_RunToStop, request.POST.dict()).run, actor=Caller.of(request.user))
-    return HttpResponse(status=204)
+    caller, run_id = Caller.of(request.user), validate(_RunToStop, request.POST.dict()).run
+    cancel_run(run_id, actor=caller)
+    return HttpResponse(status=204, headers=version_headers(Started.of(own_run(run_id, caller))))
 
 
 @signed_in

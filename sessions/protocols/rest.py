@@ -22,6 +22,7 @@ from sessions.engine.images import images_of
 from sessions.engine.starting import Started
 from sessions.files.attaching import files_of
 from sessions.models import Block, Session, ToolCall
+from sessions.outcomes.feedback import Opinion, give_feedback
 from sessions.protocols.shapes import Approval, Message, RunObject, approval_object, run_object
 from sessions.protocols.streaming import version_headers
 
@@ -47,6 +48,16 @@ def run_continue(request: Request, run_id: uuid.UUID) -> Response:
     """Let a failed run go on from its last block. It answers at once, and sends no write again."""
     continue_run(run_id, actor=caller_of(request))
     return _run_response(run_id, caller_of(request))
+
+
+@extend_schema(operation_id="give_feedback", request=Opinion, responses=answers(Opinion, 409))
+@api_view(["POST"])
+def run_feedback(request: Request, run_id: uuid.UUID) -> Response:
+    """A thumb for one of your runs that has ended, or a rating of its conversation."""
+    caller = caller_of(request)
+    run = own_run(run_id, caller)
+    opinion = give_feedback(run.pk, parse_body(Opinion, request.body), actor=caller)
+    return Response(opinion.model_dump(), headers=version_headers(Started.of(run)))
 
 
 def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:

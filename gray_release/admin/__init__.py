@@ -1,0 +1,1 @@
+from gray_release.admin import release, trials  # noqa: F401
