@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.checks import quorum_problems
 from agents.code.failures import Failures, agent_called
-from agents.code.loading import Code
+from agents.code.loading import BUILT_IN_MIDDLEWARE, Code
 from agents.code.sync import find_releases, sync_code
 from agents.compiled import compile_snapshot
 from agents.llm.endpoint import ModelEndpoint
@@ -90,6 +90,7 @@ class _Surroundings:
             key: definition_hash(tool.definition.description, tool.definition.input_schema)
             for key, tool in code.tools.items()
         }
+        self.middleware = BUILT_IN_MIDDLEWARE | code.middleware
         self.catalogue_rules: dict[str, list[SignOff]] = defaultdict(list)
         for row in CatalogueRule.objects.select_related("tool__server", "approvers", "escalate_to"):
             self.catalogue_rules[row.tool.key].append(row.as_rule())
@@ -102,6 +103,9 @@ class _Surroundings:
         elif variable := self.models[name].missing_variable:
             parts = {"model": name, "variable": variable}
             yield _("The key of its model “%(model)s” is missing: set %(variable)s.") % parts
+        for name in snapshot.middleware:
+            if name not in self.middleware:
+                yield _("No installed package provides its middleware “%s”.") % name
         for pin in snapshot.tools:
             key = pin.key
             if pin.server in self.toolkits:

@@ -12,7 +12,7 @@ class Run:
     user_id: int
     agent: str
     version: int | None
-    """The version's id. None when a draft is rehearsed."""
+    """The version's number. None when a draft is rehearsed."""
     message: str
     """What the user asked, or a sub-agent's task."""
     is_resumed: bool = False
@@ -63,7 +63,7 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """What a call gets in place of being sent."""
+    """In place of sending a call: the result of a read, or why any other call is refused."""
 
     text: str
 

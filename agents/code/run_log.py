@@ -15,9 +15,7 @@ logger.setLevel(logging.INFO)  # An agent asks for these lines, whatever the ser
 def _log(run: Run, event: str, **facts: object) -> None:
     said = " ".join(f"{name}={value}" for name, value in facts.items())
     version = run.version or "draft"
-    logger.info(
-        "run=%s agent=%s version_id=%s event=%s %s", run.id, run.agent, version, event, said
-    )
+    logger.info("run=%s agent=%s version=%s event=%s %s", run.id, run.agent, version, event, said)
 
 
 @contextmanager

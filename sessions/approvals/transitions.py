@@ -19,7 +19,7 @@ from sessions.batches.summary import summary_for_model
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.events import StoredBlock
-from sessions.models import Batch, Block, Run, ToolCall
+from sessions.models import Batch, Block, Run, Session, ToolCall
 
 State = ToolCall.State
 Review = ToolCall.Review
@@ -125,6 +125,8 @@ def answer(call: ToolCall, session_id: uuid.UUID) -> StoredBlock:
 
 def conclude(call: ToolCall, session_id: uuid.UUID) -> None:
     """Answer a call. The rows of a batch are answered together, once the last has ended."""
+    if call.answered and Session.objects.filter(pk=session_id, deleted_at__isnull=False).exists():
+        return  # A late outcome is on record, but has no conversation left to correct.
     if not call.batch_id:
         answer(call, session_id)
     elif not call.answered:

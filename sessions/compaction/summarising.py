@@ -16,7 +16,8 @@ from sessions.engine.active import ActiveRun
 from sessions.engine.asking import NoModelAnswered, ask_route, failure_of, insert_trace_step
 from sessions.engine.context import build_messages, quoted
 from sessions.engine.events import StoredBlock
-from sessions.middleware.masking import PLACEHOLDER, Masker, masker_for
+from sessions.middleware.conversation import masker_of
+from sessions.middleware.masking import PLACEHOLDER, Masker
 from sessions.models import Block, TraceStep
 
 ASSUMED_WINDOW = 64_000
@@ -34,7 +35,7 @@ def window_of(run: ActiveRun) -> int:
 
 async def summarise(run: ActiveRun, old: Sequence[StoredBlock]) -> str:
     """Raises NoModelAnswered, also for a summary that is empty or cut off."""
-    masker = masker_for(run.agent.snapshot, run.session_id)
+    masker = await masker_of(run)
     # Masked whole, because a number that is split between pieces would not be recognised.
     rest = await asyncio.to_thread(lambda: masker.mask(transcript(old)).encode(errors="replace"))
     room = min(window_of(run) * BYTES_PER_TOKEN * 2 // 3, LARGEST_PIECE_BYTES)

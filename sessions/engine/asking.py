@@ -89,15 +89,16 @@ async def _ask_through_hooks(
     masker: Masker | None,
 ) -> tuple[Answer, TraceStep]:
     assert run.chain
-    answer, trace = Answer(), trace_of_hook(run)
+    chain, answer, trace = run.chain, Answer(), trace_of_hook(run)
 
     async def ask(call: ModelCall) -> Reply:
         nonlocal answer, trace
         changed = replace(request, messages=call.messages)
         answer, trace = await _ask(run, model, changed, on_words, holds_text, masker)
+        chain.last_trace = trace
         return as_reply(answer)
 
-    reply = await run.chain.around("on_model_call", ask, ModelCall(model.name, request.messages))
+    reply = await chain.around("on_model_call", ask, ModelCall(model.name, request.messages))
     return adopt_reply(answer, reply), trace
 
 

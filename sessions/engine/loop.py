@@ -7,7 +7,8 @@ from config.core.database import in_database
 from sessions.compaction.background import queue_if_due
 from sessions.compaction.inline import within_window
 from sessions.engine import feed
-from sessions.engine.active import ActiveRun
+from sessions.engine.active import ActiveRun, RunFailure
+from sessions.engine.asking import insert_trace_step
 from sessions.engine.ending import complete_run
 from sessions.engine.knowledge import add_passages
 from sessions.engine.proposing import propose_calls
@@ -26,13 +27,19 @@ async def run_loop(run: ActiveRun, *, resumed: bool) -> None:
 
 
 async def _work_through_hooks(run: ActiveRun, resumed: bool) -> Step | None:
-    run.chain, ended = await chain_for(run, resumed=resumed), []
+    run.chain = chain = await chain_for(run, resumed=resumed)
+    ended: list[Step | None] = []
 
     async def work() -> Reply | None:
         ended.append(step := await _work(run, resumed))
         return as_reply(step.answer) if step else None
 
-    reply = await run.chain.around("on_agent", work)
+    try:
+        reply = await chain.around("on_agent", work)
+    except RunFailure:
+        if chain.last_trace and chain.last_trace.pk is None:  # The call was paid for.
+            await in_database(insert_trace_step, chain.last_trace)
+        raise
     # A hook's own answer takes the model's place. Calls that are under way end first.
     return ended[0] if ended else await _work(run, resumed, reply)
 

@@ -105,7 +105,7 @@ def _parse(run: ActiveRun, step: Step, position: int, proposal: ProposedCall) ->
 
 
 def _is_settled(call: ToolCall, ruling: Ruling) -> bool:
-    """A call that a hook answers is on record as denied, so it can never pass for one sent."""
+    """A call that a hook answers is denied, so that no write can pass for one sent."""
     call.arguments = ruling.arguments
     if ruling.problem:
         raise BadArguments(ruling.problem)

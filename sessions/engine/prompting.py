@@ -23,6 +23,10 @@ def prompt_part(name: str, *, applies: Callable[[Snapshot], bool]) -> Callable[[
     return register
 
 
+async def system_prompt(run: ActiveRun) -> str:
+    return "\n\n".join((await prompt_parts(run)).values())
+
+
 async def prompt_parts(run: ActiveRun) -> dict[str, str]:
     parts = {"instructions": run.agent.system_prompt}
     for name, (applies, writer) in _parts.items():

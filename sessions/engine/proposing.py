@@ -29,9 +29,14 @@ from sessions.engine.parsing import Parsed, Queries, history_entries, parse_turn
 from sessions.engine.planning import PROPOSE_PLAN, put_to_the_user
 from sessions.engine.precedents import Precedents
 from sessions.engine.sending import Dispatch, dispatch
-from sessions.engine.steps import Step, record_step
+from sessions.engine.steps import Ruling, Step, record_step
 from sessions.files.workers import in_worker
-from sessions.middleware.tool_hooks import rule_on_calls, rule_on_rows
+from sessions.middleware.tool_hooks import (
+    give_answer,
+    reopen_answered_reads,
+    rule_on_calls,
+    rule_on_rows,
+)
 from sessions.models import Batch, ToolCall
 from sessions.tracing.notes import note
 
@@ -74,8 +79,9 @@ def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> 
             turn.has_guarded_calls = True
     calls = [*parsed.calls, *parsed.rows]
     turn.reads += [BuiltinCall(run, c, caller, stamp) for c in calls if c.state == State.SENDING]
+    answers = reopen_answered_reads(run, step, parsed, stamp) if run.chain else {}
     undecided = [call for call in calls if not call.state]
-    _Gate(run, caller, stamp, turn).decide(undecided, facts, parsed.with_own_amounts)
+    _Gate(run, caller, stamp, turn, answers).decide(undecided, facts, parsed.with_own_amounts)
     note(step.trace, lookups=facts.rounds)
     turn.blocks.append(record_step(run, step, history_entries(run, step, parsed.calls)))
     for row in parsed.rows:
@@ -114,7 +120,15 @@ def _recall_cases(run: ActiveRun, parsed: Parsed, caller: Caller, stamp: uuid.UU
 class _Gate:
     """The calls of one turn, on their way through the gate."""
 
-    def __init__(self, run: ActiveRun, caller: Caller, stamp: uuid.UUID, turn: Turn) -> None:
+    def __init__(
+        self,
+        run: ActiveRun,
+        caller: Caller,
+        stamp: uuid.UUID,
+        turn: Turn,
+        answers: dict[uuid.UUID, Ruling],
+    ) -> None:
+        self._answers = answers
         self._run, self._caller, self._stamp, self._turn = run, caller, stamp, turn
         self._out_of_reach: dict[tuple[Signers, ...], bool] = {}
         self._must_connect: dict[str, bool] = {}
@@ -151,6 +165,8 @@ class _Gate:
         is_free = not call.is_write and call.mode == Mode.NONE
         if call.mode == Mode.DENY:
             call.state, call.explanation = State.DENIED, call.reason
+        elif ruling := self._answers.get(call.pk):
+            give_answer(call, ruling, is_free=is_free)
         elif why := _why_hopeless(call, gated.tool):
             call.state, call.explanation = State.FAILED, why
         elif run.rehearsal and not is_free:

@@ -2,13 +2,15 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.arguments import argument_validator
+from agents.behaviour import Masked
 from agents.code import middleware as api
 from agents.llm.assembly import AT_TOKEN_LIMIT, WHOLE, Answer
 from agents.llm.endpoint import ModelEndpoint
@@ -24,10 +26,11 @@ from sessions.engine.builtins import offered_builtins, tools_to_offer
 from sessions.engine.context import build_messages
 from sessions.engine.events import StoredBlock
 from sessions.engine.images import data_urls, images_to_send
-from sessions.engine.prompting import prompt_parts
+from sessions.engine.prompting import system_prompt
 from sessions.middleware.chain import adopt_reply, as_reply
-from sessions.middleware.masked_model import NOTE, unmasked_json
-from sessions.middleware.masking import Masker, masker_for
+from sessions.middleware.conversation import PUT_BACK, masker_of
+from sessions.middleware.masked_model import unmasked_json, with_note
+from sessions.middleware.masking import Masker
 from sessions.models import Block, TraceStep
 from sessions.tracing.notes import note
 
@@ -53,6 +56,7 @@ class Step:
     is_json: bool = False
     rulings: dict[tuple[int, int | None], Ruling] = field(default_factory=dict)
     """By the call's position and, in a batch, the row's."""
+    put_back: dict[str, Masked] = field(default_factory=dict)
 
 
 async def take_step(run: ActiveRun, given: api.Reply | None = None) -> Step:
@@ -77,7 +81,7 @@ async def take_step(run: ActiveRun, given: api.Reply | None = None) -> Step:
             message = _("The answer does not fit the output schema, even after a repair: %s.")
             raise RunFailure(message % misfit) from None
         return await take_step(run, given)
-    return Step(step.message_id, step.answer, step.trace, step.origin, is_json=True)
+    return replace(step, is_json=True)
 
 
 def _this_attempt(blocks: list[StoredBlock]) -> tuple[StoredBlock, list[str]]:
@@ -124,7 +128,9 @@ def _next_step(blocks: list[StoredBlock]) -> api.Step:
     return api.Step(number, tuple((tool, states.get(id_, "")) for id_, tool in tools.items()))
 
 
-def _put_back(run: ActiveRun, masker: Masker, answer: Answer, schema: Any) -> None:
+def _put_back(run: ActiveRun, masker: Masker, answer: Answer, schema: Any) -> dict[str, Masked]:
+    """Gives the numbers that would not be recognised again where they now stand."""
+    bare = masker.needing_a_label(" ".join([answer.text, *(c.arguments for c in answer.calls)]))
     builtins = offered_builtins(run.agent.snapshot, run.blocks)
     for call in answer.calls:
         tool = run.agent.offered.get(call.name) or builtins.get(call.name)
@@ -133,6 +139,7 @@ def _put_back(run: ActiveRun, masker: Masker, answer: Answer, schema: Any) -> No
         answer.text_pieces = [unmasked_json(masker, answer.text, argument_validator(schema))]
     else:
         answer.text_pieces = [masker.unmask(answer.text)]
+    return bare
 
 
 async def _usable_step(run: ActiveRun, schema: Any) -> Step:
@@ -143,14 +150,11 @@ async def _usable_step(run: ActiveRun, schema: Any) -> Step:
     image_ids = images_to_send(run.blocks)
     images = await in_database(data_urls, image_ids) if image_ids else {}
     agent, tools = run.agent, tools_to_offer(run.agent, run.blocks)
-
-    async def write() -> str:
-        return "\n\n".join((await prompt_parts(run)).values())
-
+    write = partial(system_prompt, run)
     prompt = await (run.chain.around("on_system_prompt", write) if run.chain else write())
-    masker = masker_for(agent.snapshot, run.session_id) if agent.snapshot.masking else None
+    masker = await masker_of(run) if agent.snapshot.masking else None
     if masker:
-        prompt += f"\n\n{NOTE}"
+        prompt = with_note(prompt)
 
     def request_for(model: ModelEndpoint) -> ModelRequest:
         messages = build_messages(prompt, run.blocks, model.origin, images)
@@ -160,9 +164,8 @@ async def _usable_step(run: ActiveRun, schema: Any) -> Step:
     answer, model, trace = await ask_route(
         run, request_for, draft.add, holds_text=holds_text, masker=masker, is_step=True
     )
-    if masker:
-        _put_back(run, masker, answer, schema)
-    step = Step(draft.message_id, answer, trace, model.origin)
+    put_back = _put_back(run, masker, answer, schema) if masker else {}
+    step = Step(draft.message_id, answer, trace, model.origin, put_back=put_back)
     if why := _why_unusable(answer, agent.snapshot.model.max_tokens):
         can_go_on = answer.finish_reason in AT_TOKEN_LIMIT and answer.text.strip()
         kind = Kind.FRAGMENT if can_go_on and not holds_text else None
@@ -199,6 +202,8 @@ def record_step(run: ActiveRun, step: Step, calls: list[dict[str, Any]]) -> Stor
         data["echo"] = answer.echo
     if data:
         data["origin"] = step.origin
+    if step.put_back:
+        data[PUT_BACK] = step.put_back
     if step.is_json:
         data["is_json"] = True
     note(step.trace, message=step.message_id)

@@ -13,11 +13,12 @@ from agents.arguments import parse_arguments
 from agents.code import middleware as api
 from agents.llm.assembly import Answer, ProposedCall
 from agents.middleware import installed_middleware
+from agents.models import AgentVersion
 from config.core import exact_json
 from config.core.database import in_database
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import session_blocks
-from sessions.models import Block
+from sessions.models import Block, TraceStep
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ class Chain:
     def __init__(self, run: api.Run) -> None:
         self.run = run
         self.members: dict[str, api.Middleware] = {}
+        self.last_trace: TraceStep | None = None
+        """Of the latest model call. It is stored with its step, unless a hook fails first."""
 
     @property
     def rewrites_replies(self) -> bool:
@@ -117,7 +120,7 @@ async def chain_for(run: ActiveRun, *, resumed: bool) -> Chain:
             session_id=str(run.session_id),
             user_id=run.user_id,
             agent=run.agent_slug,
-            version=run.version.id if run.version else None,
+            version=await in_database(_version_number, run.version.id) if run.version else None,
             message=asked.text,
             is_resumed=resumed,
             is_rehearsal=run.rehearsal,
@@ -130,6 +133,10 @@ async def chain_for(run: ActiveRun, *, resumed: bool) -> Chain:
         with chain.blaming(name, "__init__"):
             chain.members[name] = installed[name].hooks()
     return chain
+
+
+def _version_number(version_id: int) -> int:
+    return AgentVersion.objects.values_list("number", flat=True).get(pk=version_id)
 
 
 def as_reply(answer: Answer) -> api.Reply:

@@ -29,6 +29,17 @@ def _quoted(json: str) -> str:
 
 
 def masked_request(masker: Masker, request: ModelRequest) -> ModelRequest:
+    known = masker.numbers_known
+    masked = _masked_once(masker, request)
+    # A later message may hold the label of a number that an earlier one gives bare.
+    return masked if masker.numbers_known == known else _masked_once(masker, request)
+
+
+def with_note(prompt: str) -> str:
+    return f"{prompt}\n\n{NOTE}"
+
+
+def _masked_once(masker: Masker, request: ModelRequest) -> ModelRequest:
     tools = request.tools and msgspec.Raw(_quoted(masker.mask(bytes(request.tools).decode())))
     return replace(request, messages=[_masked(masker, m) for m in request.messages], tools=tools)
 

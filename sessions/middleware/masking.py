@@ -28,6 +28,26 @@ class Masker:
         self._tokens: dict[str, str] = {}
         """By a number's plain form."""
         self._values: dict[str, str] = {}
+        self._kind_of: dict[str, Masked] = {}
+
+    @property
+    def numbers_known(self) -> int:
+        return len(self._tokens)
+
+    def learn(self, text: str) -> None:
+        """The numbers in this text are masked from now on, with or without a label."""
+        for start, end, kind in find_numbers(text, self._kinds):
+            self.know(text[start:end], kind)
+
+    def know(self, written: str, kind: Masked) -> None:
+        if kind in self._kinds:
+            self._placeholder(written, kind)
+
+    def needing_a_label(self, masked: str) -> dict[str, Masked]:
+        """Of the numbers behind these placeholders, those that nobody would recognise alone."""
+        values = {self._values.get(token.strip("[]")) for token in PLACEHOLDER.findall(masked)}
+        numbers = sorted({plain(value) for value in values if value})
+        return {n: self._kind_of[n] for n in numbers if not find_numbers(n, self._kinds)}
 
     def mask(self, text: str) -> str:
         if not self._kinds:
@@ -55,7 +75,7 @@ class Masker:
         number = plain(written)
         if number not in self._tokens:
             self._tokens[number] = f"MASKED-{_NAMES[kind]}-{self._letters(number, 12)}"
-            self._values[self._tokens[number]] = number
+            self._values[self._tokens[number]], self._kind_of[number] = number, kind
         token = self._tokens[number]
         if written != number:
             token += f"-{self._letters(written, 4)}"

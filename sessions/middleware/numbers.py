@@ -18,7 +18,9 @@ LABEL_REACH = 50
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _NARROW |= dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), ord(" "))
 _NARROW |= dict.fromkeys(range(0x2010, 0x2015), ord("-"))
-_JSON_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")
+_ESCAPE_OR_UUID = re.compile(
+    r"\\(?:u[0-9a-fA-F]{4}|[nrt])|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+)
 _ENOUGH_DIGITS = re.compile(r"\d\d")
 
 # Not the middle of a longer number, nor either side of a decimal point.
@@ -129,7 +131,7 @@ def find_numbers(text: str, kinds: Collection[Masked], known: Container[str] = (
     text = narrowed(text)
     if not _ENOUGH_DIGITS.search(text):
         return []
-    text = _JSON_ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text)
+    text = _ESCAPE_OR_UUID.sub(lambda match: "\n" * len(match[0]), text)
     found: list[Found] = []
 
     def take(kind: Masked, spans: Iterator[tuple[int, int]]) -> str:

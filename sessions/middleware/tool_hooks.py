@@ -1,11 +1,20 @@
 """The tool hook, for a turn's calls and its batches' rows. It ends before the gate begins."""
 
+import uuid
+from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
+from django.utils.translation import gettext as _
+
+from agents.arguments import BadArguments, check_arguments
 from agents.code import middleware as api
+from agents.gate import Decision
+from agents.live import live_tool
+from agents.rules.sign_off import Demand, Mode
 from config.core.database import in_database
 from sessions.engine.active import ActiveRun
-from sessions.engine.parsing import Queries, parse_turn
+from sessions.engine.parsing import Parsed, Queries, parse_turn
 from sessions.engine.steps import Ruling, Step
 from sessions.files.workers import in_worker
 from sessions.models import ToolCall
@@ -33,3 +42,38 @@ async def _ruling(run: ActiveRun, call: ToolCall) -> Ruling:
     return Ruling(
         *await run.chain.rule_on(api.ToolCall(call.tool, call.arguments, call.row_number))
     )
+
+
+def reopen_answered_reads(
+    run: ActiveRun, step: Step, parsed: Parsed, stamp: uuid.UUID
+) -> dict[uuid.UUID, Ruling]:
+    """A call that a hook answers is denied. A read goes to the gate instead, with its answer."""
+    rows = defaultdict(list)
+    for row in parsed.rows:
+        rows[row.batch_id].append(row)
+    reopened = {}
+    for (position, index), ruling in step.rulings.items():
+        call = parsed.calls[position]
+        if index is not None:
+            if not rows[call.pk]:  # The batch went back to the model.
+                continue
+            call = rows[call.pk][index]
+        tool = run.agent.tools.get(call.tool)
+        if ruling.result and tool and not live_tool(stamp, call.tool).is_write:
+            with suppress(BadArguments):
+                check_arguments(tool.validator, call.arguments)
+                call.state = call.explanation = ""
+                reopened[call.pk] = ruling
+    return reopened
+
+
+def give_answer(call: ToolCall, ruling: Ruling, *, is_free: bool) -> None:
+    """Only where the read needs nobody's sign-off, or a cache would be a way around the rules."""
+    assert ruling.result
+    if is_free:
+        call.state, call.result = ToolCall.State.SUCCEEDED, ruling.result.text
+        call.reason = _("The middleware “%s” answered in the tool's place.") % ruling.answered_by
+    else:
+        why = _("The middleware “%s” cannot answer a call that needs sign-off.")
+        call.adopt(Decision(Demand(Mode.DENY), 1, why % ruling.answered_by))
+        call.state, call.explanation = ToolCall.State.DENIED, call.reason

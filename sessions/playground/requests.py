@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
+from asgiref.sync import async_to_sync
+
 from agents.compiled import VersionKey
+from agents.llm.wire import ModelRequest
 from config.core import exact_json
 from config.core.installation import read_live_stamp
 from sessions.engine.activating import activate
 from sessions.engine.blocks import session_blocks_after
 from sessions.engine.builtins import tools_to_offer
 from sessions.engine.context import Message, build_messages
+from sessions.engine.prompting import system_prompt
+from sessions.middleware.conversation import masker_of
+from sessions.middleware.masked_model import masked_request, with_note
 from sessions.models import Run
 
 
@@ -18,14 +24,21 @@ class SentRequest:
     messages: list[Message]
     tools: list[dict[str, Any]]
     """The run's own, less any that cannot be used now."""
+    middleware: tuple[str, ...]
+    """Its hooks are not run again, so what they changed is missing."""
 
 
 def request_after(run: Run, last_block_id: int) -> SentRequest:
     version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     owner, stamp = run.session.agent, read_live_stamp()
-    agent = activate(run, agent_id=owner.pk, slug=owner.slug, version=version, stamp=stamp).agent
-    blocks = session_blocks_after(run.session_id, last_block_id)
-    tools = tools_to_offer(agent, blocks)
-    return SentRequest(
-        build_messages(agent.system_prompt, blocks), exact_json.loads(bytes(tools or b"[]"))
-    )
+    active = activate(run, agent_id=owner.pk, slug=owner.slug, version=version, stamp=stamp)
+    active.blocks = session_blocks_after(run.session_id, last_block_id)
+    snapshot, prompt = active.agent.snapshot, async_to_sync(system_prompt)(active)
+    messages = build_messages(with_note(prompt) if snapshot.masking else prompt, active.blocks)
+    request = ModelRequest(messages, tools_to_offer(active.agent, active.blocks), snapshot.model)
+    if snapshot.masking:
+        later = run.blocks.filter(pk__gt=last_block_id).order_by("pk").values_list("pk", flat=True)
+        masker = async_to_sync(masker_of)(active, before_block=later.first())
+        request = masked_request(masker, request)
+    tools = exact_json.loads(bytes(request.tools or b"[]"))
+    return SentRequest(request.messages, tools, snapshot.middleware)
