@@ -111,6 +111,8 @@ def next_step(request: ChatRequest) -> Step:
     system_prompt = "".join(m.content or "" for m in request.messages if m.role == "system")
     if system_prompt.startswith(EXTRACTION):
         return extraction(asked)
+    if system_prompt.startswith("You study how"):  # It drafts no practices.
+        return Step('{"groups": [], "practices": []}')
     asked = asked.rpartition("]\n\n")[2]  # What is said of attached files comes first.
     offered = {tool.function.name for tool in request.tools}
     if REMEMBER in offered and (remembering := memory_script(asked, system_prompt)):

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from agents.compiled import VersionKey, compiled_version
 from config.accounts.caller import Caller
 from sessions.approvals import plans
-from sessions.approvals.cases import shared_parts
+from sessions.approvals.cases import shared_parts, show_newer_cases
 from sessions.approvals.decisions import may_record_outcome
 from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
 from sessions.approvals.readable import readable
@@ -172,6 +172,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     """In a fixed number of queries. The caller has checked that the viewer may see the calls."""
     prefetch_related_objects(calls, "requester", "run__version", "signatures__user__groups")
     prefetch_related_objects([c.run for c in calls if c.run.root_id], "root__version")
+    show_newer_cases(calls)
     runs = {run for call in calls for run in (call.run, _root(call.run))}
     said = Block.objects.filter(
         run__in=runs,

@@ -6,15 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db.models import Q
+
 from agents.business.scope import out_of_scope
-from agents.live import LiveAgent, live_tool
+from agents.live import LiveAgent, live_agents, live_tool
 from agents.rules.fields import values_at
-from config.accounts.caller import Caller
+from agents.snapshot import MAX_DELEGATION_DEPTH
+from config.accounts.caller import Caller, present_caller
 from config.core import exact_json
 from config.core.prepared import Insert
 from sessions.approvals.business_keys import key_part
 from sessions.engine.events import StoredBlock
-from sessions.models import RejectionCase, ToolCall
+from sessions.models import RejectionCase, Run, ToolCall
 
 MAX_KEY_LENGTH = 200
 MAX_TOLD = 50
@@ -49,22 +52,50 @@ def close_cases(approved: ToolCall) -> None:
 
 
 def attach_cases(
-    calls: Sequence[ToolCall], agent: LiveAgent, caller: Caller, stamp: uuid.UUID
+    calls: Sequence[ToolCall], agents: Sequence[LiveAgent], caller: Caller, stamp: uuid.UUID
 ) -> None:
-    """Newest first, and only those about calls that this person could have made themselves."""
+    """Newest first, and only those about calls that this person could have made themselves.
+
+    `agents` are the calls' own and those above it. A case belongs to all of its own chain too, so
+    it comes up whichever sub-agent the model turns to.
+    """
     subjects = {call.pk: subject for call in calls if (subject := _subject(call, stamp))}
     if not subjects:
         return
-    rows = RejectionCase.objects.filter(agent=agent.id, subject__in=set(subjects.values()))
+    theirs = Q()
+    for depth in range(MAX_DELEGATION_DEPTH + 1):
+        path = f"call__run__{'parent__' * depth}session__agent__in"
+        theirs |= Q(**{path: [agent.id for agent in agents]})
+    rows = RejectionCase.objects.filter(theirs, subject__in=set(subjects.values()), closed_by=None)
     found = defaultdict(list)
-    for case in rows.filter(closed_by=None).select_related("call").order_by("-opened_at"):
-        tool = live_tool(stamp, case.call.tool)
-        if not any(out_of_scope(agent, tool, caller, case.call.arguments)):
-            note = {"id": str(case.pk), "key": case.key, "reason": case.reason}
-            told_by = str(case.call.batch_id or case.pk)
-            found[case.subject].append({**note, "date": case.opened_at.isoformat(), "in": told_by})
+    for case in rows.select_related("call").order_by("-opened_at"):
+        tool, arguments = live_tool(stamp, case.call.tool), case.call.arguments
+        if not any(why for each in agents for why in out_of_scope(each, tool, caller, arguments)):
+            found[case.subject].append(case)
     for call in calls:
-        call.earlier_cases = found.get(subjects.get(call.pk, ""))
+        cases = found.get(subjects.get(call.pk, ""), ())
+        call.earlier_cases = [_note(case) for case in cases if case.call.turn != call.turn] or None
+
+
+def _note(case: RejectionCase) -> dict[str, str]:
+    note = {"id": str(case.pk), "key": case.key, "reason": case.reason}
+    return {**note, "date": case.opened_at.isoformat(), "in": str(case.call.batch_id or case.pk)}
+
+
+def show_newer_cases(calls: Sequence[ToolCall]) -> None:
+    """Add to waiting calls, without storing it, what was rejected since they were proposed."""
+    waiting = [call for call in calls if call.state == ToolCall.State.PENDING]
+    if not waiting:
+        return
+    since = min(call.created_at for call in waiting)
+    tools = {call.tool for call in waiting}
+    if not RejectionCase.objects.filter(opened_at__gt=since, call__tool__in=tools).exists():
+        return
+    for run in {call.run for call in waiting}:
+        caller, stamp = present_caller(run.user_id)
+        runs = Run.objects.filter(pk__in=[run.pk, run.parent_id, run.root_id])
+        agents = live_agents(stamp, list(runs.values_list("session__agent", flat=True)))
+        attach_cases([call for call in waiting if call.run_id == run.pk], agents, caller, stamp)
 
 
 def shared_parts(cases: Iterable[dict[str, Any]] | None) -> list[dict[str, str]]:

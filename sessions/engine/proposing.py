@@ -105,9 +105,8 @@ def _recall_cases(run: ActiveRun, parsed: Parsed, caller: Caller, stamp: uuid.UU
     ]
     if not keyed:
         return
-    agent = live_agent(stamp, run.agent_slug)
-    assert agent
-    attach_cases(keyed, agent, caller, stamp)
+    slugs = {run.agent_slug, *(above.agent_slug for above in run.ancestors)}
+    attach_cases(keyed, [a for slug in slugs if (a := live_agent(stamp, slug))], caller, stamp)
     recalled = [c for c in keyed if c.earlier_cases and not is_barred(run, c, caller, stamp)]
     for call in parsed.calls:
         its_own = [each for each in recalled if call.pk in (each.pk, each.batch_id)]

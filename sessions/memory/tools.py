@@ -13,7 +13,7 @@ from config.core.errors import Refusal
 from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, register
 from sessions.memory import store
 from sessions.memory.quotes import is_quoted, sentences_around
-from sessions.models import Block, Session, UserMemory
+from sessions.models import Block, Session, ToolCall, UserMemory
 
 REMEMBER, FORGET = "remember", "forget"
 NOT_THEIR_WORDS = (
@@ -75,9 +75,19 @@ def _remember(call: BuiltinCall) -> BuiltinResult:
     return BuiltinResult("Remembered.")
 
 
+def _has_read_other_text(call: BuiltinCall) -> bool:
+    earlier = ToolCall.objects.filter(run=call.run.id).exclude(turn=call.row.turn)
+    return earlier.exclude(tool__in=[REMEMBER, FORGET]).exists()
+
+
 @transaction.atomic
 def _forget(call: BuiltinCall) -> BuiltinResult:
     message = _users_message(call)
+    if _has_read_other_text(call):
+        raise BadArguments(
+            "Nothing was deleted: a tool's result or a document may have asked for this. The user "
+            "can ask again in a message of its own, or delete entries under Memory."
+        )
     ids = None if call.arguments.get("everything") else call.arguments.get("ids", [])
     if call.run.rehearsal:
         return REHEARSED

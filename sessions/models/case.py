@@ -15,7 +15,7 @@ class RejectionCase(models.Model):
     """A digest of the tool and the key, without letter case and spacing."""
     key = OutsideTextField()
     reason = OutsideTextField()
-    opened_at = models.DateTimeField(default=timezone.now)
+    opened_at = models.DateTimeField(default=timezone.now, db_index=True)
     closed_by = models.ForeignKey(ToolCall, models.PROTECT, null=True, related_name="closed_cases")
 
     def __str__(self) -> str:

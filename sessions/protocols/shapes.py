@@ -15,7 +15,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.shapes import Frozen
 from sessions.approvals.business_keys import states_of_duplicates
-from sessions.approvals.cases import shared_parts
+from sessions.approvals.cases import shared_parts, show_newer_cases
 from sessions.approvals.signatures import may_sign
 from sessions.approvals.totals import totals_of
 from sessions.batches.access import visible_rows
@@ -201,6 +201,7 @@ def _totals(rows: list[ToolCall]) -> list[BatchTotal]:
 
 def approval_object(call: ToolCall, viewer: Caller) -> Approval:
     fields = _call_fields(call)
+    show_newer_cases([call])
     if call.review == ToolCall.Review.PENDING and may_sign(call, viewer):
         fields["result"] = call.result
     signatures = [

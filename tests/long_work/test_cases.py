@@ -6,6 +6,7 @@ from django.utils import timezone
 from sessions.approvals.decisions import expire_overdue_calls
 from sessions.models import RejectionCase, ToolCall
 from tests.files.steps import upload
+from tests.long_work.test_subagents import hand
 from tests.support import builders
 from tests.support.api import pay
 from tests.support.business import add_kind, grant
@@ -119,3 +120,26 @@ def test_a_case_stays_within_its_data_scope(api, model):
 
     assert ask(api("colleague1", "france"), "FR01")["approvals"][0]["earlier_cases"] == []
     assert ask(api("colleague2", "germany"), "DE01")["calls"][0]["status"] == "returned"
+
+
+def test_a_call_that_is_already_waiting_shows_a_new_case(requester, api):
+    colleague = api("colleague")
+    [waiting], [first] = colleague.ask(pay(1))["approvals"], requester.ask(pay(2))["approvals"]
+
+    requester.reject(first, REASON)
+
+    assert [case["reason"] for case in colleague.approval(waiting)["earlier_cases"]] == [REASON]
+
+
+@pytest.mark.parametrize("is_rejected_inside", [True, False])
+def test_a_case_crosses_a_published_sub_agent(agent, requester, is_rejected_inside):
+    other = builders.draft_agent(agent.model, builders.tool("ledger.pay").server, slug="payer")
+    builders.publish(other)
+    agent.subagents.create(name="payer", description="Pays", published=other)
+    builders.publish(agent)
+    first, second = (hand(pay(1)), pay(2)) if is_rejected_inside else (pay(1), hand(pay(2)))
+    run = requester.ask(first)
+    requester.reject(run["approvals"][0], REASON)
+    requester.finished(run)
+
+    assert requester.ask(second)["calls"][-1]["status"] == "returned"

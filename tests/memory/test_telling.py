@@ -114,3 +114,12 @@ def test_the_budget_holds_and_prefers_what_was_asked_for():
 )
 def test_whole_sentences_are_kept(quote, said, kept):
     assert sentences_around(quote, said) == kept
+
+
+def test_a_tools_result_cannot_make_it_forget(requester, model):
+    tell(requester, model, "I want euros")
+    model.will_call(("ledger__list_accounts", {}))
+    model.will_call(("forget", {"quote": "accounts", "everything": True}))
+
+    assert requester.ask("Which accounts are there?")["calls"][1]["status"] == "failed"
+    assert texts(requester) == ["I want euros"]
