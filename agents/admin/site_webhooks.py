@@ -20,8 +20,9 @@ from config.core.console.markup import row_button
 @admin.register(Webhook)
 class SiteWebhookAdmin(VersionedAdmin):
     add_label = _("New alert webhook")
-    fields = ("url", "secret", "enabled")
-    list_display = ("__str__", "enabled", "tested", "test_button")
+    fields = ("url", "secret", "enabled", "tested")
+    readonly_fields = ("tested",)
+    list_display = ("__str__", "enabled", "test_button")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Webhook]:
         return Webhook.objects.filter(agent=None)
@@ -35,11 +36,11 @@ class SiteWebhookAdmin(VersionedAdmin):
     def test(self, request: HttpRequest, webhook: Webhook) -> HttpResponse:
         send_test(webhook, actor=Caller.of(request.user))
         messages.success(request, _("A test is on its way. Reload this page to see how it went."))
-        return redirect("admin:agents_webhook_changelist")
+        return redirect(page_of(webhook))
 
     @admin.display(description=_("last test"))
     def tested(self, webhook: Webhook) -> Any:
-        if test := last_test(webhook):
+        if webhook.pk and (test := last_test(webhook)):
             return format_html("{} {}", delivery_badge(test), test.error)
         return _("None since it was saved")
 

@@ -70,7 +70,8 @@ def test_every_edit_is_audited_and_shown_with_who_before_and_after(administrator
     entry = AuditEntry.objects.first()
     assert (entry.actor, entry.subject_id) == ("editor1", str(row.pk))
     assert (entry.payload["before"], entry.payload["after"]) == (before, after)
-    pages = [row] if admin.site.is_registered(table) else []
+    # Only the site's own webhooks have a page. An agent's are on its tab.
+    pages = [row] if admin.site.is_registered(table) and table.__name__ != "Webhook" else []
     wholes = [getattr(row, name, None) for name in ("agent", "kind")]
     wholes = [each for each in wholes if isinstance(each, VersionedModel)]
     for subject in [*pages, *wholes] if wholes else [row]:

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.models import ApprovalRule, Cap, KnowledgeBase, StopSwitch
+from agents.models import ApprovalRule, Cap, KnowledgeBase, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
@@ -50,6 +50,9 @@ def add_one_of_everything(number, viewer, shared_agent):
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
     Notice.objects.create(key=name, channel="email", address="a@example.com", state="failed")
     AccessAttempt.objects.create(username=name, ip_address="127.0.0.1", failures_since_start=1)
+    for each in (agent, shared_agent):
+        each.alerts.create(incident=f"{name}/{each.pk}", kind="errors", title="Runs are failing")
+    Webhook.objects.create(url="https://hooks.invalid/", secret="x" * 16)
     create_signing_key()
     ApiToken.objects.create(user=person, name=name, digest=name)
 
