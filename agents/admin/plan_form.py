@@ -59,12 +59,12 @@ class PlanForm(forms.Form):
         label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple
     )
     steps = ListField(
-        label=_("Steps"), required=False, help_text=_("Percentages. Reaching 100 promotes it.")
+        label=_("Steps"), required=False, help_text=_("In percent. 100 promotes it.")
     )
-    min_users = _number(_("Least users in a step"))
-    min_runs = _number(_("Least runs in a step"))
-    min_minutes = _number(_("Least minutes in a step"))
-    min_success_percent = _number(_("Least success, in percent"))
+    min_users = _number(_("Minimum users in a step"))
+    min_runs = _number(_("Minimum runs in a step"))
+    min_minutes = _number(_("Minimum minutes in a step"))
+    min_success_percent = _number(_("Minimum success, in percent"))
     last_step_waits = forms.BooleanField(label=_("A person takes the last step"), required=False)
     auto_rollback = forms.BooleanField(
         label=_("Roll back automatically if it is worse"), required=False

@@ -49,7 +49,7 @@ class PersonForm(forms.Form):
     )
 
 
-@agent_page("release", "release", tab=_("Release"), order=85)
+@agent_page("release", "release", tab=_("Release"), order=81)
 def latest_release(request: HttpRequest, agent: Agent) -> HttpResponse:
     return _page(request, agent, agent.releases.first())
 

@@ -78,7 +78,6 @@ def test_a_candidates_user_sees_it_and_rates_it_by_keyboard(agent, publisher, se
     expect(button(page, "Poor answer")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.type("<b>Too slow</b>")
-    page.screenshot(path="/tmp/rel9/chat1.png")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Your reason: <b>Too slow</b>")).to_be_visible()
     button(page, "4 of 5").press("Space")
@@ -87,7 +86,6 @@ def test_a_candidates_user_sees_it_and_rates_it_by_keyboard(agent, publisher, se
     say(page, "Thank you")
     finished(page, 2)
     expect(button(page, "4 of 5")).to_have_attribute("aria-pressed", "true")
-    page.screenshot(path="/tmp/rel9/chat2.png")
     assert Feedback.objects.values_list("liked", "reason", "rating").get() == (
         *(False, "<b>Too slow</b>", 4),
     )
