@@ -134,10 +134,10 @@ def test_sql_and_structured_output_get_the_real_numbers(masking, requester, mode
 
 
 def test_memory_is_masked_and_its_short_number_stays_so_in_a_subagent(masking, requester, model):
-    model.will_call(("remember", {"field": "habits", "text": f"Pays from account {SHORT}"}))
+    model.will_call(("remember", {"field": "habits", "quote": f"I pay from account {SHORT}"}))
     requester.ask(f"Remember that I pay from account {SHORT}")
     requester.ask("Hello", session="s")
-    assert "Pays from account [MASKED-" in model.requests[-1]["messages"][0]["content"]
+    assert "pay from account [MASKED-" in model.requests[-1]["messages"][0]["content"]
     token = placeholders(Session.objects.get(key="s").pk)[1][SHORT]
     model.will_call(("agent_payer", {"task": f"Look at {token}"}))
 
