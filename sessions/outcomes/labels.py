@@ -41,7 +41,7 @@ def _unmended(calls: Sequence[ToolCall]) -> set[str]:
     """How each tool's last attempt ended, unless some of that attempt's calls succeeded."""
     last: dict[str, tuple[str, set[str]]] = {}
     for call in calls:
-        if last.get(call.tool, ("",))[0] != call.turn:
+        if call.tool not in last or last[call.tool][0] != call.turn:
             last[call.tool] = call.turn, set()
         last[call.tool][1].add(call.state)
     return {

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import TypeVar
@@ -12,14 +12,14 @@ from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from sessions.models import Block, Feedback, Run, RunSummary, ToolCall, TraceStep
+from sessions.models import Feedback, Run, RunSummary, ToolCall, TraceStep
 from sessions.outcomes.labels import TOOL_FAILURES, label_of
+from sessions.outcomes.retries import retried_runs
 
 Part = TypeVar("Part", ToolCall, TraceStep)
 
 AT_A_TIME = 200
 MAX_ROUNDS = 100
-RETRY_WITHIN = timedelta(minutes=5)
 
 runs_summarised = Signal()
 """Sent with `summaries`, inside the transaction. A run's comes again whenever it has changed:
@@ -66,13 +66,17 @@ def _summarise_some() -> int:
 
 def _summaries(runs: Sequence[Run]) -> list[RunSummary]:
     roots = {run.pk: run.pk for run in runs}
-    roots |= dict(Run.objects.filter(root__in=list(roots)).values_list("pk", "root"))  # type: ignore[arg-type]
+    nested = Run.objects.filter(root__in=list(roots)).values_list("pk", "root")
+    roots |= {run_id: root for run_id, root in nested if root}
     brief = ToolCall.objects.only(
         "run", "turn", "tool", "state", "asked_at", "created_at", "position"
     )
     calls = _by_root(brief.order_by("created_at", "position"), roots)
     steps = _by_root(TraceStep.objects.all(), roots)
-    feedback, retried = Feedback.objects.in_bulk(list(roots)), _retried(runs)
+    feedback, retried = Feedback.objects.in_bulk(list(roots)), retried_runs(runs)
+    earlier = RunSummary.objects.filter(pk__in=retried - roots.keys(), liked=None)
+    for run_id in earlier.filter(outcome=RunSummary.Outcome.SUCCESS).values_list("pk", flat=True):
+        summarise_again(run_id)
     return [
         _summary(run, calls[run.pk], steps[run.pk], feedback.get(run.pk), run.pk in retried)
         for run in runs
@@ -86,44 +90,6 @@ def _by_root(
     for row in rows.filter(run__in=list(roots)):
         grouped[roots[row.run_id]].append(row)
     return grouped
-
-
-def _retried(runs: Sequence[Run]) -> set[uuid.UUID]:
-    """Those whose message was sent again at once. One that is only now found so is marked."""
-    since = min(run.started_at for run in runs) - RETRY_WITHIN
-    asked = Block.objects.filter(
-        session__in={run.session_id for run in runs}, kind=Block.Kind.USER, created_at__gte=since
-    )
-    retried, before = set(), {}
-    for block in asked.order_by("pk").values_list(
-        "session", "run", "text", "data", "created_at", named=True
-    ):
-        earlier = before.get(block.session)
-        is_same = earlier and (_words(earlier.text), earlier.data) == (
-            _words(block.text),
-            block.data,
-        )
-        # "Yes" and "next" are said twice without anything being wrong.
-        is_a_request = len(block.text.encode()) > 20
-        if (
-            earlier
-            and is_same
-            and is_a_request
-            and block.created_at - earlier.created_at < RETRY_WITHIN
-        ):
-            retried.add(earlier.run)
-        before[block.session] = block
-    unnoticed = RunSummary.objects.filter(
-        pk__in=retried - {run.pk for run in runs}, outcome="success", liked=None
-    )
-    Run.objects.filter(pk__in=list(unnoticed.values_list("pk", flat=True))).update(
-        needs_summary=True
-    )
-    return retried
-
-
-def _words(text: str) -> Iterable[str]:
-    return text.casefold().split()
 
 
 def _summary(

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.models import ApprovalRule, Cap, KnowledgeBase, StopSwitch, Webhook
+from agents.models import ApprovalRule, Cap, KnowledgeBase, ObjectKind, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
@@ -18,6 +18,8 @@ from config.core.identity import create_signing_key
 from config.core.installation import renew_live_stamp
 from config.core.models import Notice
 from mcp_servers.models import McpServer
+from sessions.models import CompactTask
+from sessions.outcomes.summaries import summarise_runs
 from skills.models import SkillSource
 from tests.support import builders
 from tests.support.writes import add_run, add_write, sign
@@ -46,6 +48,11 @@ def add_one_of_everything(number, viewer, shared_agent):
     add_run(agent, name, status="failed", failed_model=name, stopped_at=now)
     source = SkillSource.objects.create(name=name, url="https://git.invalid/a", owner=person)
     source.skills.create(name=name, version=1, digest=name)
+    ObjectKind.objects.create(name=name, label=name, owner=person)
+    read = server.tools.create(name="look", effect="read", input_schema={"type": "object"})
+    tool.fact_lookups.create(lookup=read, facts=[{"name": "balance"}])
+    CompactTask.objects.create(session=run.session, state="failed", due_at=None, error="Down.")
+    summarise_runs()
     KnowledgeBase.objects.create(name=name, owner=person)
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
     Notice.objects.create(key=name, channel="email", address="a@example.com", state="failed")

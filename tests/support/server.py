@@ -92,7 +92,11 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        eventually(self._is_ready, timeout=120)
+        try:
+            eventually(self._is_ready, timeout=120)
+        except BaseException:
+            self.kill()
+            raise
 
     def _is_ready(self):
         assert self.is_running, self.output
