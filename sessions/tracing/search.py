@@ -55,7 +55,7 @@ def find_runs(
     filters = {
         "user": user,
         "agent": agent,
-        "version": version,
+        "version__range": version and (version, version),
         "status": status,
         "outcome": outcome,
         "tool": tool,
@@ -70,7 +70,9 @@ def find_runs(
         rows = rows.filter(started_at__lte=last.started_at)
         rows = rows.exclude(started_at=last.started_at, run_id__gte=after)
     order = ("-started_at", "-run_id")
-    ids = list(rows.order_by(*order).values_list("run_id", flat=True)[: PAGE_SIZE + 1])
+    # Given a plain `version = 1`, PostgreSQL looks for an old version through all newer runs.
+    rows = rows.order_by("-version", *order) if version else rows.order_by(*order)
+    ids = list(rows.values_list("run_id", flat=True)[: PAGE_SIZE + 1])
     page = RunSummary.objects.filter(pk__in=ids[:PAGE_SIZE]).order_by(*order)
     found = page.select_related("agent", "user").prefetch_related("tools")
     return list(found), len(ids) > PAGE_SIZE

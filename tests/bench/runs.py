@@ -3,12 +3,15 @@
 TEST_DATABASE_URL=postgresql://… uv run pytest tests/bench/runs.py -s
 """
 
+import gc
 import statistics
 import time
 from datetime import timedelta
 from itertools import combinations, product
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from sessions.models import RunSummary
@@ -39,9 +42,13 @@ def searches():
 
 
 def milliseconds(client, search):
-    began = time.perf_counter()
-    assert client.get(SEARCH, search).context["form"].is_valid()
-    return (time.perf_counter() - began) * 1000
+    """In all, in the database, and on this thread's CPU."""
+    began, cpu = time.perf_counter(), time.thread_time()
+    with CaptureQueriesContext(connection) as queries:
+        assert client.get(SEARCH, search).context["form"].is_valid()
+    in_database = sum(float(query["time"]) for query in queries)
+    seconds = time.perf_counter() - began, in_database, time.thread_time() - cpu
+    return [round(each * 1000) for each in seconds]
 
 
 @pytest.mark.timeout(1800)
@@ -53,9 +60,10 @@ def test_the_run_search(transactional_db, client):
     for viewer in (builders.person("auditor", "auditors"), editor):
         client.force_login(viewer, "config.accounts.roles.RoleBackend")
         milliseconds(client, {})
+        gc.freeze()  # As the server does once it has started.
         allowed = [s for s in searches() if viewer != editor or s.get("agent") != "agent0"]
         times = sorted((milliseconds(client, search), str(search)) for search in allowed)
-        median = statistics.median(took for took, _search in times)
+        median = statistics.median(took[0] for took, _search in times)
         print(f"\n{viewer}: {len(times)} searches, each once; median {median:.0f} ms. Slowest:")
-        for took, search in times[-4:]:
-            print(f"{took:6.0f} ms {search}")
+        for (took, in_database, cpu), search in times[-5:]:
+            print(f"{took:6} ms (database {in_database}, CPU {cpu}) {search}", flush=True)

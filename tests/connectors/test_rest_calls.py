@@ -52,6 +52,13 @@ def call(erp, tool, arguments, **changes):
     return run_apart(connectors.call_tool(replace(request, **changes)))
 
 
+def test_the_trace_goes_along_if_there_is_one(erp):
+    call(erp, "pay", PAYMENT)
+    call(erp, "pay", PAYMENT, traceparent="00-trace-span-01")
+
+    assert [sent.headers.get("traceparent") for sent in erp.requests] == [None, "00-trace-span-01"]
+
+
 def test_every_digit_goes_out_and_comes_back(erp):
     erp.will_answer(201, '{"paid": 12345678901234567.10}')
 

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def forget_real_settings():
     """No test may reach a real installation or spend a real key."""
     for name in list(os.environ):
-        if name.startswith("COUNTERSIGN_") or name.endswith(("_API_KEY", "_BASE_URL")):
+        if name.startswith(("COUNTERSIGN_", "OTEL_")) or name.endswith(("_API_KEY", "_BASE_URL")):
             del os.environ[name]
 
 
