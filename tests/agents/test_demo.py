@@ -23,8 +23,8 @@ MONTH_END = "Pay the attached month-end list"
 URGENT = "Pay Meridian Rail today: B-1008 is urgent"
 REFUND = "Record that Meridian Rail has refunded its negative bills"
 PAID = "What have we paid so far?"
+MEMORY = "What do you remember about me?"
 READING = {
-    ("payments", "What do you remember about me?"): "Remember that",
     ("payments", "Which bills are waiting to be paid?"): "| B-1008 | Meridian Rail |",
     ("payments", "Pay the bill B-1008 from Meridian Rail"): "set off, we owe €5,640.00",
     ("payments", "Who must sign a large payment?"): "the person who asked does not count",
@@ -96,6 +96,7 @@ def test_these_tests_cover_every_starter_prompt():
 
     assert {(agent["slug"], prompt) for agent in agents for prompt in agent["starter_prompts"]} == {
         *READING,
+        ("payments", MEMORY),
         *(("payments", prompt) for prompt in (URGENT, REFUND)),  # In tests/long_work.
         *(("payments", prompt) for prompt in (SMALL, LARGE, SEVERAL, MONTH_END, PAID)),
     }
@@ -129,6 +130,10 @@ def test_a_question_is_answered_from_the_ledger(company, agent, prompt):
     assert (run["status"], run["approvals"]) == ("completed", [])
     assert {call["status"] for call in run["calls"]} == {"succeeded"}
     assert READING[agent, prompt] in run["output"]
+
+
+def test_with_nothing_remembered_it_says_how_to_tell_it(company):
+    assert "Remember that" in company[1].ask(MEMORY)["output"]
 
 
 def test_a_payment_run_without_its_list_says_where_to_get_one(company):

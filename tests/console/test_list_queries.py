@@ -51,7 +51,7 @@ def add_one_of_everything(number, viewer, shared_agent):
     ObjectKind.objects.create(name=name, label=name, owner=person)
     read = server.tools.create(name="look", effect="read", input_schema={"type": "object"})
     tool.fact_lookups.create(lookup=read, facts=[{"name": "balance"}])
-    CompactTask.objects.create(session=run.session, state="failed", due_at=None, error="Down.")
+    CompactTask.objects.create(session=run.session, run=run, state="failed", due_at=None)
     summarise_runs()
     KnowledgeBase.objects.create(name=name, owner=person)
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
