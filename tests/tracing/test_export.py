@@ -97,6 +97,10 @@ def test_a_run_is_one_trace_across_a_wait_and_a_restart(exporting, collector, le
     assert f"00-{TRACE}-{call.span_id.hex()}-01" in str(ledger.calls[-1])
     assert not any(b"Zephyr" in body for _, body in collector.deliveries)
 
+    lines = [json.loads(line) for line in server.output.splitlines() if line.startswith("{")]
+    logged = {(line["run"], line["user"], line["version"]) for line in lines if "run" in line}
+    assert logged == {(run["id"], "requester", 1)}
+
     env[CAPTURE_CONTENT] = "true"
     server.restart()
     summarise_again(run["id"])
