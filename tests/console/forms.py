@@ -12,7 +12,7 @@ class _Fields(HTMLParser):
         attrs = dict(attrs)
         name = None if "disabled" in attrs else attrs.get("name")
         if tag == "input" and name:
-            if attrs.get("type") != "checkbox" or "checked" in attrs:
+            if attrs.get("type") not in ("checkbox", "radio") or "checked" in attrs:
                 default = "on" if attrs.get("type") == "checkbox" else ""
                 self.values.setdefault(name, []).append(attrs.get("value", default))
         elif tag in ("select", "textarea") and name:
