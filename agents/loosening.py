@@ -82,7 +82,8 @@ def loosenings(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) 
     absent = {pin.key for pin in new.tools} - {pin.key for pin in (old.tools if old else ())}
     returning = [tool for key, tool in tools.items() if key in absent]
     last_live = _last_live_with(returning, agent) if agent and returning else {}
-    found, succeeding = [], set()
+    found: list[str] = []
+    succeeding = set()
     for before, after in _replacements(old, new) if old else ():
         was, now = (live_tool(read_live_stamp(), pin.key) for pin in (before, after))
         found += _of_replacement(was, now, old, new)

@@ -58,9 +58,7 @@ class PlanForm(forms.Form):
     groups = forms.MultipleChoiceField(
         label=_("Groups"), required=False, widget=forms.CheckboxSelectMultiple
     )
-    steps = ListField(
-        label=_("Steps"), required=False, help_text=_("In percent. 100 promotes it.")
-    )
+    steps = ListField(label=_("Steps"), required=False, help_text=_("In percent. 100 promotes it."))
     min_users = _number(_("Minimum users in a step"))
     min_runs = _number(_("Minimum runs in a step"))
     min_minutes = _number(_("Minimum minutes in a step"))

@@ -103,7 +103,9 @@ def _page(
     request: HttpRequest, agent: Agent, release: Release | None, form: ChangePlanForm | None = None
 ) -> HttpResponse:
     rows = agent.releases.select_related("candidate", "stable")
-    others = rows.defer("candidate__content", "stable__content").exclude(pk=release and release.pk)
+    others = rows.defer("candidate__content", "stable__content").exclude(
+        pk=release.pk if release else 0
+    )
     page = Paginator(others, RELEASES_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "title": _("Release"),

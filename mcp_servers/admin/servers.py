@@ -1,3 +1,4 @@
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -146,6 +147,9 @@ class ServerAdmin(VersionedAdmin):
         return kwargs
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        if not self.has_change_permission(request):  # There is no input for a condition to follow.
+            context["adminform"].model_admin = unconditional = copy(self)
+            unconditional.conditional_fields = {}
         if server := context["original"]:
             context["sections"] = sections_for(request, list(server.tools.only("server")))
             if (endpoint := Endpoint.of(server)).needs_grant:

@@ -93,7 +93,7 @@ def show_newer_cases(calls: Sequence[ToolCall]) -> None:
         return
     for run in {call.run for call in waiting}:
         caller, stamp = present_caller(run.user_id)
-        runs = Run.objects.filter(pk__in=[run.pk, run.parent_id, run.root_id])
+        runs = Run.objects.filter(pk__in=[run.pk, *filter(None, [run.parent_id, run.root_id])])
         agents = live_agents(stamp, list(runs.values_list("session__agent", flat=True)))
         attach_cases([call for call in waiting if call.run_id == run.pk], agents, caller, stamp)
 

@@ -116,7 +116,8 @@ async def _step_through_hooks(run: ActiveRun, schema: Any) -> Step:
 
 
 def _next_step(blocks: list[StoredBlock]) -> api.Step:
-    number, tools, states = 1, {}, {}
+    number, states = 1, {}
+    tools: dict[str, str] = {}
     for block in blocks:
         if block.kind == Kind.USER:
             number, tools = 1, {}

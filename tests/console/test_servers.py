@@ -47,3 +47,11 @@ def test_a_server_with_hundreds_of_tools_is_saved_a_page_at_a_time(integrator):
     assert submit(integrator.get(page_of(server) + "?page=2")).status_code == 302
     saved = [name for name, effect in effects().items() if effect == "write"]
     assert saved == [f"tool{number}" for number in range(100, 200)]
+
+
+def test_its_page_works_for_someone_who_may_only_read_it(agent, server, open_page):
+    page = open_page(server, builders.person("publisher", "publishers"))
+
+    page.goto(server.url + page_of(builders.tool("ledger.pay").server))
+
+    assert page.get_by_text(builders.tool("ledger.pay").server.url).first.is_visible()

@@ -124,7 +124,7 @@ def _matches(
         in_result[tuple(row[position] for position in copied)].append(index)
     names, width = list(copied.values()), len(copied)
     written = [WRITTEN + name if WRITTEN + name in table.columns else name for name in names]
-    in_table: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
+    in_table: defaultdict[tuple[Any, ...], list[Any]] = defaultdict(list)
     texts = defaultdict(set)
     for row in table.rows([*names, *written, ROW_COLUMN]):
         if (key := row[:width]) in in_result:
