@@ -58,6 +58,8 @@ def _act(seen: Release, judgement: Judgement) -> None:
         releases.promote(release.pk, actor=_SYSTEM, evidence=why)
     elif judgement.action == "ask":
         _alert(release, "ask", _("%s is ready to be promoted"), why)
+    elif judgement.action == "warn":
+        _alert(release, "doubt", _("%s keeps failing"), why)
     elif judgement.verdict == "worse":
         _alert(release, "worse", _("%s is worse than the stable version"), why)
     else:

@@ -50,7 +50,7 @@ class Evidence:
 @dataclass(frozen=True, slots=True)
 class Judgement:
     verdict: Literal["worse", "better", "too_early"]
-    action: Literal["roll_back", "step", "promote", "ask", "wait"]
+    action: Literal["roll_back", "step", "promote", "ask", "warn", "wait"]
     reasons: list[str]
     next_percent: int | None = None
     is_split_off: bool = False
@@ -68,6 +68,12 @@ def judge(plan: GrayPlan, evidence: Evidence, *, is_paused: bool = False) -> Jud
     if harm:
         action: Literal["roll_back", "wait"] = "roll_back" if plan.auto_rollback else "wait"
         return Judgement("worse", action, [harm, *figures], is_split_off=is_split_off)
+    if _is_streak(evidence.latest) and not _witnesses(evidence.latest, evidence.stable_nearby):
+        doubt = _(
+            "The candidate's last %d runs all went badly. No run of the stable version shows "
+            "whether this is an outage, so a person must decide."
+        )
+        return Judgement("too_early", "warn", [doubt % STREAK, *figures], None, is_split_off)
     verdict: Literal["better", "too_early"] = "better" if found.better >= 1 else "too_early"
     step = next((step for step in plan.steps if step > plan.percent or step == 100), None)
     lacking = _lacking(plan, evidence, step, is_paused)
@@ -82,19 +88,30 @@ def judge(plan: GrayPlan, evidence: Evidence, *, is_paused: bool = False) -> Jud
     return Judgement(verdict, "ask" if plan.last_step_waits else "promote", figures, step)
 
 
-def _streak(latest: Sequence[Attempt], stable: Sequence[Attempt]) -> str:
-    users = {run.user for run in latest}
-    if len(latest) < STREAK or len(users) < 2 or not all(run.is_failure for run in latest):
-        return ""
+def _is_streak(latest: Sequence[Attempt]) -> bool:
+    is_shared = len({run.user for run in latest}) > 1
+    return len(latest) >= STREAK and is_shared and all(run.is_failure for run in latest)
+
+
+def _witnesses(latest: Sequence[Attempt], stable: Sequence[Attempt]) -> list[Attempt]:
+    """The stable version's runs that tell whether it worked during the streak."""
     first, last = latest[0].at, latest[-1].at
-    # What went well before or after an outage says nothing about the time between.
-    witnesses = [run for run in stable if first <= run.at <= last]
-    if not witnesses:
-        before, after = [r for r in stable if r.at < first], [r for r in stable if r.at > last]
-        is_unproved = all(run.is_outage for run in latest) and not after
-        witnesses = [] if is_unproved else [*before[-STREAK:], *after[:STREAK]]
-    elif witnesses[-1].is_failure:
+    before, after = [r for r in stable if r.at < first], [r for r in stable if r.at > last]
+    during = [run for run in stable if first <= run.at <= last]
+    # What went well before or after an outage must not outvote the failures next to the streak.
+    nearest = during[-1:] or [*before[-1:], *after[:1]]
+    if failed := [run for run in nearest if run.is_failure]:
+        return failed
+    if during:
+        return during
+    is_unproved = all(run.is_outage for run in latest) and not after
+    return [] if is_unproved else [*before[-STREAK:], *after[:STREAK]]
+
+
+def _streak(latest: Sequence[Attempt], stable: Sequence[Attempt]) -> str:
+    if not _is_streak(latest):
         return ""
+    users, witnesses = {run.user for run in latest}, _witnesses(latest, stable)
     successes = sum(not run.is_failure for run in witnesses)
     if not witnesses or successes < STABLE_SUCCEEDS_FROM * len(witnesses):
         return ""

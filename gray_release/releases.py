@@ -106,7 +106,7 @@ def _end(release: Release, status: str, actor: Caller, evidence: Sequence[str]) 
     release.status, release.evidence = status, [*evidence]
     release.ended_at, release.ended_by = timezone.now(), actor.username
     release.save()
-    for topic in ("ask", "worse", "split"):
+    for topic in ("ask", "doubt", "worse", "split"):
         close_alert(f"release/{release.pk}/{topic}")
     _record(f"release.{status}", release, actor, evidence=release.evidence)
 

@@ -54,13 +54,16 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
     if failure.leave_out:
         append_block(session_id, run_id, Block.Kind.OMISSION, str(uuid.uuid4()), writes)
         parts.append(_("Your message is kept, but the model will not be shown it again."))
+    # A provider that refuses the messages is not down.
+    is_refused = failure.leave_out
+    missing_model = failure.model if isinstance(failure, NoModelAnswered) and not is_refused else ""
     error = " ".join(filter(None, parts))
     Run.objects.filter(pk=run_id).update(
         status=Run.Status.FAILED,
         stopped_at=timezone.now(),
         lease="",
         error=error,
-        failed_model=failure.model if isinstance(failure, NoModelAnswered) else "",
+        failed_model=missing_model,
     )
     leases.announce_change(run_id)
     report_to_parent(run_id, error=error)

@@ -51,9 +51,10 @@ def stable(*runs):
         (streak(), stable((105, False)), "roll_back"),
         (streak(), stable((50, False)), "roll_back"),
         (streak(is_outage=True), stable((105, False)), "roll_back"),
-        (streak(is_outage=True), stable((50, False)), "wait"),
+        (streak(is_outage=True), stable((50, False)), "warn"),
         (streak(users=[1]), stable((105, False)), "wait"),
-        (streak(), [], "wait"),
+        (streak(), [], "warn"),
+        (streak(), stable(*((at, False) for at in range(20)), (99, True), (111, True)), "wait"),
         (streak(), stable((105, True), *((at, False) for at in range(200, 300))), "wait"),
     ],
 )

@@ -162,3 +162,22 @@ def test_an_outage_of_both_versions_rolls_nothing_back(agent, api, publisher, mo
         check_releases()
 
     assert publisher.get(GRAY).json()["status"] == "running"
+
+
+@pytest.mark.parametrize(("status", "ends"), [(400, "rolled_back"), (503, "running")])
+def test_a_candidate_that_everyone_gets_does_not_fail_unnoticed(
+    agent, api, publisher, model, status, ends
+):
+    builders.change(LanguageModel.objects.get(), retries=0)
+    people = [api("first"), api("second")]
+    people[0].ask("Hello")
+    publish_candidate(publisher, agent, percent=100)
+    model.will_fail(status, times=100)
+    for person in people * 5:
+        person.ask("Hello")
+
+    summarise_runs()
+    check_releases()
+
+    assert publisher.get(GRAY).json()["status"] == ends
+    assert Alert.objects.filter(incident__startswith="release/").count() == 1
