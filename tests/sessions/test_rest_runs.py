@@ -25,6 +25,8 @@ def test_a_message_is_answered_and_kept(agent, requester, model):
         "error": None,
         "calls": [],
         "approvals": [],
+        "batches": [],
+        "plan": [],
     }
     assert (response.headers["X-Agent-Version"], response.headers["X-Gray-Hit"]) == ("1", "false")
     assert requester.run(response.json()) == response.json()
