@@ -1,4 +1,14 @@
+from evolution.models.dataset import EvalCase
+from evolution.models.evaluation import CaseResult, EvalSettings, Evaluation
 from evolution.models.memory import MemoryExtraction
 from evolution.models.practices import Practice, TrailStudy
 
-__all__ = ["MemoryExtraction", "Practice", "TrailStudy"]
+__all__ = [
+    "CaseResult",
+    "EvalCase",
+    "EvalSettings",
+    "Evaluation",
+    "MemoryExtraction",
+    "Practice",
+    "TrailStudy",
+]

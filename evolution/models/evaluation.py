@@ -1,0 +1,111 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from agents.models import Agent, AgentVersion, LanguageModel
+from agents.snapshot import Snapshot
+from config.core.fields import ExactJSONField, OutsideTextField
+from config.core.jobs import Job
+from config.core.versioned import VersionedModel, history
+from evolution.models.dataset import EvalCase
+
+
+class EvalSettings(VersionedModel):
+    """How an agent is evaluated. It is live, so that versions are measured alike."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, related_name="eval_settings")
+    small_judge = models.ForeignKey(
+        LanguageModel,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("judge"),
+        help_text=_("With none, only the exact checks count."),
+    )
+    large_judge = models.ForeignKey(
+        LanguageModel,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("larger judge"),
+        help_text=_("It takes over when the runs of the first disagree."),
+    )
+    weights = ExactJSONField(default=dict, blank=True)
+    """Weights by the name of a skill. The empty name holds those for all other cases."""
+    requires_no_regression = models.BooleanField(
+        _("publishing needs an evaluation with no regression on core and hidden"), default=False
+    )
+
+    history = history()
+
+    class Meta:
+        verbose_name = _("evaluation settings")
+        verbose_name_plural = _("evaluation settings")
+
+    def __str__(self) -> str:
+        return f"evaluation of {self.agent.slug}"
+
+    @classmethod
+    def of(cls, agent: Agent) -> "EvalSettings":
+        return cls.objects.filter(agent=agent).first() or cls(agent=agent)
+
+
+class CaseResult(models.Model):
+    """What one snapshot made of one case. Evaluations share it while neither has changed."""
+
+    case = models.ForeignKey(EvalCase, models.CASCADE, related_name="results")
+    key = models.CharField(max_length=64)
+    """A digest of all that the answer depends on."""
+    answer = OutsideTextField(blank=True)
+    calls = ExactJSONField(default=list)
+    """Each with `tool`, `arguments`, `mode`, `state` and `result`."""
+    error = OutsideTextField(blank=True)
+    """Why the run failed, if it did."""
+    checks = ExactJSONField(default=list)
+    """Each with `check` in words, `passed` and `found`."""
+    passed = models.BooleanField(null=True)
+    """Null if the case has no checks and the run did not fail, or if no model answered."""
+    verdict = ExactJSONField(null=True)
+    """A Verdict, once a judge has given one."""
+    milliseconds = models.PositiveIntegerField(default=0)
+    steps = models.PositiveIntegerField(default=0)
+    tokens = models.BigIntegerField(default=0)
+    cost = models.DecimalField(max_digits=24, decimal_places=12, null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["case", "key"], name="results_by_key")]
+
+    def __str__(self) -> str:
+        return f"result {self.pk}"
+
+
+class Evaluation(Job):
+    """One snapshot of an agent, tried on its cases."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="evaluations")
+    version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="+")
+    """Null for a draft or a proposal."""
+    content = ExactJSONField()
+    digest = models.CharField(max_length=64, db_index=True)
+    tiers = ExactJSONField()
+    is_judged = models.BooleanField(default=True)
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
+    )
+    results = models.ManyToManyField(CaseResult, related_name="evaluations")
+
+    class Meta:
+        ordering = ["-pk"]
+        verbose_name = _("evaluation")
+        verbose_name_plural = _("evaluations")
+
+    def __str__(self) -> str:
+        return f"evaluation {self.pk}"
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return Snapshot.model_validate(self.content)
