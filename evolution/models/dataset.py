@@ -31,6 +31,8 @@ class EvalCase(models.Model):
     data = ExactJSONField()
     """A CaseContent. Set it through `content`."""
     digest = models.CharField(max_length=64)
+    request_digest = models.CharField(max_length=64, default="")
+    """Of what is asked. No request is both in the hidden tier and in a visible one."""
     skill = models.CharField(_("skill"), max_length=100, blank=True)
     intent = OutsideTextField(_("intent"), blank=True)
     origin = models.CharField(_("origin"), max_length=10, choices=Origin, default=Origin.TYPED)
@@ -54,3 +56,6 @@ class EvalCase(models.Model):
     def content(self, content: CaseContent) -> None:
         self.data = content.model_dump(exclude_defaults=True)
         self.digest = hashlib.sha256(exact_json.canonical(self.data)).hexdigest()
+        said = [*(each.content for each in content.history), content.input]
+        asked = [[text.casefold().split() for text in said], [f.get("id") for f in content.files]]
+        self.request_digest = hashlib.sha256(exact_json.canonical(asked)).hexdigest()

@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.core.validators import MaxValueValidator
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -37,6 +38,20 @@ class EvalSettings(VersionedModel):
     """Weights by the name of a skill. The empty name holds those for all other cases."""
     requires_no_regression = models.BooleanField(
         _("publishing needs an evaluation with no regression on core and hidden"), default=False
+    )
+    finding_percent = models.PositiveSmallIntegerField(
+        _("% of the runs that went well that become findings"),
+        default=2,
+        validators=[MaxValueValidator(100)],
+    )
+    samples_per_week = models.PositiveSmallIntegerField(
+        _("runs that become cases each week"),
+        default=0,
+        validators=[MaxValueValidator(500)],
+        help_text=_("They are spread over skills, intents, outcomes and times. 0 samples none."),
+    )
+    hidden_percent = models.PositiveSmallIntegerField(
+        _("% of them that go to the hidden tier"), default=30, validators=[MaxValueValidator(100)]
     )
 
     history = history()
