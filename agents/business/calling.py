@@ -26,11 +26,14 @@ class _OwnEndpoint(Endpoint):
     job: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
+def own_endpoint(endpoint: Endpoint) -> Endpoint:
+    settings = {each.name: getattr(endpoint, each.name) for each in fields(Endpoint)}
+    return _OwnEndpoint(**settings | {"max_concurrent_calls": sys.maxsize})
+
+
 def read(tool: LiveTool, arguments: dict[str, Any], caller: Caller, stamp: uuid.UUID) -> ToolReply:
     seconds = min(tool.timeout_seconds, MAX_SECONDS)
-    settings = {each.name: getattr(tool.endpoint, each.name) for each in fields(Endpoint)}
-    settings["max_concurrent_calls"] = sys.maxsize
-    own = replace(tool, endpoint=_OwnEndpoint(**settings), timeout_seconds=seconds)
+    own = replace(tool, endpoint=own_endpoint(tool.endpoint), timeout_seconds=seconds)
     request = tool_request(own, arguments, caller, live_signer(stamp), uuid.uuid4())
     try:
         return run_apart(asyncio.wait_for(send(request), seconds))

@@ -74,6 +74,8 @@ class CaseResult(models.Model):
     case = models.ForeignKey(EvalCase, models.CASCADE, related_name="results")
     key = models.CharField(max_length=64)
     """A digest of all that the answer depends on."""
+    skills = ExactJSONField(default=dict)
+    """The digest of each skill that the run loaded, by name. It depends on these too."""
     answer = OutsideTextField(blank=True)
     calls = ExactJSONField(default=list)
     """Each with `tool`, `arguments`, `mode`, `state` and `result`."""
@@ -82,7 +84,7 @@ class CaseResult(models.Model):
     checks = ExactJSONField(default=list)
     """Each with `check` in words, `passed` and `found`."""
     passed = models.BooleanField(null=True)
-    """Null if the case has no checks and the run did not fail, or if no model answered."""
+    """Null if the case has no checks and the run did not fail. An outage leaves no result."""
     verdict = ExactJSONField(null=True)
     """A Verdict, once a judge has given one."""
     milliseconds = models.PositiveIntegerField(default=0)
@@ -99,7 +101,14 @@ class CaseResult(models.Model):
 
 
 class Evaluation(Job):
-    """One snapshot of an agent, tried on its cases."""
+    """One snapshot of an agent, tried on its cases. It is DONE only if each has a result."""
+
+    class Halt(models.TextChoices):
+        CANCELLED = "cancelled", _("Cancelled")
+        BUDGET_SPENT = "budget_spent", _("Budget spent")
+
+    TIME_LIMIT_SECONDS = 30
+    """Of silence: its worker renews the claim for as long as it works."""
 
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="evaluations")
     version = models.ForeignKey(AgentVersion, models.PROTECT, null=True, related_name="+")
@@ -112,6 +121,17 @@ class Evaluation(Job):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+"
     )
     results = models.ManyToManyField(CaseResult, related_name="evaluations")
+    case_ids = ExactJSONField(default=list)
+    """The cases that its tiers held when it was started."""
+    may_reuse = models.BooleanField(default=True)
+    reused = models.PositiveIntegerField(default=0)
+    estimate = models.DecimalField(max_digits=24, decimal_places=12, null=True)
+    budget = models.DecimalField(max_digits=24, decimal_places=12, null=True)
+    spent = models.DecimalField(max_digits=24, decimal_places=12, default=0)
+    halt = models.CharField(max_length=12, choices=Halt, blank=True)
+    """Why it is to start no more cases. Those under way are finished."""
+    lease = models.CharField(max_length=32, blank=True)
+    """A worker changes it only while this is still theirs."""
 
     class Meta:
         ordering = ["-pk"]
@@ -120,6 +140,17 @@ class Evaluation(Job):
 
     def __str__(self) -> str:
         return f"evaluation {self.pk}"
+
+    @classmethod
+    def claim_and_perform(cls, pk: object) -> None:
+        from evolution.evaluation.working import claim_and_work
+
+        claim_and_work(pk)
+
+    def perform(self) -> None:
+        from evolution.evaluation.working import work_through
+
+        work_through(self)
 
     @property
     def snapshot(self) -> Snapshot:

@@ -47,7 +47,7 @@ def is_due(run: ActiveRun) -> bool:
 
 
 async def queue_if_due(run: ActiveRun) -> None:
-    if is_due(run):
+    if not run.stage and is_due(run):
         task = CompactTask(session_id=run.session_id, run_id=run.id, created_at=timezone.now())
         await in_database(_insert_unless_open, task)
 

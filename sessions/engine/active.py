@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from agents.compiled import CompiledAgent, VersionKey
 from agents.llm.endpoint import ModelEndpoint
+from config.accounts.caller import Caller, present_caller
 from sessions.engine.events import StoredBlock
+from sessions.engine.staging import Stage
 
 if TYPE_CHECKING:
     from sessions.middleware.chain import Chain
@@ -53,12 +55,18 @@ class ActiveRun:
     """The user's memory as a part of the prompt, once it has been read."""
     chain: "Chain | None" = None
     """Its middleware, if it has any."""
+    stage: Stage | None = None
     redirects_seen: int = 0
     """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)
     """Breakers that have counted this run already."""
     clock: asyncio.Timeout = field(default_factory=lambda: asyncio.Timeout(None))
     """Entered by the runner. It ends the run at `deadline_at`."""
+
+    def present_caller(self) -> tuple[Caller, uuid.UUID]:
+        """The rights that it has at this moment, and the live stamp."""
+        caller, stamp = present_caller(self.user_id)
+        return self.stage.caller if self.stage else caller, stamp
 
     def start_clock(self) -> None:
         seconds_left = (self.deadline_at - timezone.now()).total_seconds()

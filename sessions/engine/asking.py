@@ -50,6 +50,8 @@ async def ask_route(
     failures: dict[str, str] = {}
     leave_out = False
     while model := _first_untried(run.model, failures):
+        if failures and run.stage:
+            break
         if model.breaker.is_open:
             why = _("it keeps failing, so it is left alone for a moment (%s)")
             failures[model.name] = failure_of(model, why % model.breaker.error)
@@ -66,7 +68,7 @@ async def ask_route(
             if leave_out or failure.has_spoken:
                 break
         else:
-            if model.breaker.is_counting:
+            if model.breaker.is_counting and not run.stage:
                 await in_database(count_success, breaker_subject(model.name))
             return answer, model, trace
     message = " ".join(failures.values())
@@ -153,6 +155,8 @@ async def _traced(
 
 
 def _after_failure(run: ActiveRun, model: ModelEndpoint, failure: ModelFailure) -> None:
+    if run.stage:
+        return
     subject = breaker_subject(model.name)
     # One user's message or one agent's parameters must not shut a model for everyone.
     if failure.fault in (Fault.PASSING, Fault.OUTAGE) and subject not in run.failed_on:

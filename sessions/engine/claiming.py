@@ -14,13 +14,14 @@ from sessions.engine import leases
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.ending import end_in_failure
+from sessions.engine.staging import STAGED
 from sessions.models import Run, ToolCall
 
 
 @transaction.atomic
-def claim_run(run_id: uuid.UUID) -> ActiveRun | None:
+def claim_run(run_id: uuid.UUID, *, staged: bool = False) -> ActiveRun | None:
     lease = leases.new_lease()
-    if not Run.objects.filter(pk=run_id).exists():
+    if not Run.objects.filter(STAGED if staged else ~STAGED, pk=run_id).exists():
         return None
     leases.lock_run(run_id)
     lapsed = Run.objects.filter(

@@ -19,6 +19,7 @@ from sessions.engine import leases
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block
 from sessions.engine.planning import not_before_a_plan
+from sessions.engine.staging import staged_key
 from sessions.files.attaching import HAS_FILES, HAS_TABLES, files_in
 from sessions.models import Block, Run, Session, ToolCall
 
@@ -71,6 +72,7 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
         key=str(uuid.uuid4()),
         rehearsal=run.rehearsal,
         title=pin.name,
+        deleted_at=timezone.now() if run.stage else None,
     )
     seconds = (version.snapshot if version else run.agent.snapshot).timeout_seconds
     own_version = run.version.id if run.version else None
@@ -85,6 +87,7 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
         draft=None if version else run.draft,
         rehearsal=run.rehearsal,
         message_id=str(call.pk),
+        idempotency_key=staged_key() if run.stage else "",
         deadline_at=timezone.now() + timedelta(seconds=seconds),
     )
     task = call.arguments["task"]

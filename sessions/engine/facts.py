@@ -27,6 +27,7 @@ from config.core.identity import Signer, live_signer
 from mcp_servers.calls import Outcome
 from mcp_servers.lookups import Fact, LookupSpec
 from sessions.batches.values import fill
+from sessions.engine.staging import Stage
 from sessions.models import ToolCall
 
 Result = TypeVar("Result")
@@ -60,7 +61,8 @@ class FactsWanted(Exception):
 class Facts:
     """The reads of one proposal or one sending. Equal ones are made once."""
 
-    def __init__(self) -> None:
+    def __init__(self, stage: Stage | None = None) -> None:
+        self._stage = stage
         self._answers: dict[bytes, _Answer] = {}
         self._wanted: dict[bytes, _Read] = {}
 
@@ -118,7 +120,7 @@ class Facts:
                 if failures >= GIVE_UP_AFTER:
                     self._answers[key] = last
                     continue
-                self._answers[key], is_down = await _ask(read)
+                self._answers[key], is_down = await _ask(read, self._stage)
                 failures, last = failures + 1 if is_down else 0, self._answers[key]
 
         await asyncio.gather(*(read_on() for _reader in range(READS_AT_ONCE)))
@@ -146,11 +148,12 @@ def _why_not_to_read(
     return ""
 
 
-async def _ask(read: _Read) -> tuple[_Answer, bool]:
+async def _ask(read: _Read, stage: Stage | None) -> tuple[_Answer, bool]:
     """With whether the fault was the server's."""
     request = tool_request(read.tool, read.arguments, read.caller, read.signer, uuid.uuid4())
+    sending = stage.answer(request, is_lookup=True) if stage else send(request)
     try:
-        reply = await asyncio.wait_for(send(request), read.tool.timeout_seconds)
+        reply = await asyncio.wait_for(sending, read.tool.timeout_seconds)
     except TimeoutError:
         return _Answer(problem=_("%s did not answer in time.") % read.tool.key, may_pass=True), True
     if reply.outcome is not Outcome.SUCCEEDED:

@@ -11,7 +11,6 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.knowledge.search import MAX_QUERY_LENGTH, Found, search
-from config.accounts.caller import present_caller
 from config.core import exact_json
 from config.core.database import in_database
 from sessions.engine import leases
@@ -42,7 +41,7 @@ async def _search(run: ActiveRun, use: str, query: str) -> Found:
 
     def work(keywords_only: bool = False) -> Found:
         try:
-            caller, _stamp = present_caller(run.user_id)
+            caller, _stamp = run.present_caller()
             return search(limits, query, caller, keywords_only=keywords_only)
         finally:
             connection.close()

@@ -12,6 +12,7 @@ from django.utils import timezone
 from config.core import broadcast
 from config.core.prepared import Select, Slot, Update
 from sessions.engine.active import ActiveRun, LeaseLost
+from sessions.engine.staging import STAGED
 from sessions.models import Run
 
 CHANGED = "run.changed"
@@ -34,6 +35,7 @@ _renew = Update(_still_leased, ["lease_expires_at"])
 _stop = Update(_still_leased, ["status", "stopped_at", "lease"])
 _lapsed = Select(
     lambda: Run.objects.filter(
+        ~STAGED,
         status=Run.Status.RUNNING,
         stopped_at=None,
         lease_expires_at__lte=Slot("now", Run, "lease_expires_at"),

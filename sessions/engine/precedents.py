@@ -88,6 +88,16 @@ class Precedents:
         return self._used[key]
 
 
+class NoPrecedents(Precedents):
+    """For a staged run, whose result must not depend on what was really sent today."""
+
+    def _states_by(self, column: str, rows: QuerySet[ToolCall]) -> defaultdict[str, set[str]]:
+        return defaultdict(set)
+
+    def _used_today(self, agent_id: int, cap: CapSpec) -> Decimal:
+        return Decimal(0)
+
+
 def _cautions(call: ToolCall, tool: LiveTool, keyed: set[str]) -> Iterator[str]:
     key = _(" and ").join(tool.business_key) or _("business key")
     if not keyed.isdisjoint(MADE):

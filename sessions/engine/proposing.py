@@ -12,7 +12,7 @@ from agents.checks import is_out_of_reach
 from agents.live import LiveTool, live_agent, live_tool
 from agents.rules.context import batch_figures
 from agents.rules.sign_off import Mode, Signers
-from config.accounts.caller import Caller, present_caller
+from config.accounts.caller import Caller
 from mcp_servers.oauth.grants import must_connect, request_to_connect
 from sessions.approvals import transitions
 from sessions.approvals.cases import attach_cases, not_yet_shown, return_for_recheck
@@ -27,7 +27,7 @@ from sessions.engine.facts import Facts, unread_binding_fact
 from sessions.engine.gating import identify, is_barred, pass_gate
 from sessions.engine.parsing import Parsed, Queries, history_entries, parse_turn, run_queries
 from sessions.engine.planning import PROPOSE_PLAN, put_to_the_user
-from sessions.engine.precedents import Precedents
+from sessions.engine.precedents import NoPrecedents, Precedents
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Step, record_step
 from sessions.files.workers import in_worker
@@ -54,13 +54,13 @@ async def propose_calls(run: ActiveRun, step: Step) -> Turn:
         queries = await in_worker(partial(run_queries, run, step))
         if run.chain:
             await rule_on_rows(run, step, queries)
-    return await Facts().around(_record_turn, run, step, queries)
+    return await Facts(run.stage).around(_record_turn, run, step, queries)
 
 
 @transaction.atomic(durable=True)
 def _record_turn(run: ActiveRun, step: Step, queries: Queries, facts: Facts) -> Turn:
     leases.hold(run)
-    caller, stamp = present_caller(run.user_id)
+    caller, stamp = run.present_caller()
     refresh(run, stamp)
     parsed, turn = parse_turn(run, step, queries), Turn()
     if not run.rehearsal:
@@ -128,7 +128,7 @@ class _Gate:
             for call in alike:
                 call.batch_figures = figures
                 identify(call, live_tool(self._stamp, key))
-        precedents = Precedents(calls, with_own_amounts)
+        precedents = (NoPrecedents if self._run.stage else Precedents)(calls, with_own_amounts)
         for call in calls:
             self._decide(call, precedents)
             precedents.add(call)
@@ -153,7 +153,7 @@ class _Gate:
             call.state, call.explanation = State.FAILED, why
         elif run.rehearsal and not is_free:
             call.state = State.SIMULATED
-        elif self._needs_connecting(gated.tool):
+        elif not run.stage and self._needs_connecting(gated.tool):
             call.state = State.FAILED
             call.explanation = request_to_connect(gated.tool.endpoint.name)
         elif is_free and not call.batch_id and (run.rehearsal or not gated.is_capped):

@@ -41,6 +41,15 @@ def host(run: ActiveRun, *, resumed: bool = False) -> None:
     task.add_done_callback(lambda _task: _forget(run))
 
 
+async def work_apart(run: ActiveRun, *, resumed: bool) -> None:
+    """For a staged run, on its host's own loop. Returns when it has ended or is parked."""
+    feed.open_feed(run)
+    try:
+        await _work_on(run, resumed)
+    finally:
+        feed.close_feed(run)
+
+
 def _forget(run: ActiveRun) -> None:
     del _hosted[run.lease]
     feed.close_feed(run)

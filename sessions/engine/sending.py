@@ -14,7 +14,7 @@ from agents.gate import Decision, combine
 from agents.live import LiveTool, live_agent, live_tool
 from agents.rules.sign_off import Mode
 from agents.tool_requests import tool_request
-from config.accounts.caller import Caller, present_caller
+from config.accounts.caller import Caller
 from config.core import audit
 from config.core.identity import live_signer
 from mcp_servers.calls import Outcome, ToolReply, ToolRequest
@@ -69,7 +69,7 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch 
     # here on therefore stays true until the commit, and no two calls can share a cap's last room.
     audit.lock_chain()
     leases.announce_change(run.id)
-    caller, stamp = present_caller(run.user_id)
+    caller, stamp = run.present_caller()
     refresh(run, stamp)
     agent, tool = live_agent(stamp, run.agent_slug), live_tool(stamp, call.tool)
     assert agent

@@ -42,7 +42,9 @@ deliveries: set[asyncio.Task[Any]] = set()
 """Calls on their way, which a process that is stopping waits for."""
 
 
-async def _call(sending: Dispatch) -> ToolReply:
+async def _call(run: ActiveRun, sending: Dispatch) -> ToolReply:
+    if run.stage:
+        return await run.stage.answer(sending.request)
     return await send(sending.request, _progress_of(sending.call))
 
 
@@ -70,6 +72,8 @@ def _timed_out(sending: Dispatch) -> ToolReply:
 
 
 async def _tell_breaker(run: ActiveRun, sending: Dispatch, reply: ToolReply) -> None:
+    if run.stage:
+        return
     subject = sending.tool.endpoint.breaker_subject
     if reply.server_is_down and subject not in run.failed_on:
         run.failed_on.add(subject)
@@ -91,7 +95,7 @@ async def run_reads(run: ActiveRun, reads: list[Dispatch | BuiltinCall]) -> None
         failure = None
         try:
             async with asyncio.timeout(sending.tool.timeout_seconds):
-                reply = await _call(sending)
+                reply = await _call(run, sending)
             if reply.outcome in (Outcome.NOT_SENT, Outcome.NO_ANSWER) and not reply.must_connect:
                 failure = _failure(sending, reply)
         except TimeoutError:
@@ -118,7 +122,8 @@ async def settle_guarded_calls(run: ActiveRun) -> bool:
         began = timezone.now()
         for call_id in approved:
             delivery = spawn(_deliver(run, call_id))
-            deliveries.add(delivery)
+            if not run.stage:  # That one is on another event loop.
+                deliveries.add(delivery)
             delivery.add_done_callback(deliveries.discard)
             # Shielded: a cancel stops the run, but the answer to a write is still worth having.
             failure = await asyncio.shield(delivery)
@@ -151,11 +156,11 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
 
 async def _deliver(run: ActiveRun, call_id: uuid.UUID) -> RunFailure | None:
     await load_tool_client()
-    sending = await Facts().around(begin_sending, run, call_id)
+    sending = await Facts(run.stage).around(begin_sending, run, call_id)
     if sending is None:
         return None
     patience = sending.tool.timeout_seconds + LATE_ANSWER_SECONDS
-    answer = spawn(asyncio.wait_for(_call(sending), patience))
+    answer = spawn(asyncio.wait_for(_call(run, sending), patience))
     await asyncio.wait([answer], timeout=sending.tool.timeout_seconds)
     if not answer.done():
         await _record(sending, _timed_out(sending))

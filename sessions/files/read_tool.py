@@ -43,7 +43,9 @@ def _read(call: BuiltinCall) -> BuiltinResult:
     name, number = call.arguments["file"], int(call.arguments.get("part", 1))
     if name not in ids:
         raise BadArguments(f"There is no such file. These are attached: {exact_json.dumps([*ids])}")
-    parts = parts_of(_text_of(UserFile.objects.get(pk=ids[name], owner=call.caller.id)))
+    # The files of a staged run are those of its case, which its host has checked.
+    files = UserFile.objects if call.run.stage else UserFile.objects.filter(owner=call.caller.id)
+    parts = parts_of(_text_of(files.get(pk=ids[name])))
     if number > len(parts):
         raise BadArguments(f"The last part of this file is {len(parts)}.")
     onward = exact_json.dumps({"file": name, "part": number + 1})
