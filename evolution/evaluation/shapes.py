@@ -13,8 +13,8 @@ Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
 
 class NumberCheck(Frozen):
-    value: ExactNumber
-    tolerance: ExactNumber = Field(Decimal(0), ge=0)
+    value: ExactNumber = Field(max_digits=200)
+    tolerance: ExactNumber = Field(Decimal(0), ge=0, max_digits=200)
 
 
 class CallCheck(Frozen):
@@ -50,6 +50,8 @@ class RecordedCall(Frozen):
     arguments: dict[str, Any] = {}
     result: str
     succeeded: bool = True
+    is_lookup: bool = False
+    """It holds only the facts that the gate read, so a model never gets it."""
 
 
 class CaseContent(Frozen):
