@@ -26,6 +26,7 @@ app.conf.beat_schedule = {
     "blobs": every(3600, "config.core.tasks.sweep_blobs"),
     "prices": every(3600, "agents.tasks.copy_listings"),
     "memory": every(15, "evolution.tasks.sweep_memory"),
+    "samples": every(3600, "evolution.tasks.sweep_samples"),
     "practices": every(3600, "evolution.tasks.sweep_practices"),
     "summaries": every(2, "sessions.tasks.sweep_summaries"),
     "releases": every(20, "gray_release.tasks.check_releases"),

@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from evolution.datasets.sampling import sample_due_agents
 from evolution.memory.queueing import queue_extractions
 from evolution.practices.studying import queue_daily_studies
 
@@ -12,3 +13,8 @@ def sweep_memory() -> None:
 @shared_task
 def sweep_practices() -> None:
     queue_daily_studies()
+
+
+@shared_task
+def sweep_samples() -> None:
+    sample_due_agents()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Max, Q
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -35,6 +36,9 @@ from sessions.models import (
 
 IDS_PER_QUERY = 500
 
+session_emptied = Signal()
+"""Sent with `session`, inside the transaction, to whoever keeps copies of what was said."""
+
 
 @transaction.atomic
 def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
@@ -52,6 +56,7 @@ def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
             _("This conversation is still answering or waiting for a person. Stop that run first.")
         )
     tree = list({session.pk, *(run.session_id for run in rows)})
+    session_emptied.send(Session, session=session)
     kept_files = _remove_files(session, tree)
     forget_sessions(session.user_id, session.agent_id, tree)
     _remove_calls(tree)

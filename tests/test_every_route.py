@@ -75,8 +75,13 @@ CONSOLE = [
     ("agents_agent_stop agents_agent_topology agents_agent_simulator", STAFF, STAFF),
     ("agents_agent_version* agents_agent_compare agents_agent_playground", STAFF, STAFF),
     ("agents_agent_playground_request", NOBODY, NOBODY),  # The run is another person's.
+    ("agents_agent_quality agents_agent_findings agents_agent_cases", STAFF, STAFF),
+    ("agents_agent_export_cases", STAFF, STAFF),
+    ("agents_agent_case", STAFF, OWNER),
     ("agents_agent_practices", STAFF, STAFF),
     ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
+    ("agents_agent_evaluation*", STAFF, STAFF),
+    ("agents_agent_*_evaluation", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_*", OWNER, OWNER),
 ]
 API = [
@@ -91,6 +96,7 @@ API = [
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
+    ("agents/*/evaluations*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
     ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),

@@ -38,7 +38,8 @@ def _bundle_files_in(folder: Path) -> list[str]:
     paths = [folder / name for name in OWN_FILES]
     paths += sorted(folder.glob(EXPORTED_FILE.format("*")))
     for section in SECTIONS:
-        paths += sorted((folder / section.folder).rglob("*")) if section.folder else []
+        inside = sorted((folder / section.folder).rglob("*")) if section.folder else []
+        paths += [path for path in inside if section.holds(path.relative_to(folder).as_posix())]
     found = (path.relative_to(folder) for path in paths if path.is_file() or path.is_symlink())
     return [path.as_posix() for path in found if not any(map(is_litter, path.parts))]
 

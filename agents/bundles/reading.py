@@ -23,7 +23,6 @@ from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
 OWN_FILES = (SETTINGS, PROMPT, NOTES, TOOLS)
-UNUSED_FOLDERS = ("evals/",)
 MAX_PROBLEMS = 200
 
 _Reader = Callable[[str, str, list[str]], tuple[Any, Place]]
@@ -181,11 +180,10 @@ def _with_own_tools(
 
 
 def _notices(files: Files, settings: AgentFile) -> Iterator[str]:
-    unused = _("This release accepts it, but does not act on it.")
+    known = tuple(section.folder for section in SECTIONS if section.folder)
     others = files.keys() - {server.file for server in settings.mcp_servers}
     unclaimed = (name for name in others if not any(each.holds(name) for each in SECTIONS))
-    for part in sorted({"".join(name.partition("/")[:2]) for name in unclaimed}):
-        if part in UNUSED_FOLDERS:
-            yield Place(part).says(unused)
-        elif part not in OWN_FILES:
+    parts = {n if n.startswith(known) else "".join(n.partition("/")[:2]) for n in unclaimed}
+    for part in sorted(parts):
+        if part not in OWN_FILES:
             yield Place(part).says(_("This is no part of a bundle, so it is left out."))

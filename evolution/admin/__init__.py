@@ -1,1 +1,1 @@
-from evolution.admin import frame, practices  # noqa: F401
+from evolution.admin import cases, evaluations, findings, frame, practices  # noqa: F401

@@ -167,7 +167,7 @@ def test_parts_that_are_not_acted_on_get_one_notice_each():
     bundle = read_bundle(CLEAN | dict.fromkeys(more, b"") | {"agent.yaml": settings.encode()})
 
     assert [notice.partition(": ")[0] for notice in bundle.notices] == [
-        "evals/",
+        "evals/more.jsonl",
         "memory.md",
     ]
 

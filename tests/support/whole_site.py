@@ -59,6 +59,11 @@ def add_one_of_everything(owner, *, address):
     run.compactions.create(session=run.session, state="failed", due_at=None)
     draft = {"finding": "They read first.", "for_requesters": "Name it.", "for_approvers": ""}
     agent.practices.create(kind="first_time", tools=[tool.key], evidence=[], draft=draft)
+    agent.findings.create(run=run, outcome="disliked")
+    agent.eval_cases.create(data={"input": "Pay Acme"})
+    live = agent.versions.first()
+    evaluation = agent.evaluations.create(content=live.content, tiers=["core"], due_at=None)
+    evaluation.results.create(case=agent.eval_cases.first())
     StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
     Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
     AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
@@ -126,6 +131,10 @@ _LABELS = {
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
     "practices": "evolution.practice",
+    "finding_id": "evolution.finding",
+    "case_id": "evolution.evalcase",
+    "evaluation_id": "evolution.evaluation",
+    "result_id": "evolution.caseresult",
     "knowledge": "agents.knowledgebinding",
     "skills": "agents.skillbinding",
     "scopes": "agents.agentscope",
