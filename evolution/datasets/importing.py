@@ -8,6 +8,8 @@ from django.utils.translation import gettext as _
 
 from agents.knowledge.reading.formats import identify, read_isolated
 from agents.knowledge.reading.sheets import Fault, Row, column_letters
+from agents.knowledge.tables.cells import quoted
+from agents.knowledge.tables.totals import ONLY_TOTAL
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.errors import Invalid, about, validate
@@ -94,11 +96,16 @@ def _line_of(cells: list[tuple[str, str]]) -> CaseLine:
     values = dict(cells)
     if "input" not in values:
         raise Invalid(_("Write what the user asks."), field="input")
+    asked = values["input"]
+    is_sum = ONLY_TOTAL.fullmatch(asked.lower()) and not asked.endswith(("?", "\uff1f"))
+    if is_sum or (len(cells) == 1 and not any(map(str.isalnum, asked))):
+        message = _("%s looks like no request. Delete the row, or word it as one.")
+        raise Invalid(message % quoted(asked), field="input")
     for kind, detail in _DETAILS.items():
         if detail in values and kind not in values:
             raise Invalid(_("It is empty, but %s is not.") % detail, field=kind)
     checks = []
-    for kind, text in cells:
+    for kind, text in sorted(cells):  # The order of the columns makes no other case.
         if kind in Check.model_fields:
             try:
                 checks.append(as_check(Typed(kind, text, values.get(_DETAILS.get(kind, ""), ""))))

@@ -55,6 +55,7 @@ def test_a_spreadsheets_cells_stay_as_written():
                 "row 6, column D",
             ],
         ),
+        ("a.csv", "input,number\nTotal?,1\nTotal,1\n```\n", ["row 3, column input", "row 4"]),
         ("a.csv", "input,contians\nA,b\n", ["Row 1, column B"]),
         (
             "a.jsonl",
@@ -66,7 +67,7 @@ def test_a_spreadsheets_cells_stay_as_written():
         ("a.jsonl", '{"input": "A"}\n{"input": "a", "tier": "hidden"}', ["line 2, input"]),
         ("a.jsonl", '{"input": "A"}\n' * 5001, ["at most 5000"]),
     ],
-    ids=["rows", "heading", "lines", "both tiers", "too many"],
+    ids=["rows", "footers", "heading", "lines", "both tiers", "too many"],
 )
 def test_a_bad_file_names_each_place_and_adds_nothing(agent, name, text, places):
     with pytest.raises(Refusal) as refusal:

@@ -23,7 +23,7 @@ _BALANCE = (
     r"(?:opening|closing|beginning|ending) balance|(?:balance )?(?:brought|carried) forward"
     r"|übertrag|(?:anfangs|end)saldo|期[初末]余额"
 )
-_ONLY_TOTAL = re.compile(rf"\W*(?:{_WORD}|{_CHINESE})(?: (?:amount|due))?\W*(?:\(.*\))?\W*")
+ONLY_TOTAL = re.compile(rf"\W*(?:{_WORD}|{_CHINESE})(?: (?:amount|due))?\W*(?:\(.*\))?\W*")
 _ONLY_BALANCE = re.compile(rf"\W*(?:{_BALANCE})\W*")
 _ENDS_IN_TOTAL = re.compile(rf"(?:\b(?:{_WORD})|{_CHINESE})\W*$")
 _TOTAL_OF = re.compile(rf"\W*(?:{_WORD}) (?:for|of|für) ")
@@ -68,7 +68,7 @@ def set_totals_aside(block: Block) -> None:
             continue
         labels = [cell.lower() for cell in row if is_label(cell)]
         is_balance = any(map(_ONLY_BALANCE.fullmatch, labels))
-        says_total = any(map(_ONLY_TOTAL.fullmatch, labels))
+        says_total = any(map(ONLY_TOTAL.fullmatch, labels))
         names_total = says_total or any(map(_NAMES_TOTAL.search, labels))
         # A payee may be called Total, but its row has a date and a reference like any other.
         is_bare = is_sparse or sum(bool(row[column]) for column in describing) <= 1
