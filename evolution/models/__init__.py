@@ -1,15 +1,19 @@
 from evolution.models.dataset import EvalCase
 from evolution.models.evaluation import CaseResult, EvalSettings, Evaluation
 from evolution.models.findings import Finding, SampledTraffic
+from evolution.models.judging import BlindReview, Diagnosis, LiveScore
 from evolution.models.memory import MemoryExtraction
 from evolution.models.practices import Practice, TrailStudy
 
 __all__ = [
+    "BlindReview",
     "CaseResult",
+    "Diagnosis",
     "EvalCase",
     "EvalSettings",
     "Evaluation",
     "Finding",
+    "LiveScore",
     "MemoryExtraction",
     "Practice",
     "SampledTraffic",

@@ -10,6 +10,7 @@ from config.core.fields import ExactJSONField, OutsideTextField
 from config.core.jobs import Job
 from config.core.versioned import VersionedModel, history
 from evolution.models.dataset import EvalCase
+from evolution.models.findings import Finding
 
 
 class EvalSettings(VersionedModel):
@@ -53,6 +54,14 @@ class EvalSettings(VersionedModel):
     hidden_percent = models.PositiveSmallIntegerField(
         _("% of them that go to the hidden tier"), default=30, validators=[MaxValueValidator(100)]
     )
+    online_percent = models.PositiveSmallIntegerField(
+        _("% of live runs that are judged"), default=5, validators=[MaxValueValidator(100)]
+    )
+    online_per_day = models.PositiveSmallIntegerField(
+        _("live runs that are judged in a day, at most"),
+        default=50,
+        validators=[MaxValueValidator(1000)],
+    )
 
     history = history()
 
@@ -87,6 +96,7 @@ class CaseResult(models.Model):
     """Null if the case has no checks and the run did not fail. An outage leaves no result."""
     verdict = ExactJSONField(null=True)
     """A Verdict, once a judge has given one."""
+    failure_class = models.CharField(max_length=20, choices=Finding.FailureClass, blank=True)
     milliseconds = models.PositiveIntegerField(default=0)
     steps = models.PositiveIntegerField(default=0)
     tokens = models.BigIntegerField(default=0)
