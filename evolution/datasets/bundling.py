@@ -1,5 +1,7 @@
 """The folder `evals/` of a bundle."""
 
+from copy import copy
+
 from django.utils.translation import gettext as _
 
 from agents.bundles.changes import Changes
@@ -53,7 +55,7 @@ class Evals(Section):
             if digest in stored:
                 changed += visible.filter(pk=stored[digest].pk).exclude(**labels).update(**labels)
             else:  # A copy, as a preview and the import itself share what was read.
-                new.append(EvalCase(origin=BUNDLE, content=case.content, **labels))
+                new.append(copy(case))
         gone = [c.pk for c in stored.values() if c.origin == BUNDLE and c.digest not in wanted]
         agent.eval_cases.filter(pk__in=gone).delete()
         shelf.store(new, actor=changes.actor.username)

@@ -60,7 +60,7 @@ class CaseTotals(BaseModel):
 class Shelf:
     """What an agent's cases are, for telling whether another fits. It locks them until commit."""
 
-    def __init__(self, agent: Agent, *, without: int | None = None) -> None:
+    def __init__(self, agent: Agent, *, without: int = 0) -> None:
         list(Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).values("pk"))
         self.agent = agent
         self._digests: set[str] = set()

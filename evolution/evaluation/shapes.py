@@ -14,7 +14,7 @@ Text = Annotated[str, Field(min_length=1, max_length=2000)]
 
 class NumberCheck(Frozen):
     value: ExactNumber = Field(max_digits=200)
-    tolerance: ExactNumber = Field(Decimal(0), ge=0, max_digits=200)
+    tolerance: ExactNumber = Field(default_factory=Decimal, ge=0, max_digits=200)
 
 
 class CallCheck(Frozen):
