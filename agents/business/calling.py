@@ -28,7 +28,8 @@ class _OwnEndpoint(Endpoint):
 
 def own_endpoint(endpoint: Endpoint) -> Endpoint:
     settings = {each.name: getattr(endpoint, each.name) for each in fields(Endpoint)}
-    return _OwnEndpoint(**settings | {"max_concurrent_calls": sys.maxsize})
+    settings["max_concurrent_calls"] = sys.maxsize
+    return _OwnEndpoint(**settings)
 
 
 def read(tool: LiveTool, arguments: dict[str, Any], caller: Caller, stamp: uuid.UUID) -> ToolReply:

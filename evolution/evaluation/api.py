@@ -20,13 +20,13 @@ from config.core.shapes import ExactNumber, Frozen
 from evolution.evaluation import reports, running
 from evolution.evaluation.estimates import Estimate
 from evolution.evaluation.reports import Report, ShownEvaluation, ShownResult
-from evolution.models import CaseResult, EvalCase, Evaluation
+from evolution.models import CaseResult, Evaluation
 
 
 class EvaluationRequest(Frozen):
     target: Literal["draft", "live"] = "draft"
     tiers: tuple[Literal["core", "extended", "hidden"], ...] = Field(
-        tuple(EvalCase.Tier.values), min_length=1, max_length=3
+        ("core", "extended", "hidden"), min_length=1, max_length=3
     )
     is_judged: StrictBool = True
     may_reuse: StrictBool = True

@@ -55,7 +55,7 @@ def estimate_evaluation(
         raise Problems(problems)
     if not (cases := list(agent.eval_cases.filter(tier__in=list(tiers)))):
         raise Invalid(_("These tiers have no cases, so there is nothing to run."), field="tiers")
-    caller = caller_for(agent, User.objects.filter(pk=actor.id).first())
+    caller = caller_for(agent, User.objects.get(pk=actor.id) if actor.id else None)
     if not is_admitted(agent, caller):
         raise Forbidden(_("The cases would run as you, and you have no access to this agent."))
     return estimate_for(agent, snapshot, cases, caller, is_judged=is_judged, may_reuse=may_reuse)

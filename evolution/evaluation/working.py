@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 from celery.worker import state as worker_state
 from django.db import connection
@@ -47,7 +48,7 @@ def claim(rows: QuerySet[Evaluation]) -> Evaluation | None:
     return Evaluation.objects.filter(lease=lease).first()
 
 
-def claim_and_work(pk: object) -> None:
+def claim_and_work(pk: Any) -> None:
     running = Evaluation.objects.filter(state=State.RUNNING, due_at__gt=timezone.now())
     if running.count() < EVALUATIONS_AT_ONCE and (ours := claim(Evaluation.due().filter(pk=pk))):
         work_on(ours)
