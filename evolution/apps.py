@@ -9,5 +9,6 @@ class EvolutionConfig(AppConfig):
     def ready(self) -> None:
         from evolution.datasets import bundling  # noqa: F401  (registers its section)
         from evolution.evaluation import running  # noqa: F401  (follows publishing)
+        from evolution.diagnosis import online  # noqa: F401  (follows runs)
         from evolution.findings import collecting  # noqa: F401  (follows runs)
         from evolution.practices import deciding  # noqa: F401  (registers its tips)

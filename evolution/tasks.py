@@ -1,6 +1,7 @@
 from celery import shared_task
 
 from evolution.datasets.sampling import sample_due_agents
+from evolution.diagnosis.diagnosing import queue_diagnoses
 from evolution.memory.queueing import queue_extractions
 from evolution.practices.studying import queue_daily_studies
 
@@ -18,3 +19,8 @@ def sweep_practices() -> None:
 @shared_task
 def sweep_samples() -> None:
     sample_due_agents()
+
+
+@shared_task
+def sweep_diagnoses() -> None:
+    queue_diagnoses()

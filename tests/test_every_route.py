@@ -78,6 +78,10 @@ CONSOLE = [
     ("agents_agent_quality agents_agent_findings agents_agent_cases", STAFF, STAFF),
     ("agents_agent_export_cases", STAFF, STAFF),
     ("agents_agent_case", STAFF, OWNER),
+    ("agents_agent_calibration", STAFF, STAFF),
+    ("agents_agent_eval_settings agents_agent_diagnosis", STAFF, OWNER | PUBLISHERS),
+    ("agents_agent_review_answers", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents_agent_adopt_weights", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_agent_practices", STAFF, STAFF),
     ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
     ("agents_agent_evaluation*", STAFF, STAFF),
@@ -96,6 +100,8 @@ API = [
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
+    ("agents/*/eval-settings agents/*/diagnosis", STAFF, OWNER | PUBLISHERS),
+    ("agents/*/calibration/queue", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents/*/evaluations*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),

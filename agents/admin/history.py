@@ -24,10 +24,12 @@ from config.accounts.caller import Caller
 from config.accounts.roles import AUDITORS
 from config.core.console.history import entries_about, show_event, show_values
 
+PARTS_IN_OTHER_APPS: list[Any] = []
+
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
     parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, AgentScope]
-    parts.append(Subagent)
+    parts += [Subagent, *PARTS_IN_OTHER_APPS]
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)

@@ -1,1 +1,10 @@
-from evolution.admin import cases, evaluations, findings, frame, practices  # noqa: F401
+from evolution.admin import (  # noqa: F401
+    calibration,
+    cases,
+    diagnosis,
+    evaluations,
+    findings,
+    frame,
+    practices,
+    settings,
+)

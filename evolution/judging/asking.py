@@ -41,8 +41,9 @@ You score the answer of an assistant for finance and operations staff. Length ea
 
 {_SCALES}
 
-Answer with one JSON object and nothing else. "remark" comes first: one or two sentences on what is \
-wrong or missing. Then "relevance", "accuracy" and "completeness", each a whole number from 1 to 5.
+Answer with one JSON object and nothing else. "remark" comes first: one or two sentences on what \
+is wrong or missing. Then "relevance", "accuracy" and "completeness", each a whole number from \
+1 to 5.
 """
 
 Score = Annotated[int, Field(strict=True, ge=WORST, le=BEST)]

@@ -1,4 +1,4 @@
-"""Getting verdicts: from the small judge, or from the larger where the small one's runs disagree."""
+"""Getting verdicts: from the small judge, or from the larger where its runs disagree."""
 
 import asyncio
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext_lazy, gettext_noop
 from pydantic import Field, model_validator
 
 from config.core.shapes import ExactNumber, Frozen
@@ -39,6 +39,12 @@ RUBRIC = {
 
 JUDGED = tuple(RUBRIC)
 DIMENSIONS = (*JUDGED, "performance")
+LABELS = {
+    "relevance": gettext_lazy("Relevance"),
+    "accuracy": gettext_lazy("Accuracy"),
+    "completeness": gettext_lazy("Completeness"),
+    "performance": gettext_lazy("Performance"),
+}
 
 MILLISECOND_BANDS = (5_000, 15_000, 30_000, 60_000)
 STEP_BANDS = (3, 5, 8, 12)

@@ -7,6 +7,7 @@ from config.core.console.base import page_of
 from config.core.edits import acting_as
 from config.core.models import AuditEntry
 from config.core.versioned import VersionedModel
+from evolution.models import EvalSettings
 from tests.console.forms import submit
 from tests.skills.support import skill_md, upload
 from tests.support import builders
@@ -33,6 +34,7 @@ EDITS = {
     "AgentScope": ("codes", ["DE01"], ["FR01"]),
     "ObjectGrant": ("codes", ["DE01"], ["FR01"]),
     "ValueSource": ("code_field", "code", "id"),
+    "EvalSettings": ("online_percent", 5, 7),
     "SkillSource": ("folder", "", "finance"),
 }
 
@@ -47,6 +49,7 @@ def whole(draft):
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
     draft.subagents.create(name="checker", description="Checks", prompt="Check.")
     draft.knowledge_bindings.create(base=add_base())
+    EvalSettings.objects.create(agent=draft)
     add_kind_with_all_parts(draft, builders.tool("ledger.pay"))
     draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])
     return draft
