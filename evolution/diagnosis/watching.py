@@ -25,7 +25,7 @@ MAX_SCORES = 5000
 RECENT = 50
 MIN_COUNT = 20
 SIGNIFICANCE = 0.001
-"""The data change once a day, so this allows a false alert of one kind on 3% of months at most."""
+"""The data change once a day, so at most about 3% of months have a false alert of a kind."""
 MIN_DIFFERENCE = 0.25
 """In points. An incident ends once the difference is under half of this."""
 

@@ -13,6 +13,7 @@ from config.accounts.caller import Caller
 from config.core import audit
 from config.core.shapes import ExactNumber
 from evolution.access import visible_cases
+from evolution.judging.calibration import untrusted_judges
 from evolution.judging.scores import score_of
 from evolution.models import CaseResult, EvalCase, EvalSettings, Evaluation
 
@@ -67,6 +68,7 @@ class ShownEvaluation(BaseModel):
 
 class Report(ShownEvaluation):
     totals: list[Totals]
+    untrusted_judges: list[str]
 
 
 class ShownResult(BaseModel):
@@ -155,7 +157,9 @@ def report_of(evaluation: Evaluation) -> Report:
         for tier in EvalCase.Tier.values
         if tier in tiers
     ]
-    return Report(**dict(shown_evaluation(row)) | {"cases": len(tiers)}, totals=totals)
+    doubts = untrusted_judges(EvalSettings.of(evaluation.agent)) if marking.has_judge else []
+    shown = dict(shown_evaluation(row)) | {"cases": len(tiers)}
+    return Report(**shown, totals=totals, untrusted_judges=doubts)
 
 
 def _totals(tier: str, cases: int, results: Sequence[CaseResult], marking: Marking) -> Totals:
