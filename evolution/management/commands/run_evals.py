@@ -96,6 +96,8 @@ class Command(TrustedCommand):
             self.stdout.write(", ".join(parts))
         cost = f" Cost: {report.spent:.4f}." if report.spent else ""
         self.stdout.write(f"Results reused: {report.reused}.{cost}")
+        for doubt in report.untrusted_judges:
+            self.stdout.write(doubt)
         if evaluation.is_judged and not marking.has_judge:
             self.stdout.write("The agent has no judge, so only the exact checks count.")
         if report.status != Evaluation.State.DONE:
