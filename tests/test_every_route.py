@@ -84,8 +84,17 @@ CONSOLE = [
     ("agents_agent_playground_request", NOBODY, NOBODY),  # The run is another person's.
     ("agents_agent_release agents_agent_try", STAFF, STAFF),
     ("agents_agent_release_of try", NOBODY, NOBODY),  # It has no candidate, and names nothing.
+    ("agents_agent_quality agents_agent_findings agents_agent_cases", STAFF, STAFF),
+    ("agents_agent_export_cases", STAFF, STAFF),
+    ("agents_agent_case", STAFF, OWNER),
+    ("agents_agent_calibration", STAFF, STAFF),
+    ("agents_agent_eval_settings agents_agent_diagnosis", STAFF, OWNER | PUBLISHERS),
+    ("agents_agent_review_answers", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents_agent_adopt_weights", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_agent_practices", STAFF, STAFF),
     ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
+    ("agents_agent_evaluation*", STAFF, STAFF),
+    ("agents_agent_*_evaluation", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_*", OWNER, OWNER),
 ]
 API = [
@@ -101,6 +110,9 @@ API = [
     ("agents/<slug:slug>", EVERYONE, OWNER),
     ("agents/*/publish agents/*/rollback", STAFF, PUBLISHERS),
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
+    ("agents/*/eval-settings agents/*/diagnosis", STAFF, OWNER | PUBLISHERS),
+    ("agents/*/calibration/queue", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents/*/evaluations*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/trials", NOBODY, STAFF),  # The body is checked first.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
