@@ -1,7 +1,9 @@
 """Raising an alert: once per incident, in the console, by e-mail and by webhook."""
 
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -16,6 +18,8 @@ from config.core import audit
 from config.core.errors import Forbidden, Invalid
 from config.core.installation import absolute_url
 from config.core.notifications.outbox import queue_email, queue_webhook
+
+logger = logging.getLogger(__name__)
 
 CALM_FOR = timedelta(minutes=10)
 """A cause that is back within this time belongs to the same incident."""
@@ -47,6 +51,8 @@ def raise_alert(
     alert, is_new = Alert.objects.get_or_create(incident=incident, closed_at=None, defaults=content)
     if is_new:
         _tell(alert)
+        line = "Alert %d (%s) was raised: %s"
+        transaction.on_commit(partial(logger.warning, line, alert.pk, kind, incident))
 
 
 def close_alert(incident: str) -> None:

@@ -12,6 +12,7 @@ from config.core.errors import Invalid
 from config.core.shapes import Frozen, NoNul
 
 USUAL_STEPS = (5, 25, 50, 100)
+EVEN_SHARE = 50
 
 Percent = Annotated[StrictInt, Field(ge=0, le=100)]
 Names = Annotated[
@@ -27,7 +28,9 @@ version_made_current = Signal()
 class GrayPlan(Frozen):
     """Whoever is in any of `users`, `groups`, `environments` and `percent` gets the candidate."""
 
-    percent: Percent = Field(5, description="Default: 5, or 0 if anybody is named.")
+    percent: Percent = Field(
+        5, description="Default: 50 in an A/B test. In a canary 5, or 0 if anybody is named."
+    )
     users: Names = ()
     groups: Names = ()
     environments: Names = ()
@@ -44,7 +47,9 @@ class GrayPlan(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _starts_with_those_named(cls, given: object) -> object:
+    def _with_the_usual_share(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("kind") == "ab_test":
+            return {"percent": EVEN_SHARE, **given}
         if isinstance(given, dict) and any(map(given.get, ("users", "groups", "environments"))):
             return {"percent": 0, **given}
         return given
@@ -54,6 +59,15 @@ class GrayPlan(Frozen):
         if list(self.steps) != sorted(set(self.steps)):
             raise ValueError(_("Each step must be larger than the one before."))
         return self
+
+    @property
+    def names_anybody(self) -> bool:
+        return bool(self.users or self.groups or self.environments)
+
+    def check_split(self, *, within: str = "") -> None:
+        is_one_sided = self.percent == 100 or not (self.percent or self.names_anybody)
+        if self.kind == "ab_test" and is_one_sided:
+            raise Invalid(_("An A/B test needs people on both versions."), field=within + "percent")
 
     def check_names(self, *, within: str = "") -> None:
         """A misspelt name would leave its people on the stable version, unnoticed."""

@@ -1,5 +1,6 @@
 """Publishing and rolling back move one pointer between versions that never change."""
 
+import logging
 from collections.abc import Callable
 
 from django.db import transaction
@@ -20,6 +21,8 @@ from config.core import audit
 from config.core.errors import Conflict, Invalid, Problems
 from config.core.installation import renew_live_stamp
 from mcp_servers.models import Tool
+
+logger = logging.getLogger(__name__)
 
 Variant = Callable[[Snapshot], Snapshot]
 """Makes what is to be published from the live version, in place of the draft."""
@@ -75,6 +78,8 @@ def roll_back_agent(agent_id: int, number: int, *, actor: Caller) -> AgentVersio
         if why := why_review_is_needed(agent, version.snapshot, actor, is_rollback=True):
             raise ReviewNeeded(why)
         make_current(agent, version, "agent.rolled_back", actor)
+        line = "The agent %s was rolled back to v%d by %s"
+        transaction.on_commit(lambda: logger.warning(line, agent.slug, number, actor.username))
     else:  # Going back to the live version still ends a candidate.
         version_made_current.send(AgentVersion, version=version, actor=actor)
     return version
@@ -120,6 +125,7 @@ def publishable_draft(
         raise Invalid(_("A candidate needs a live version to be compared with."), field="gray")
     if gray:
         gray.check_names(within="gray.")
+        gray.check_split(within="gray.")
     snapshot = variant(live.snapshot) if variant and live else snapshot_draft(agent)
     if reviewed_digest not in (None, snapshot.digest):
         raise DraftChanged(_("The draft changed after you opened this page. Review it again."))

@@ -47,7 +47,7 @@ class ReleaseChange(GrayPlan):
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _starts_with_those_named(cls, given: object) -> object:
+    def _with_the_usual_share(cls, given: object) -> object:
         return given
 
 

@@ -31,6 +31,16 @@ QUANTILES = {"median_ms": 0.5, "p95_ms": 0.95}
 _RANGES = {"rating": (1, 5)}
 
 
+@dataclass(frozen=True, slots=True)
+class PoorOutcome:
+    """How many runs of each version got this label."""
+
+    outcome: str
+    label: str
+    stable: int
+    candidate: int
+
+
 class ReleaseRuns(Protocol):
     """A release's runs that have ended. Keys and first items say whether it is the candidate."""
 
@@ -43,6 +53,8 @@ class ReleaseRuns(Protocol):
     def is_randomised(self) -> bool: ...
 
     def latencies(self) -> Mapping[bool, Mapping[int, int]]: ...
+
+    def poor_outcomes(self) -> list[PoorOutcome]: ...
 
     def by_user(self, is_candidate: bool, up_to: Mapping[str, int]) -> Sequence[Sums]:
         """With, under each name of `up_to`, the count of runs that took no longer."""
@@ -80,6 +92,7 @@ class Comparison:
     candidate: Side
     difference: dict[str, Estimate | None]
     """The candidate's less the stable version's."""
+    poor_outcomes: list[PoorOutcome]
     randomised: bool
     users_not_randomised: int
     runs_not_randomised: int
@@ -103,7 +116,10 @@ def compare(release: Release) -> Comparison:
         name: intervals.difference(estimate, stable.measures[name])
         for name, estimate in candidate.measures.items()
     }
-    return Comparison(stable, candidate, difference, runs.is_randomised, named_users, named_runs)
+    poor = runs.poor_outcomes()
+    return Comparison(
+        stable, candidate, difference, poor, runs.is_randomised, named_users, named_runs
+    )
 
 
 def _measures(users: Sequence[Sums], latencies: Mapping[int, int]) -> dict[str, Estimate | None]:
@@ -115,7 +131,13 @@ def _measures(users: Sequence[Sums], latencies: Mapping[int, int]) -> dict[str, 
         found[name] = intervals.mean(pairs(*sums), *_RANGES.get(name, ()))
     for name, level in QUANTILES.items():
         found[name] = intervals.quantile_estimate(latencies, level, pairs(name, "runs"))
-    return found
+    return found | {"cost": None} if _has_no_price(users) else found
+
+
+def _has_no_price(parts: Sequence[Sums]) -> bool:
+    """Then the few runs that used no tokens must not make the version look free."""
+    is_any_unknown = any(sums["priced"] < sums["runs"] for sums in parts)
+    return is_any_unknown and not any(sums["spent"] for sums in parts)
 
 
 def _period(start: datetime, sums: Sums | None) -> Period:
@@ -124,6 +146,8 @@ def _period(start: datetime, sums: Sums | None) -> Period:
         name: sums[top] / sums[bottom] if sums and sums[bottom] else None
         for name, (top, bottom) in ratios.items()
     }
+    if sums and _has_no_price([sums]):
+        measures["cost"] = None
     users, runs = (int(sums["users"]), int(sums["runs"])) if sums else (0, 0)
     return Period(start, users, runs, measures)
 

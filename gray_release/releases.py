@@ -1,6 +1,8 @@
 """Starting, changing and ending a release. Each happens under its agent's lock, and is audited."""
 
+import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -18,6 +20,8 @@ from config.core import audit
 from config.core.errors import Conflict, Invalid, validate
 from config.core.installation import renew_live_stamp
 from gray_release.models import Release
+
+logger = logging.getLogger(__name__)
 
 Status = Release.Status
 
@@ -60,6 +64,7 @@ def change_plan(
         raise Invalid(_("The kind of a release is final."), field="kind")
     if plan.kind == "ab_test" and plan.percent != before.percent:
         raise Invalid(_("An A/B test keeps its share. Start a new one."), field="percent")
+    plan.check_split()
     plan.model_copy(update={n: () for n in ("users", "groups") if n not in changes}).check_names()
     if changed := {name for name, value in plan if value != getattr(before, name)}:
         release.settings = plan.model_dump()
@@ -109,6 +114,10 @@ def _end(release: Release, status: str, actor: Caller, evidence: Sequence[str]) 
     for topic in ("ask", "doubt", "worse", "split"):
         close_alert(f"release/{release.pk}/{topic}")
     _record(f"release.{status}", release, actor, evidence=release.evidence)
+    if status == Status.ROLLED_BACK:
+        facts = release.candidate.number, release.agent.slug, actor.username
+        line = "The candidate v%d of %s was rolled back by %s"
+        transaction.on_commit(partial(logger.warning, line, *facts))
 
 
 def _record(action: str, release: Release, actor: Caller, **details: object) -> None:

@@ -22,6 +22,7 @@ from sessions.engine.blocks import append_block
 from sessions.engine.ending import own_run
 from sessions.engine.starting import AgentStopped
 from sessions.models import Block, Run, Session
+from sessions.rolled_back import rolled_back_among
 
 MAX_AT_ONCE = 500
 
@@ -42,7 +43,9 @@ def continuable_runs() -> QuerySet[Run]:
 
 
 def may_be_continued(run: Run) -> bool:
-    return run.status == Run.Status.FAILED and continuable_runs().filter(pk=run.pk).exists()
+    if run.status != Run.Status.FAILED or rolled_back_among([run]):
+        return False
+    return continuable_runs().filter(pk=run.pk).exists()
 
 
 def continue_run(run_id: uuid.UUID, *, actor: Caller) -> None:
@@ -78,6 +81,11 @@ def _continue(found: Run, actor: Caller) -> bool:
     run = leases.lock_run(found.pk)
     if run.status in (*Run.ACTIVE, Run.Status.COMPLETED):
         return False
+    if rolled_back_among([run]):
+        raise CannotContinue(
+            _("This run's version, v%d, has been rolled back. Send a new message instead.")
+            % run.version_number
+        )
     if not may_be_continued(run):
         raise CannotContinue(
             _(

@@ -7,7 +7,6 @@ from django import forms
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.utils.text import format_lazy
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminTextInputWidget
 
@@ -15,7 +14,6 @@ from agents.candidates import GrayPlan
 from config.core.errors import Invalid, validate
 
 EVERYONE = "everyone"
-EVEN_SHARE = 50
 KINDS = {
     EVERYONE: _("To everyone, at once"),
     "canary": _("As a canary: a few people first, then more while it goes well"),
@@ -105,13 +103,10 @@ class NewPlanForm(PlanForm):
         if kind in ("", EVERYONE):
             self.errors.clear()  # Those fields are out of sight.
         elif not self.errors:
-            usual = {"percent": EVEN_SHARE} if kind == "ab_test" else {}
             try:
-                plan = validate(GrayPlan, usual | self.given())
+                plan = validate(GrayPlan, self.given())
                 plan.check_names()
-                if kind == "ab_test" and plan.percent in (0, 100):
-                    message = gettext("An A/B test needs people on both versions.")
-                    raise Invalid(message, field="percent")
+                plan.check_split()
                 self.plan = plan
             except Invalid as refusal:
                 self.refuse(refusal)
@@ -132,11 +127,11 @@ class ChangePlanForm(PlanForm):
         return {name: value for name, value in super().given().items() if name in self.changed_data}
 
 
-def plan_in_words(plan: GrayPlan) -> Iterator[tuple[Any, Any]]:
-    """For `agents/plan.html`."""
+def plan_in_words(plan: GrayPlan, *, share: Any = None) -> Iterator[tuple[Any, Any]]:
+    """For `agents/plan.html`. `share` is that of a release that has ended."""
     is_canary = plan.kind == "canary"
     yield _("Kind"), _("Canary") if is_canary else _("A/B test")
-    yield _("Share"), _("%d%% of people, drawn at random") % plan.percent
+    yield _("Share"), share or _share_in_words(plan)
     for name in ("users", "groups", "environments"):
         if named := getattr(plan, name):
             yield PlanForm.base_fields[name].label, ", ".join(named)
@@ -148,5 +143,13 @@ def plan_in_words(plan: GrayPlan) -> Iterator[tuple[Any, Any]]:
             "%(min_success_percent)d%% success"
         )
         yield _("Each step needs"), needs % dict(plan)
-        yield _("Promotion"), _("By a person") if plan.last_step_waits else _("Automatic")
+    if is_canary:
+        is_automatic = plan.percent and 100 in plan.steps and not plan.last_step_waits
+        yield _("Promotion"), _("Automatic") if is_automatic else _("By a person")
     yield _("Rollback"), _("Automatic, if it is worse") if plan.auto_rollback else _("By a person")
+
+
+def _share_in_words(plan: GrayPlan) -> Any:
+    if plan.percent:
+        return _("%d%% of people, drawn at random") % plan.percent
+    return _("Only those named below") if plan.names_anybody else _("Nobody yet")

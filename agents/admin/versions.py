@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from agents.admin.comparing import diff_context
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.review import snapshot_context
+from agents.admin.rollbacks import rollbacks_of
 from agents.admin.state import candidates_of
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest
@@ -29,11 +30,14 @@ DRAFT = "draft"
 @agent_page("versions", "versions", tab=_("Versions"), order=90)
 def versions(request: HttpRequest, agent: Agent) -> HttpResponse:
     rows = Paginator(agent.versions.defer("content"), VERSIONS_PER_PAGE)
+    page = rows.get_page(request.GET.get("page"))
+    rollbacks = rollbacks_of(agent, [version.number for version in page])
     context = {
         **_rights(request, agent),
         **_choices(agent),
         "title": _("Versions"),
-        "page": rows.get_page(request.GET.get("page")),
+        "page": page,
+        "rows": [(version, rollbacks.get(version.number)) for version in page],
     }
     return render_agent_page(request, agent, "agents/versions.html", context)
 
@@ -55,6 +59,7 @@ def one_version(request: HttpRequest, agent: Agent, number: int) -> HttpResponse
         **_rights(request, agent),
         "title": _("Version %d") % number,
         "version": version,
+        "rollback": rollbacks_of(agent, [number]).get(number),
     }
     if live and live != version:
         context |= diff_context(live.snapshot, snapshot, agent)
@@ -65,15 +70,29 @@ def one_version(request: HttpRequest, agent: Agent, number: int) -> HttpResponse
 @agent_page("versions/<int:number>/roll-back", "roll_back")
 @require_POST
 def roll_back(request: HttpRequest, agent: Agent, number: int) -> HttpResponse:
-    get_object_or_404(agent.versions, number=number)
-    outcome = roll_back_or_request(agent.pk, number, actor=Caller.of(request.user))
+    version, caller = get_object_or_404(agent.versions, number=number), Caller.of(request.user)
+    rollback, live = rollbacks_of(agent, [number]).get(number), agent.current_version
+    if rollback and live and "confirmed" not in request.POST:
+        caller.require_role(PUBLISHERS)
+        context = {
+            **diff_context(live.snapshot, version.snapshot, agent),
+            "title": _("Make version %d live for everyone?") % number,
+            "version": version,
+            "rollback": rollback,
+        }
+        return render_agent_page(request, agent, "agents/make_live.html", context)
+    outcome = roll_back_or_request(agent.pk, number, actor=caller)
     if isinstance(outcome, ReviewRequest):
         waits = _(
             "Not rolled back yet: a second person must review it. A stop switch acts at once."
         )
         messages.warning(request, waits)
         return redirect(page_of(outcome))
-    messages.success(request, _("Version %d is live again. The draft is as it was.") % number)
+    if rollback:
+        done = _("Version %d is live for everyone. The draft is as it was.")
+    else:
+        done = _("Version %d is live again. The draft is as it was.")
+    messages.success(request, done % number)
     return redirect(page_of(agent, "versions"))
 
 

@@ -28,7 +28,7 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "message": _without_links(record.getMessage()),
         }
-        if run := current_run.get():
+        if run := getattr(record, "run_context", current_run.get()):
             line |= {"run": run.run, "user": run.user, "agent": run.agent, "version": run.version}
             if run.trace_id:
                 line["trace_id"] = run.trace_id

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.core.console.charts import (
     MISSING,
+    RATING_AXIS,
     Chart,
     Series,
     as_dollars,
@@ -92,7 +93,8 @@ def charts(comparison: Comparison) -> Iterator[Chart]:
             ),
         ]
         if any(value is not None for each in series for value in each.values):
-            yield Chart(title, labels, series, show=show)
+            axis = RATING_AXIS if name == "rating" else None
+            yield Chart(title, labels, series, show=show, axis=axis)
 
 
 def _values(side: Side, name: str) -> list[float | None]:

@@ -17,7 +17,8 @@ from agents.live import live_agent
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.accounts.models import User
-from config.accounts.roles import PUBLISHERS
+from config.accounts.roles import AUDITORS, PUBLISHERS
+from config.core import audit
 from config.core.console.markup import Tone, badge
 from config.core.errors import Conflict, Invalid
 from config.core.installation import read_live_stamp
@@ -110,6 +111,7 @@ def _page(
     context = {
         "title": _("Release"),
         "page": page,
+        "system": audit.SYSTEM,
         "others": [(each, _state(each)) for each in page],
         **_who_gets_what(request, agent),
     }
@@ -124,19 +126,28 @@ def _state(release: Release) -> str:
     return badge(release.get_status_display(), _TONES.get(release.status, "plain"))
 
 
+def _final_share(release: Release) -> Any:
+    words = {
+        "promoted": _("Everyone, on promotion (%d%% before)"),
+        "rolled_back": _("Nobody, on rollback (%d%% before)"),
+    }
+    return words[release.status] % release.plan.percent if release.ended_at else None
+
+
 def _of_release(release: Release, caller: Caller, form: ChangePlanForm | None) -> dict[str, Any]:
     plan, judgement, comparison = release.plan, judgement_of(release), compare(release)
-    is_publisher = caller.has_role(PUBLISHERS)
+    is_publisher, is_editor = caller.has_role(PUBLISHERS), release.agent.can_be_edited_by(caller)
     return {
         "release": release,
         "release_state": _state(release),
         "kind": plan.kind,
         "percent": plan.percent,
         "stages": sorted({plan.percent, *plan.steps}) if plan.kind == "canary" else [],
-        "plan_facts": list(plan_in_words(plan)),
+        "plan_facts": list(plan_in_words(plan, share=_final_share(release))),
         "plan_form": form or ChangePlanForm(None, plan),
         "may_steer": is_publisher,
-        "may_abort": is_publisher or release.agent.can_be_edited_by(caller),
+        "may_abort": is_publisher or is_editor,
+        "may_see_runs": is_publisher or is_editor or caller.has_role(AUDITORS),
         "judgement": judgement,
         "verdict": verdict_in_words(release, judgement),
         "verdict_tone": _TONES.get(judgement.verdict, "plain"),

@@ -45,7 +45,7 @@ def _continue(request: HttpRequest, period: dict[str, Any]) -> HttpResponse:
     if skipped:
         left = _(
             "Left as they are: %d. Their agent is stopped or no longer open to the person, "
-            "or the conversation has moved on."
+            "their version has been rolled back, or the conversation has moved on."
         )
         messages.warning(request, left % skipped)
     return redirect(request.get_full_path())

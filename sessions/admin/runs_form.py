@@ -9,6 +9,7 @@ from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 from agents.models import Agent
 from config.accounts.models import User
 from sessions.models import Run, RunSummary
+from sessions.tracing.search import ANY_POOR
 
 _ANY = ("", _("Any"))
 
@@ -48,7 +49,7 @@ class RunSearchForm(forms.Form):
         widget=UnfoldAdminTextInputWidget({"inputmode": "numeric"}),
     )
     status = _choice(_("State"), Run.Status.choices)
-    outcome = _choice(_("Outcome"), RunSummary.Outcome.choices)
+    outcome = _choice(_("Outcome"), [(ANY_POOR, _("Any poor one")), *RunSummary.Outcome.choices])
     tool = _text(_("Tool"), list="tool-names")
     since = _moment(_("From"))
     until = _moment(_("Before"))

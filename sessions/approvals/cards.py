@@ -1,5 +1,6 @@
 """A call as one person sees it. `approvals/card.html` shows a Card, wherever it appears."""
 
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -21,6 +22,7 @@ from sessions.approvals.readable import readable
 from sessions.approvals.signatures import may_sign, still_missing
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, Signature, ToolCall
+from sessions.rolled_back import rolled_back_among
 from sessions.tips import tips_for
 
 State = ToolCall.State
@@ -102,6 +104,8 @@ class Card:
     """Each further group that may sign, and from when."""
     equal_writes: EqualWrites | None
     same_key: SameKey | None
+    rolled_back_version: int | None
+    """The candidate that proposed a call that still waits, if it has been rolled back."""
     held_result: str | None
     may_decide: bool
     may_withdraw: bool
@@ -181,6 +185,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     texts = {(block.run_id, block.kind, block.message_id): block.text for block in said}
     asked = {run: texts.get((run.pk, Block.Kind.USER, run.message_id), "") for run in runs}
     equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
+    rolled_back = rolled_back_versions(calls)
     return [
         _card(
             call,
@@ -190,9 +195,17 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
             equals=equals.get(call.pk),
             same_key=keyed.get(call.pk),
+            rolled_back_version=rolled_back.get(call.pk),
         )
         for call in calls
     ]
+
+
+def rolled_back_versions(calls: Iterable[ToolCall]) -> dict[uuid.UUID, int]:
+    """By the id of each pending call whose candidate has been rolled back."""
+    roots = {call.pk: _root(call.run) for call in calls if call.state == State.PENDING}
+    rolled_back = rolled_back_among(set(roots.values()))
+    return {pk: run.version_number for pk, run in roots.items() if run.pk in rolled_back}
 
 
 def _names(run: Run, tool: str) -> tuple[str, str]:
@@ -212,6 +225,7 @@ def _card(
     stated_reason: SafeString,
     equals: EqualWrites | None,
     same_key: SameKey | None,
+    rolled_back_version: int | None,
 ) -> Card:
     is_own, asked_at = viewer.id == call.requester_id, call.asked_at or call.created_at
     own_name, description = _names(call.run, call.tool)
@@ -239,6 +253,7 @@ def _card(
         ],
         equal_writes=None if same_key and same_key.is_duplicate else equals,
         same_key=same_key,
+        rolled_back_version=rolled_back_version,
         held_result=call.result if is_signer and call.review == Review.PENDING else None,
         may_decide=is_signer and all(signed.user_id != viewer.id for signed in signatures),
         may_withdraw=is_own and call.waits_for_signatures,

@@ -1,6 +1,8 @@
 """The three ways in which a run ends. Each leaves every call with a result."""
 
+import logging
 import uuid
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,6 +11,7 @@ from django.utils.translation import gettext as _
 from config.accounts.caller import Caller
 from config.core import broadcast, exact_json
 from config.core.errors import NotFound
+from config.core.run_context import RunContext, current_run
 from sessions.approvals import transitions
 from sessions.approvals.recording import together
 from sessions.engine import leases
@@ -19,6 +22,8 @@ from sessions.engine.delegating import report_to_parent
 from sessions.engine.events import StoredBlock
 from sessions.engine.steps import Step, record_step
 from sessions.models import Block, Run, ToolCall
+
+logger = logging.getLogger(__name__)
 
 CANCELLED = "run.cancelled"
 WRITES_LISTED = 20
@@ -67,6 +72,19 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
     )
     leases.announce_change(run_id)
     report_to_parent(run_id, error=error)
+    _log_failure(run_id, missing_model)
+
+
+def _log_failure(run_id: uuid.UUID, missing_model: str) -> None:
+    """Not its error, which can quote the conversation."""
+    run = current_run.get()
+    if run is None or run.run != str(run_id):  # It failed before anything worked on it.
+        rows = Run.objects.values_list("user__username", "session__agent__slug", "version__number")
+        user, agent, version = rows.get(pk=run_id)
+        run = RunContext(str(run_id), user, agent, version or 0)
+    cause = f": the model {missing_model} did not answer" if missing_model else ""
+    line = "Run %s of %s v%d failed%s", run.run, run.agent, run.version, cause
+    transaction.on_commit(partial(logger.warning, *line, extra={"run_context": run}))
 
 
 @transaction.atomic

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from config.core.console.charts import (
     MISSING,
+    RATING_AXIS,
     Chart,
     Colour,
     Series,
@@ -15,6 +16,7 @@ from config.core.console.charts import (
     as_percent,
     as_seconds,
 )
+from sessions.models.rollup import LATENCY_BUCKETS
 from sessions.monitoring.figures import Period, Tally, over_time, total_of
 
 TABLE_COLUMNS = (
@@ -67,11 +69,17 @@ def _shown(value: float | None, show: Callable[[float], str]) -> str:
     return MISSING if value is None else show(value)
 
 
+def _as_latency(seconds: float) -> str:
+    """Of the first bucket, only the upper bound is known."""
+    is_in_first = seconds == min(LATENCY_BUCKETS.values())
+    return _("under %s") % as_seconds(seconds) if is_in_first else as_seconds(seconds)
+
+
 def _tiles(total: Tally) -> list[Tile]:
     words = {name: as_number(float(value)) for name, value in total.items()}
     words["ended"] = as_number(total.ended)
     words["tokens"] = as_number(total["input_tokens"] + total["output_tokens"])
-    words["slow"] = _shown(total.percentile(0.95), as_seconds)
+    words["slow"] = _shown(total.percentile(0.95), _as_latency)
     cost = _("Tokens: %(tokens)s")
     if total["unpriced"]:
         cost = _("Tokens: %(tokens)s. Runs with no price: %(unpriced)s")
@@ -92,7 +100,7 @@ def _tiles(total: Tally) -> list[Tile]:
         ),
         (
             _("Median latency"),
-            _shown(total.percentile(0.5), as_seconds),
+            _shown(total.percentile(0.5), _as_latency),
             _("95th percentile: %(slow)s"),
         ),
         (_("Cost"), _shown(total.dollars, as_dollars), cost),
@@ -133,11 +141,11 @@ def _charts(labels: Sequence[str], steps: Sequence[Tally]) -> list[Chart]:
     charts = [
         Chart(_("Runs"), labels, runs, "bars"),
         Chart(_("Failure rate"), labels, failures, show=as_percent),
-        Chart(_("Latency"), labels, latency, show=as_seconds),
+        Chart(_("Latency"), labels, latency, show=_as_latency),
         Chart(_("Approvals"), labels, approvals, "bars"),
         Chart(_("Tokens"), labels, tokens, "bars"),
         Chart(_("Cost"), labels, [series(_("Cost"), lambda t: t.dollars)], "bars", as_dollars),
         Chart(_("Thumbs"), labels, thumbs, "bars"),
-        Chart(_("Rating"), labels, [series(_("Rating"), lambda t: t.rating)]),
+        Chart(_("Rating"), labels, [series(_("Rating"), lambda t: t.rating)], axis=RATING_AXIS),
     ]
     return [chart for chart in charts if any(any(each.values) for each in chart.series)]

@@ -94,10 +94,12 @@ class Tally(Counter[str]):
         return [(label, self[f"outcome_{name}"]) for name, label in RunSummary.Outcome.choices]
 
     def percentile(self, share: float) -> float | None:
-        """In seconds, interpolated within its bucket. The last bucket gives its lower bound."""
+        """In seconds, interpolated within its bucket. The first and last give their one bound."""
         rank, lower = share * sum(self[name] for name in LATENCY_BUCKETS), 0.0
         for name, upper in LATENCY_BUCKETS.items():
             if self[name] and rank <= self[name]:
+                if not lower:
+                    return upper
                 return lower if upper == math.inf else lower + (upper - lower) * rank / self[name]
             rank, lower = rank - self[name], upper
         return None

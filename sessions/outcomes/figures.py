@@ -7,11 +7,13 @@ from typing import Any
 
 from django.db.models import Case, Count, F, IntegerField, Q, Sum, Value, When
 
-from gray_release.comparison import Sums, gives_figures
+from gray_release.comparison import PoorOutcome, Sums, gives_figures
 from gray_release.models import Release
-from sessions.models import RunSummary
+from sessions.models import Run, RunSummary
 
 _DRAWN = Q(percent__gt=0, percent__lt=100)
+# One that completed did use tokens, even if its provider counted none.
+_SPENT_NOTHING = Q(input_tokens=0, output_tokens=0) & ~Q(status=Run.Status.COMPLETED)
 _SUMS = {
     "runs": Count("*"),
     "good": Count("outcome", filter=Q(outcome=RunSummary.Outcome.SUCCESS)),
@@ -24,7 +26,7 @@ _SUMS = {
     "ratings": Count("rating"),
     "stars": Sum("rating"),
     "tokens": Sum(F("input_tokens") + F("output_tokens")),
-    "priced": Count("cost"),
+    "priced": Count("outcome", filter=Q(cost__isnull=False) | _SPENT_NOTHING),
     "spent": Sum("cost"),
     "waited": Sum("milliseconds"),
 }
@@ -58,6 +60,15 @@ class SummarisedRuns:
         for row in groups.annotate(runs=Count("*")):
             found[row["is_candidate"]][row["took"]] = row["runs"]
         return found
+
+    def poor_outcomes(self) -> list[PoorOutcome]:
+        groups = self._runs.filter(RunSummary.POOR).values_list("outcome", "is_candidate")
+        runs = {(name, side): count for name, side, count in groups.annotate(Count("user"))}
+        counted = (
+            PoorOutcome(name, str(label), runs.get((name, False), 0), runs.get((name, True), 0))
+            for name, label in RunSummary.Outcome.choices
+        )
+        return [each for each in counted if each.stable or each.candidate]
 
     def by_user(self, is_candidate: bool, up_to: Mapping[str, int]) -> Sequence[Sums]:
         quick = {n: Count("user", filter=Q(milliseconds__lte=limit)) for n, limit in up_to.items()}

@@ -9,9 +9,9 @@ from config.accounts.caller import Caller
 from config.accounts.roles import AUDITORS, PUBLISHERS
 from config.core import audit
 from config.core.errors import Forbidden, NotFound
-from sessions.models import Run
+from sessions.models import Feedback, Run
 from sessions.tracing.assembling import Sight, trace_of
-from sessions.tracing.shapes import Trace
+from sessions.tracing.shapes import Trace, TraceFeedback
 from sessions.tracing.stored import Stored
 
 
@@ -49,7 +49,20 @@ def read_trace(run_id: uuid.UUID, *, viewer: Caller, with_content: bool = False)
         raise Forbidden(_("Reading other people's conversations needs a permission that you lack."))
     sight = Sight(content=is_own or with_content, cost=is_overseer, instructions=is_overseer)
     trace = trace_of(run, Stored([run.pk]), sight)
+    trace.feedback = _feedback_on(run, with_reason=trace.shows_content)
     if trace.shows_content and not is_own:
         details = {"user": trace.user, "agent": trace.agent}
         audit.record("conversation.read", run, actor=viewer.username, details=details)
     return trace
+
+
+def _feedback_on(run: Run, *, with_reason: bool) -> TraceFeedback | None:
+    given = Feedback.objects.filter(run=run).exclude(liked=None, rating=None).first()
+    if given is None:
+        return None
+    return TraceFeedback(
+        liked=given.liked,
+        rating=given.rating,
+        has_reason=bool(given.reason),
+        reason=given.reason if with_reason else "",
+    )

@@ -9,6 +9,8 @@ from rest_framework.response import Response
 from config.accounts.api import caller_of
 from config.core.api import answers
 from config.core.errors import Invalid
+from sessions.engine.starting import Started
+from sessions.protocols.streaming import version_headers
 from sessions.tracing.reading import read_trace
 from sessions.tracing.shapes import Trace
 
@@ -25,4 +27,5 @@ def run_trace(request: Request, run_id: uuid.UUID) -> Response:
     if content not in ("true", "false"):
         raise Invalid(_("Use one of: %s.") % "true, false", field="content")
     trace = read_trace(run_id, viewer=caller_of(request), with_content=content == "true")
-    return Response(trace.model_dump())
+    headers = version_headers(Started(trace.id, trace.version, trace.is_candidate))
+    return Response(trace.model_dump(), headers=headers)

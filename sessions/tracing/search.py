@@ -17,6 +17,8 @@ from sessions.outcomes.summaries import runs_summarised
 from sessions.tracing.reading import overseen_agents, oversees_every_agent
 
 PAGE_SIZE = 50
+ANY_POOR = "poor"
+"""As an outcome: every label but "Went well" and "Not ended"."""
 _REPEATED = ("agent_id", "user_id", "version", "status", "outcome", "started_at")
 
 
@@ -57,13 +59,15 @@ def find_runs(
         "agent": agent,
         "version__range": version and (version, version),
         "status": status,
-        "outcome": outcome,
+        "outcome": "" if outcome == ANY_POOR else outcome,
         "tool": tool,
         "started_at__gte": since,
         "started_at__lt": until,
     }
     table: Any = RunTool if tool else RunSummary
     rows = table.objects.filter(**{name: value for name, value in filters.items() if value})
+    if outcome == ANY_POOR:
+        rows = rows.filter(RunSummary.POOR)
     if not oversees_every_agent(viewer):
         rows = rows.filter(agent__in=overseen_agents(viewer))
     if after and (last := RunSummary.objects.filter(pk=after).first()):

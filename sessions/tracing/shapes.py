@@ -43,6 +43,13 @@ class Span(BaseModel):
             yield from child.walk()
 
 
+class TraceFeedback(BaseModel):
+    liked: bool | None = Field(description="The thumb.")
+    rating: int | None = Field(description="Of the conversation up to this run, from 1 to 5.")
+    has_reason: bool
+    reason: str = Field(description="For the thumb. Empty unless `shows_content`.")
+
+
 class Trace(BaseModel):
     id: uuid.UUID
     user: str
@@ -52,4 +59,5 @@ class Trace(BaseModel):
     status: str
     is_deleted: bool = Field(description="Its conversation has been deleted.")
     shows_content: bool
+    feedback: TraceFeedback | None = None
     root: Span

@@ -67,7 +67,7 @@ def number(value: int) -> str:
 
 
 def money(cost: Decimal) -> str:
-    return floatformat(cost, 6 if cost < Decimal("0.01") else 4)
+    return "$" + floatformat(cost, 6 if cost < Decimal("0.01") else 4)
 
 
 def _counts(counts: dict[str, int], name: Callable[[str], object] = str) -> str:

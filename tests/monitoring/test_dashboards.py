@@ -11,6 +11,7 @@ from django.utils import timezone
 from config.core.console.base import page_of
 from config.core.console.charts import Chart, Series, as_dollars, as_number, as_percent
 from sessions.models import Feedback, HourlyFigures, Run, TotalFigures
+from sessions.monitoring.dashboards import dashboard
 from sessions.monitoring.figures import WEEK, Tally, over_time, total_of
 from sessions.outcomes import summaries
 from sessions.outcomes.summaries import summarise_runs
@@ -127,3 +128,20 @@ def test_figures_are_written_briefly():
     assert [as_number(n) for n in (0, 1234567, 12.345, 99.99)] == ["0", "1,234,567", "12.3", "100"]
     assert [as_percent(n) for n in (0, 0.0001, 0.9999, 1)] == ["0%", "<0.1%", ">99.9%", "100%"]
     assert [as_dollars(n) for n in (0, 0.00042, 1234.5)] == ["$0.00", "$0.00042", "$1,234.50"]
+
+
+def test_latency_in_the_first_bucket_claims_only_its_bound(payments):
+    ran(payments, seconds=0.03)
+    summarise_runs()
+
+    [tile] = [tile for tile in dashboard(WEEK)["tiles"] if tile.title == "Median latency"]
+    assert (tile.value, tile.detail) == ("under 0.25 s", "95th percentile: under 0.25 s")
+
+
+def test_the_rating_axis_runs_from_one_to_five(payments):
+    Feedback.objects.create(run=ran(payments), rating=3)
+    summarise_runs()
+
+    [chart] = [chart for chart in dashboard(WEEK)["charts"] if chart.title == "Rating"]
+    assert re.findall(r">(\d)</text>", chart.html()) == ["1", "3", "5"]
+    assert " 74.0m" in chart.html()

@@ -1,3 +1,6 @@
+import html
+import re
+
 import numpy as np
 import pytest
 
@@ -12,6 +15,7 @@ from sessions.models import RunSummary
 from tests.console.conftest import draft, operator, publisher, sign_in  # noqa: F401
 from tests.release.traffic import add_traffic
 from tests.support import builders
+from tests.support.rest import RestClient
 
 
 @pytest.fixture
@@ -128,3 +132,59 @@ def test_the_comparison_adds_up_the_randomised_runs(agent, publisher):  # noqa: 
     page = publisher.get(page_of(agent, "release")).text
     assert "v2 is worse than v1" in page
     assert "outside the randomised test" in page
+
+
+def test_a_failed_run_without_tokens_costs_nothing_but_no_price_is_unknown(agent, publisher):  # noqa: F811
+    publish(publisher, agent, kind="ab_test")
+    add_traffic(release := Release.objects.get(), 100)
+    RunSummary.objects.update(cost=1)
+    runs = RunSummary.objects.filter(is_candidate=True)
+    failed = runs.filter(pk__in=list(runs.values_list("pk", flat=True)[:5]))
+    failed.update(status="failed", outcome="failed", cost=None, input_tokens=0, output_tokens=0)
+    release.refresh_from_db()
+
+    assert compare(release).candidate.measures["cost"].value == pytest.approx(1 - 5 / runs.count())
+    runs.update(cost=None)
+    unpriced = compare(release).candidate
+    assert unpriced.measures["cost"] is None
+    assert {period.measures["cost"] for period in unpriced.over_time} <= {None, 0}
+
+
+def test_poor_runs_are_counted_by_label_and_linked_to(agent, publisher):  # noqa: F811
+    publish(publisher, agent, kind="ab_test")
+    add_traffic(Release.objects.get(), 60, failing=(0, 0.5))
+    poor = RunSummary.objects.filter(RunSummary.POOR)
+    RunSummary.objects.filter(pk=poor.first().pk).update(outcome="disliked")
+
+    counted = compare(Release.objects.get()).poor_outcomes
+    assert [(each.label, each.stable, each.candidate) for each in counted] == [
+        ("Disliked", 0, 1),
+        ("A tool failed", 0, poor.count() - 1),
+    ]
+    page = publisher.get(page_of(agent, "release")).text
+    assert '<th scope="row">Disliked</th><td>0</td><td>1</td>' in page
+    [link] = re.findall(r'href="([^"]+)">Open the poor runs of v2', page)
+    listed = publisher.get(html.unescape(link)).context["runs"]
+    assert {each.run for each in listed} == set(poor)
+
+
+def test_the_plan_says_who_gets_it_and_who_promotes_it(agent, publisher):  # noqa: F811
+    page = publish(publisher, agent, kind="canary", environments="staging").text
+    facts = dict(re.findall(r'<dt>(.*?)</dt><dd class="cs-text">(.*?)</dd>', page))
+
+    assert (facts["Share"], facts["Promotion"]) == ("Only those named below", "By a person")
+    act(publisher, agent, "change", **{"percent": 50, "initial-percent": 0})
+    assert "Everyone, on promotion (50% before)" in act(publisher, agent, "promote").text
+
+
+def test_an_ab_test_over_rest_is_even_and_never_one_sided(agent, publisher):  # noqa: F811
+    def start(**plan):
+        return rest.post("/agents/payments/publish", gray={"kind": "ab_test", **plan})
+
+    rest, gray = RestClient(publisher.user), "/agents/payments/gray"
+    for plan in ({"percent": 0}, {"percent": 100}, {"percent": 100, "users": ["operator"]}):
+        assert start(**plan).body["field"] == "gray.percent"
+    start()
+    assert rest.get(gray).body["percent"] == 50
+    start(percent=0, users=["operator"])
+    assert rest.call("PATCH", gray, {"users": []}).body["field"] == "percent"

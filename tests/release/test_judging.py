@@ -70,7 +70,7 @@ def test_ten_failures_in_a_row_count_only_while_the_stable_version_succeeds(late
         ({}, {}, "step", 25),
         ({"percent": 50}, {}, "promote", 100),
         ({"percent": 50, "last_step_waits": True}, {}, "ask", 100),
-        ({"kind": "ab_test"}, {}, "wait", 25),
+        ({"kind": "ab_test"}, {}, "wait", 100),
         ({"users": ["pilot"]}, {}, "wait", 5),
         ({}, {"in_step": Count(4, 50, 0)}, "wait", 25),
         ({}, {"in_step": Count(5, 49, 0)}, "wait", 25),

@@ -13,7 +13,7 @@ def add_run(agent, requester="requester", **fields):
     user = person(requester)
     session = Session.objects.create(user=user, agent=agent, key=uuid.uuid4().hex)
     ended = {"status": Run.Status.COMPLETED, "deadline_at": timezone.now()}
-    return session.runs.create(user=user, version=agent.current_version, **ended | fields)
+    return session.runs.create(user=user, **{"version": agent.current_version} | ended | fields)
 
 
 def a_write(run, **fields):

@@ -23,6 +23,7 @@ Row = tuple[str, list[str]]
 WIDTH, HEIGHT = 440, 160
 LEFT, RIGHT, TOP, BOTTOM = 58, 432, 10, 138
 MOST_LABELS = 5
+RATING_AXIS = (1, 5)
 MISSING = "\N{EN DASH}"
 
 
@@ -69,16 +70,18 @@ class Chart:
     kind: Literal["lines", "bars"] = "lines"
     """Bars are stacked."""
     show: Callable[[float], str] = as_number
+    axis: tuple[float, float] | None = None
+    """The lowest and highest value, for lines on a fixed scale."""
 
     def html(self) -> SafeString:
-        top = self._top()
-        levels, rows = (0, top / 2, top), list(self._rows())
+        foot, top = self.axis or (0, self._top())
+        levels, rows = (foot, (foot + top) / 2, top), list(self._rows())
         context = {
             "chart": self,
             "box": f"0 0 {WIDTH} {HEIGHT}",
             "left": LEFT,
             "right": RIGHT,
-            "levels": [(f"{_y(level, top):.1f}", self._level(level)) for level in levels],
+            "levels": [(f"{self._y(level, top):.1f}", self._level(level)) for level in levels],
             "ticks": list(self._ticks()),
             "shapes": [(each.colour, path) for each, path in self._shapes(top)],
             "slots": self._slots(rows),
@@ -92,6 +95,10 @@ class Chart:
 
     def _x(self, index: int) -> float:
         return LEFT + (index + 0.5) * self._slot_width
+
+    def _y(self, value: float, top: float) -> float:
+        foot = self.axis[0] if self.axis else 0
+        return BOTTOM - (BOTTOM - TOP) * (value - foot) / (top - foot)
 
     def _top(self) -> float:
         """A round figure, with a round half, that nothing exceeds."""
@@ -142,7 +149,7 @@ class Chart:
         width = min(self._slot_width * 0.75, 36)
         for index, value in enumerate(series.values):
             if value:
-                foot, head = _y(floors[index], top), _y(floors[index] + value, top)
+                foot, head = self._y(floors[index], top), self._y(floors[index] + value, top)
                 floors[index] += value
                 left = self._x(index) - width / 2
                 yield f"M{left:.1f} {foot:.1f}V{head:.1f}h{width:.1f}V{foot:.1f}z"
@@ -150,13 +157,11 @@ class Chart:
     def _line(self, series: Series, top: float) -> Iterator[str]:
         for is_gap, stretch in groupby(enumerate(series.values), lambda point: point[1] is None):
             if not is_gap:
-                points = [f"{self._x(i):.1f} {_y(value or 0, top):.1f}" for i, value in stretch]
+                points = [
+                    f"{self._x(i):.1f} {self._y(value or 0, top):.1f}" for i, value in stretch
+                ]
                 dot = "m-1 0a1 1 0 1 0 2 0a1 1 0 1 0 -2 0" if len(points) == 1 else ""
                 yield f"M{'L'.join(points)}{dot}"
-
-
-def _y(value: float, top: float) -> float:
-    return BOTTOM - (BOTTOM - TOP) * value / top
 
 
 def _table_rows(rows: list[Row]) -> SafeString:
