@@ -78,8 +78,6 @@ def roll_back_agent(agent_id: int, number: int, *, actor: Caller) -> AgentVersio
         if why := why_review_is_needed(agent, version.snapshot, actor, is_rollback=True):
             raise ReviewNeeded(why)
         make_current(agent, version, "agent.rolled_back", actor)
-        line = "The agent %s was rolled back to v%d by %s"
-        transaction.on_commit(lambda: logger.warning(line, agent.slug, number, actor.username))
     else:  # Going back to the live version still ends a candidate.
         version_made_current.send(AgentVersion, version=version, actor=actor)
     return version
@@ -168,3 +166,7 @@ def make_current(agent: Agent, version: AgentVersion, action: str, actor: Caller
     details = {"before": before, "after": version.number, "digest": version.digest}
     audit.record(action, agent, actor=actor.username, details=details)
     renew_live_stamp()
+    if action == "agent.rolled_back":
+        facts = agent.slug, version.number, actor.username
+        line = "The agent %s was rolled back to v%d by %s"
+        transaction.on_commit(lambda: logger.warning(line, *facts))
