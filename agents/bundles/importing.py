@@ -145,14 +145,14 @@ def _write(
     tools = {tool.key: tool for tool, _entry, _place in wanted}
     draft.import_settings(agent, bundle, model, changes)
     draft.import_bindings(agent, wanted, changes)
-    for tool, entry, place in stated:
-        if entry.facts is not None:
-            import_facts(tool, entry.facts, place / "facts", unread, changes)
     for section, content in bundle.sections:
         section.apply(agent, content, bundle.place / section.key, changes)
     tools |= delegated_tools(agent)
     draft.import_rules(agent, bundle, tools, changes)
     draft.import_caps(agent, bundle, tools, changes)
+    for tool, entry, place in stated:
+        if entry.facts is not None:
+            import_facts(tool, entry.facts, place / "facts", unread, changes)
     _check_tool_names(bundle, tools, unread, changes)
     if publish:
         _place_publishing_problems(bundle, wanted, tools, changes)

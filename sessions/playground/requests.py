@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from asgiref.sync import async_to_sync
-
 from agents.compiled import VersionKey
 from agents.llm.wire import ModelRequest
 from config.core import exact_json
 from config.core.installation import read_live_stamp
+from config.core.outbound import run_apart
 from sessions.engine.activating import activate
 from sessions.engine.blocks import session_blocks_after
 from sessions.engine.builtins import tools_to_offer
@@ -33,12 +32,12 @@ def request_after(run: Run, last_block_id: int) -> SentRequest:
     owner, stamp = run.session.agent, read_live_stamp()
     active = activate(run, agent_id=owner.pk, slug=owner.slug, version=version, stamp=stamp)
     active.blocks = session_blocks_after(run.session_id, last_block_id)
-    snapshot, prompt = active.agent.snapshot, async_to_sync(system_prompt)(active)
+    snapshot, prompt = active.agent.snapshot, run_apart(system_prompt(active))
     messages = build_messages(with_note(prompt) if snapshot.masking else prompt, active.blocks)
     request = ModelRequest(messages, tools_to_offer(active.agent, active.blocks), snapshot.model)
     if snapshot.masking:
         later = run.blocks.filter(pk__gt=last_block_id).order_by("pk").values_list("pk", flat=True)
-        masker = async_to_sync(masker_of)(active, before_block=later.first())
+        masker = run_apart(masker_of(active, before_block=later.first()))
         request = masked_request(masker, request)
     tools = exact_json.loads(bytes(request.tools or b"[]"))
     return SentRequest(request.messages, tools, snapshot.middleware)

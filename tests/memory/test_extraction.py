@@ -198,7 +198,7 @@ def test_memory_is_read_once_and_its_failure_fails_nothing(draft, monkeypatch):
     monkeypatch.setattr(prompt, "entries_of", broken)
     agent = SimpleNamespace(system_prompt="Pay.", snapshot=draft.versions.get().snapshot)
     for rehearsal in (True, False):
-        run = SimpleNamespace(id=1, user_id=1, agent_id=1, agent=agent, root_id=None)
+        run = SimpleNamespace(id=1, user_id=1, agent_id=1, agent=agent, root_id=None, notes={})
         run.memory, run.rehearsal = None, rehearsal
         with ThreadPoolExecutor(1) as thread:
             steps = [thread.submit(asyncio.run, prompt_parts(run)).result() for _ in range(2)]
