@@ -1,5 +1,6 @@
 """Publishing and rolling back move one pointer between versions that never change."""
 
+import logging
 from collections.abc import Callable
 
 from django.db import transaction
@@ -20,6 +21,8 @@ from config.core import audit
 from config.core.errors import Conflict, Invalid, Problems
 from config.core.installation import renew_live_stamp
 from mcp_servers.models import Tool
+
+logger = logging.getLogger(__name__)
 
 Variant = Callable[[Snapshot], Snapshot]
 """Makes what is to be published from the live version, in place of the draft."""
@@ -120,6 +123,7 @@ def publishable_draft(
         raise Invalid(_("A candidate needs a live version to be compared with."), field="gray")
     if gray:
         gray.check_names(within="gray.")
+        gray.check_split(within="gray.")
     snapshot = variant(live.snapshot) if variant and live else snapshot_draft(agent)
     if reviewed_digest not in (None, snapshot.digest):
         raise DraftChanged(_("The draft changed after you opened this page. Review it again."))
@@ -162,3 +166,7 @@ def make_current(agent: Agent, version: AgentVersion, action: str, actor: Caller
     details = {"before": before, "after": version.number, "digest": version.digest}
     audit.record(action, agent, actor=actor.username, details=details)
     renew_live_stamp()
+    if action == "agent.rolled_back":
+        facts = agent.slug, version.number, actor.username
+        line = "The agent %s was rolled back to v%d by %s"
+        transaction.on_commit(lambda: logger.warning(line, *facts))
