@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -27,6 +27,9 @@ from mcp_servers.models import FactLookup, Tool
 
 _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
 
+further_checks: list[Callable[[Snapshot, str], Iterator[str]]] = []
+"""Of the packages above this one. Each takes the snapshot and the agent's slug."""
+
 
 def publishing_problems(snapshot: Snapshot, slug: str) -> list[str]:
     return list(
@@ -38,6 +41,7 @@ def publishing_problems(snapshot: Snapshot, slug: str) -> list[str]:
                 *reference_problems(snapshot),
                 *_rule_problems(snapshot),
                 *_joint_quorum_problems(snapshot),
+                *(problem for check in further_checks for problem in check(snapshot, slug)),
             ]
         )
     )

@@ -28,6 +28,7 @@ app.conf.beat_schedule = {
     "memory": every(15, "evolution.tasks.sweep_memory"),
     "samples": every(3600, "evolution.tasks.sweep_samples"),
     "diagnoses": every(3600, "evolution.tasks.sweep_diagnoses"),
+    "proposals": every(3600, "evolution.tasks.sweep_proposals"),
     "practices": every(3600, "evolution.tasks.sweep_practices"),
     "summaries": every(2, "sessions.tasks.sweep_summaries"),
     "releases": every(20, "gray_release.tasks.check_releases"),

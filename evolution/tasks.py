@@ -2,6 +2,7 @@ from celery import shared_task
 
 from evolution.datasets.sampling import sample_due_agents
 from evolution.diagnosis.diagnosing import queue_diagnoses
+from evolution.improving.schedules import start_due_proposals
 from evolution.memory.queueing import queue_extractions
 from evolution.practices.studying import queue_daily_studies
 
@@ -24,3 +25,8 @@ def sweep_samples() -> None:
 @shared_task
 def sweep_diagnoses() -> None:
     queue_diagnoses()
+
+
+@shared_task
+def sweep_proposals() -> None:
+    start_due_proposals()

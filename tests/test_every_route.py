@@ -84,6 +84,10 @@ CONSOLE = [
     ("agents_agent_adopt_weights", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_agent_practices", STAFF, STAFF),
     ("agents_agent_practice_evidence", ADMIN, ADMIN),  # For those who may read conversations.
+    ("agents_agent_proposal", STAFF, STAFF),
+    ("agents_agent_comparison agents_agent_proposals", STAFF, OWNER | PUBLISHERS),
+    ("agents_agent_cancel_proposal", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents_agent_unschedule_proposals", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_agent_evaluation*", STAFF, STAFF),
     ("agents_agent_*_evaluation", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_*", OWNER, OWNER),
@@ -102,6 +106,8 @@ API = [
     ("agents/*/practices/*/accept", STAFF, ADMIN),  # The owner may not read its draft.
     ("agents/*/eval-settings agents/*/diagnosis", STAFF, OWNER | PUBLISHERS),
     ("agents/*/calibration/queue", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents/*/proposals/*/accept", STAFF, OWNER),
+    ("agents/*/comparison agents/*/proposals*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/evaluations*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),

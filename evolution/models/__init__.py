@@ -4,6 +4,7 @@ from evolution.models.findings import Finding, SampledTraffic
 from evolution.models.judging import BlindReview, Diagnosis, LiveScore
 from evolution.models.memory import MemoryExtraction
 from evolution.models.practices import Practice, TrailStudy
+from evolution.models.proposals import ImprovementSchedule, Proposal
 
 __all__ = [
     "BlindReview",
@@ -13,9 +14,11 @@ __all__ = [
     "EvalSettings",
     "Evaluation",
     "Finding",
+    "ImprovementSchedule",
     "LiveScore",
     "MemoryExtraction",
     "Practice",
+    "Proposal",
     "SampledTraffic",
     "TrailStudy",
 ]

@@ -64,6 +64,8 @@ def add_one_of_everything(owner, *, address):
     live = agent.versions.first()
     evaluation = agent.evaluations.create(content=live.content, tiers=["core"], due_at=None)
     evaluation.results.create(case=agent.eval_cases.first())
+    ended = {"standing": "refused", "state": "done", "due_at": None, "max_evaluations": 8}
+    agent.proposals.create(version=live, started_by=run.user, **ended)
     StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
     Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
     AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
@@ -134,6 +136,7 @@ _LABELS = {
     "finding_id": "evolution.finding",
     "case_id": "evolution.evalcase",
     "evaluation_id": "evolution.evaluation",
+    "proposal_id": "evolution.proposal",
     "result_id": "evolution.caseresult",
     "knowledge": "agents.knowledgebinding",
     "skills": "agents.skillbinding",
