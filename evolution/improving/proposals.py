@@ -89,6 +89,7 @@ def start_proposal(agent_id: int, wanted: Improvement, *, actor: Caller) -> Prop
         raise Conflict(_("A search is already under way for this agent."))
     if not draft_still_has(agent, live.snapshot, wanted.skill):
         raise Conflict(_("The draft has its own change to this text. Publish or undo that first."))
+    assert actor.id
     values = dict(wanted) | {"writer": writer}
     proposal = agent.proposals.create(version=live, started_by_id=actor.id, **values)
     _record("started", proposal, actor)
