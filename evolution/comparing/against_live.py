@@ -18,7 +18,8 @@ from evolution.evaluation.callers import caller_for
 from evolution.evaluation.estimates import estimate_for
 from evolution.evaluation.reuse import conditions_of
 from evolution.evaluation.running import start_evaluation
-from evolution.models import CaseResult, EvalCase, Evaluation
+from evolution.judging.scores import score_of
+from evolution.models import CaseResult, EvalCase, EvalSettings, Evaluation
 
 GUARDED_TIERS = (EvalCase.Tier.CORE, EvalCase.Tier.HIDDEN)
 
@@ -26,14 +27,19 @@ GUARDED_TIERS = (EvalCase.Tier.CORE, EvalCase.Tier.HIDDEN)
 def current_results(
     agent: Agent, snapshot: Snapshot, cases: Sequence[EvalCase]
 ) -> dict[int, CaseResult]:
-    """By case, the newest from an evaluation of this very snapshot under today's conditions."""
+    """By case, the newest from an evaluation of this very snapshot under today's conditions.
+
+    One that still lacks its verdict displaces none that has a score. A failure needs no verdict.
+    """
     evaluations = agent.evaluations.filter(digest=snapshot.digest)
     starters = set(evaluations.values_list("started_by", flat=True))
     if not starters or blocking_problems(snapshot):
         return {}
     users = User.objects.in_bulk(starters - {None})
     held = [conditions_of(agent, snapshot, caller_for(agent, users.get(pk))) for pk in starters]
-    by_id, found = {case.pk: case for case in cases}, {}
+    by_id, settings = {case.pk: case for case in cases}, EvalSettings.of(agent)
+    found: dict[int, CaseResult] = {}
+    scored: dict[int, CaseResult] = {}
     keys = {case.pk: {each.key_of(case) for each in held} for case in cases}
     made = Evaluation.results.through.objects.filter(evaluation__in=evaluations)
     for result in CaseResult.objects.filter(pk__in=made.values("caseresult")).order_by("pk"):
@@ -41,7 +47,9 @@ def current_results(
         if has_same_skills and result.key in keys.get(result.case_id, ()):
             result.case = by_id[result.case_id]
             found[result.case_id] = result
-    return found
+            if settings.small_judge_id and score_of(result, settings) is not None:
+                scored[result.case_id] = result
+    return found | scored
 
 
 class Comparison:

@@ -11,7 +11,7 @@ from agents.bundles.sections import Part, Section, register
 from agents.models import Agent
 from agents.snapshot import Snapshot
 from config.core.errors import about
-from evolution.datasets.keeping import Shelf
+from evolution.datasets.keeping import Shelf, protect_core_cases
 from evolution.datasets.lines import read_lines, refuse_if_any, write_lines
 from evolution.models import EvalCase
 
@@ -49,18 +49,22 @@ class Evals(Section):
                 changes.notices.append(about(where, f"{clash} {_('It is left out.')}"))
             else:
                 wanted.setdefault(case.digest, case)
-        new, changed = [], 0
+        new, changed = [], {}
         for digest, case in wanted.items():
             labels = {"tier": case.tier, "skill": case.skill, "intent": case.intent}
-            if digest in stored:
-                changed += visible.filter(pk=stored[digest].pk).exclude(**labels).update(**labels)
-            else:  # A copy, as a preview and the import itself share what was read.
+            if digest not in stored:
+                # A copy, as a preview and the import itself share what was read.
                 new.append(copy(case))
-        gone = [c.pk for c in stored.values() if c.origin == BUNDLE and c.digest not in wanted]
-        agent.eval_cases.filter(pk__in=gone).delete()
+            elif any(getattr(stored[digest], name) != value for name, value in labels.items()):
+                changed[stored[digest]] = labels
+        gone = [c for c in stored.values() if c.origin == BUNDLE and c.digest not in wanted]
+        protect_core_cases(agent, {case.tier for case in (*changed, *gone)}, changes.actor)
+        for case, labels in changed.items():
+            visible.filter(pk=case.pk).update(**labels)
+        agent.eval_cases.filter(pk__in=[case.pk for case in gone]).delete()
         shelf.store(new, actor=changes.actor.username)
         if new or changed or gone:
-            counts = {"new": len(new), "changed": changed, "gone": len(gone)}
+            counts = {"new": len(new), "changed": len(changed), "gone": len(gone)}
             message = _("Cases: %(new)d added, %(changed)d changed, %(gone)d removed")
             changes.made.append(message % counts)
 

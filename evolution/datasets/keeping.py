@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from django.db import transaction
@@ -13,13 +13,14 @@ from pydantic import BaseModel, Field
 
 from agents.models import Agent
 from config.accounts.caller import Caller
+from config.accounts.roles import PUBLISHERS
 from config.core import audit, exact_json
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, about, validate
 from config.core.shapes import Frozen
 from evolution.access import may_read_hidden, require_case_keeper, visible_cases
 from evolution.datasets.lines import Intent, SkillName, refuse_if_any
 from evolution.evaluation.shapes import CaseContent, Check, RecordedCall, Said
-from evolution.models import EvalCase, Finding
+from evolution.models import EvalCase, EvalSettings, Finding
 from sessions.engine.starting import Caption
 
 Tier = EvalCase.Tier
@@ -130,6 +131,19 @@ def case_of(agent: Agent, case_id: int, caller: Caller) -> EvalCase:
     raise NotFound(_("This agent has no such case."))
 
 
+def protect_core_cases(agent: Agent, tiers: Collection[str], actor: Caller) -> None:
+    """`tiers` are those that the cases to be changed or deleted are in now. Hold the Shelf."""
+    guarded = EvalSettings.objects.filter(agent=agent, requires_no_regression=True)
+    if Tier.CORE in tiers and not actor.has_role(PUBLISHERS) and guarded.exists():
+        raise Forbidden(
+            _(
+                "This agent requires no regression, so editing, moving or removing a core case "
+                "also needs the publisher role. Ask a publisher who keeps its cases, or ask any "
+                "publisher to switch the requirement off."
+            )
+        )
+
+
 def revision_of(case: EvalCase) -> str:
     state = exact_json.encode([case.digest, case.tier, case.skill, case.intent])
     return hashlib.sha256(state).hexdigest()[:16]
@@ -148,6 +162,7 @@ def change_case(agent: Agent, case_id: int, change: CaseChange, *, actor: Caller
     _apply(change, case)
     if revision_of(case) == revision:
         return case
+    protect_core_cases(agent, [tier], actor)
     if problem := shelf.clash(case) or (shelf.has(case) and _("An equal case exists.")):
         raise Conflict(problem)
     if case.digest != digest:
@@ -176,6 +191,7 @@ def delete_case(agent: Agent, case_id: int, *, actor: Caller) -> None:
     require_case_keeper(agent, actor)
     Shelf(agent)
     case = case_of(agent, case_id, actor)
+    protect_core_cases(agent, [case.tier], actor)
     Finding.objects.filter(run=case.source_run_id).update(state=Finding.State.DISMISSED)
     agent.eval_cases.filter(pk=case_id).delete()
     details = {"agent": agent.slug, "tier": case.tier}

@@ -1,4 +1,6 @@
 import hashlib
+import re
+import unicodedata
 
 from django.db import models
 from django.utils import timezone
@@ -9,6 +11,13 @@ from config.core import exact_json
 from config.core.fields import ExactJSONField, OutsideTextField
 from evolution.evaluation.shapes import CaseContent
 from sessions.models import Run
+
+
+def _bare(text: str) -> str:
+    """Less capitals, punctuation and spacing. A gap between digits stays: 1.50 is not 150."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    words = "".join(" " if unicodedata.category(c)[0] == "P" else c for c in folded).split()
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
 
 
 class EvalCase(models.Model):
@@ -57,5 +66,5 @@ class EvalCase(models.Model):
         self.data = content.model_dump(exclude_defaults=True)
         self.digest = hashlib.sha256(exact_json.canonical(self.data)).hexdigest()
         said = [*(each.content for each in content.history), content.input]
-        asked = [[text.casefold().split() for text in said], [f.get("id") for f in content.files]]
+        asked = [[_bare(text) for text in said], [f.get("id") for f in content.files]]
         self.request_digest = hashlib.sha256(exact_json.canonical(asked)).hexdigest()
