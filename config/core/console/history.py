@@ -72,13 +72,17 @@ def history_context(row: models.Model, about: Q, page_number: str | None) -> dic
 
 def _line(entry: AuditEntry, row: models.Model) -> Line:
     model, payload = apps.get_model(entry.subject_type), entry.payload
-    verb = entry.action.rpartition(".")[2]
+    noun, _dot, verb = entry.action.rpartition(".")
     if payload is None:
         return Line(entry, _("The details of this change were erased."), [])
     if entry.action in _events:
         return Line(entry, _events[entry.action](payload), [])
-    if verb in _LINKS:
+    if verb in _LINKS and isinstance(payload.get(verb), list):
         return Line(entry, "", [_link_change(entry.action, model, payload)])
+    if verb not in _EDITS or noun != model._meta.model_name:
+        # It only ends like an edit or a link, as "cases.added" on an agent does.
+        name = capfirst(entry.action.replace(".", " ").replace("_", " "))
+        return Line(entry, name, [*_changes(model, payload)])
     is_part = model is not type(row)
     headline = f"{_EDITS[verb]} {model._meta.verbose_name}" if is_part or verb != "changed" else ""
     if is_part:
@@ -101,7 +105,8 @@ def _link_change(action: str, model: Any, payload: dict[str, Any]) -> tuple[str,
 
 def _changes(model: Any, payload: dict[str, Any]) -> Iterator[tuple[str, str]]:
     fields = {field.name: field for field in model._meta.fields}
-    before, after = payload.get("before") or {}, payload.get("after") or {}
+    sides = payload.get("before"), payload.get("after")
+    before, after = (side if isinstance(side, dict) else {} for side in sides)
     for name, value in after.items():
         field = fields.get(name)  # None once a migration has removed it.
         label, new = str(capfirst(field.verbose_name if field else name)), _in_words(field, value)
