@@ -12,8 +12,8 @@ from typing import Any
 import regex
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
+from jsonschema import FormatChecker, validators
 from jsonschema import ValidationError as Mismatch
-from jsonschema import validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -71,7 +71,7 @@ def _objects_in(value: Any) -> Iterator[dict[str, Any]]:
         yield from _objects_in(item)
 
 
-def fitting_json(schema: dict[str, Any], answer: str) -> str:
+def fitting_json(schema: dict[str, Any], answer: str, formats: FormatChecker | None = None) -> str:
     """The answer as bare JSON text, or raise Misfit. It can take a while: use a thread."""
     text = answer.strip()
     if fenced := _FENCED.fullmatch(text):
@@ -83,7 +83,7 @@ def fitting_json(schema: dict[str, Any], answer: str) -> str:
     if exact_json.depth(value) > MAX_ARGUMENT_DEPTH:
         raise Misfit(f"it is nested more than {MAX_ARGUMENT_DEPTH} deep")
     try:
-        errors = list(islice(_timed_validator(schema).iter_errors(value), 5))
+        errors = list(islice(_timed_validator(schema, formats).iter_errors(value), 5))
     except TimeoutError:
         raise Misfit("checking it against the schema takes too long") from None
     except (Unresolvable, RecursionError, AttributeError, regex.error):
@@ -93,7 +93,7 @@ def fitting_json(schema: dict[str, Any], answer: str) -> str:
     return text
 
 
-def _timed_validator(schema: dict[str, Any]) -> Any:
+def _timed_validator(schema: dict[str, Any], formats: FormatChecker | None) -> Any:
     exact, deadline = type(argument_validator(schema)), time.monotonic() + CHECK_SECONDS
 
     def seconds_left() -> float:
@@ -117,4 +117,5 @@ def _timed_validator(schema: dict[str, Any]) -> Any:
     checks = {keyword: timed(check) for keyword, check in exact.VALIDATORS.items()}
     # With `$schema` left in, a reference to the root would go on with the library's own checks.
     bare = {key: value for key, value in schema.items() if key != "$schema"}
-    return validators.extend(exact, checks | {"pattern": pattern})(bare, registry=Registry())
+    extended = validators.extend(exact, checks | {"pattern": pattern})
+    return extended(bare, registry=Registry(), format_checker=formats)

@@ -26,7 +26,7 @@ PER_PAGE = 50
 SOURCES = {
     "live": _("Read live"),
     "recorded": _("Recorded"),
-    "other_arguments": _("Recorded for other arguments"),
+    "other_arguments": _("No recording for these arguments"),
     "not_recorded": _("Not recorded"),
 }
 

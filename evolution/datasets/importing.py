@@ -54,7 +54,10 @@ def read_cases(name: str, data: bytes) -> list[Placed]:
     else:
         # One cannot tell a table of one column by its look.
         file = identify(data, "cases.csv") if file.text else file
-        table = read_isolated("evolution.datasets.sheets.read_table", file, MAX_CASES_PER_FILE + 1)
+        is_named_workbook = name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+        table = read_isolated(
+            "evolution.datasets.sheets.read_table", file, MAX_CASES_PER_FILE + 1, is_named_workbook
+        )
         placed = _read_rows(name, table)
     if not placed:
         raise Invalid(about(name, _("It holds no cases.")))

@@ -35,11 +35,16 @@ class Table(NamedTuple):
     delimiter: str
 
 
-def read_table(file: File, max_rows: int) -> Table:
+def read_table(file: File, max_rows: int, is_named_workbook: bool) -> Table:
     from agents.knowledge.reading.readers import read_sheets  # Slow to import.
 
     sheets = [sheet for sheet in read_sheets(file) if not sheet.is_hidden]
     found = [(sheet, top) for sheet in sheets if (top := _heading_row(sheet)) is not None]
+    if not sheets:
+        raise Unreadable(_("This file holds no sheet. Use CSV, XLSX or JSON Lines (.jsonl)."))
+    if not found and is_named_workbook and file.text:
+        message = _("This is no Excel workbook: it is damaged, or only named so. Save it again.")
+        raise Unreadable(message)
     if not found:
         raise Unreadable(_("No column is headed “input”. Use CSV, XLSX or JSON Lines (.jsonl)."))
     if len(found) > 1:

@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
 from django.urls import path
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, field_validator
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,11 +27,18 @@ from evolution.models import CaseResult, Evaluation
 class EvaluationRequest(Frozen):
     target: Literal["draft", "live"] = "draft"
     tiers: tuple[Literal["core", "extended", "hidden"], ...] = Field(
-        ("core", "extended", "hidden"), min_length=1, max_length=3
+        ("core", "extended", "hidden"), json_schema_extra={"minItems": 1}
     )
     is_judged: StrictBool = True
     may_reuse: StrictBool = True
     budget: ExactNumber | None = None
+
+    @field_validator("tiers")
+    @classmethod
+    def _has_a_tier(cls, tiers: tuple[str, ...]) -> tuple[str, ...]:
+        if not tiers:
+            raise ValueError(_("Choose at least one tier."))
+        return tuple(dict.fromkeys(tiers))
 
 
 class Resumption(Frozen):

@@ -12,6 +12,7 @@ from agents.output_schemas import Misfit, fitting_json
 from agents.rules.sign_off import Mode
 from agents.snapshot import Snapshot
 from config.core import exact_json
+from evolution.evaluation.formats import FORMATS
 from evolution.evaluation.numbers import numbers_in
 from evolution.evaluation.replaying import NOT_RECORDED
 from evolution.evaluation.shapes import CallCheck, Check, NumberCheck
@@ -72,7 +73,7 @@ def _run(check: Check, answer: str, calls: Sequence[ToolCall], tools: Mapping[st
         return _has_number(check.number, answer)
     if check.json_schema is not None:
         try:
-            fitting_json(check.json_schema, answer)
+            fitting_json(check.json_schema, answer, FORMATS)
         except Misfit as misfit:
             return False, str(misfit)
         return True, ""

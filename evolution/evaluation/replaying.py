@@ -3,17 +3,31 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agents.business.calling import own_endpoint
+from agents.live import live_tool
 from agents.tool_requests import send
 from config.accounts.caller import Caller
 from config.core import exact_json
+from config.core.database import in_database
+from config.core.installation import read_live_stamp
+from evolution.evaluation.arguments import are_alike
 from evolution.evaluation.shapes import RecordedCall
 from mcp_servers.calls import Endpoint, Outcome, ToolReply, ToolRequest
 
 NOT_RECORDED = "This is an evaluation, and no result was recorded for this call."
+OTHER_ARGUMENTS = (
+    "This is an evaluation, and there is no recording for these arguments. "
+    "There are recordings for: "
+)
+MAX_LISTED = 20
+
+
+def _input_schema(key: str) -> dict[str, Any]:
+    return live_tool(read_live_stamp(), key).input_schema
 
 
 class LiveReads:
@@ -62,17 +76,24 @@ class Replay:
         else:
             of_tool = [n for n in of_tool if not self._call(n).is_lookup]
         equal = [n for n in of_tool if exact_json.canonical(self._call(n).arguments) == wanted]
-        # The gate must never get the facts of another record.
-        candidates = equal or ([] if is_lookup else [n for n in of_tool if n not in self._used])
-        source = "recorded" if equal else "other_arguments" if candidates else "not_recorded"
+        if of_tool and not equal:
+            schema = await in_database(_input_schema, key)
+            given = request.arguments
+            equal = [n for n in of_tool if are_alike(self._call(n).arguments, given, schema)]
+        source = "recorded" if equal else "other_arguments" if of_tool else "not_recorded"
         self.sources[request.idempotency_key] = source
-        if not candidates:
-            return ToolReply(Outcome.REFUSED, NOT_RECORDED)
-        chosen = next((n for n in candidates if n not in self._used), candidates[-1])
+        if not equal:
+            why = self._what_is_recorded(of_tool) if of_tool and not is_lookup else NOT_RECORDED
+            return ToolReply(Outcome.REFUSED, why)
+        chosen = next((n for n in equal if n not in self._used), equal[-1])
         if not is_lookup:
             self._used.add(chosen)
         call = self._call(chosen)
         return ToolReply(Outcome.SUCCEEDED if call.succeeded else Outcome.REFUSED, call.result)
+
+    def _what_is_recorded(self, numbers: Sequence[int]) -> str:
+        known = list(dict.fromkeys(exact_json.dumps(self._call(n).arguments) for n in numbers))
+        return OTHER_ARGUMENTS + "; ".join(known[:MAX_LISTED]) + "; …" * (len(known) > MAX_LISTED)
 
     def _call(self, number: int) -> RecordedCall:
         return self._recorded[number][1]

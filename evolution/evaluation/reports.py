@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from pydantic import BaseModel, Field
 
 from config.accounts.caller import Caller
-from config.core import audit
+from config.core import audit, exact_json
 from config.core.shapes import ExactNumber
 from evolution.access import visible_cases
 from evolution.judging.calibration import untrusted_judges
@@ -82,6 +82,9 @@ class ShownResult(BaseModel):
     error: str
     checks: list[dict[str, Any]]
     calls: list[dict[str, Any]]
+    unrecorded: list[str] = Field(
+        description="The calls that got an error for want of a recording."
+    )
     verdict: dict[str, Any] | None
     milliseconds: int
     tokens: int
@@ -111,6 +114,14 @@ def shown_evaluation(evaluation: Evaluation) -> ShownEvaluation:
     return ShownEvaluation(**special, **{name: getattr(evaluation, name) for name in plain})
 
 
+def unrecorded_calls(result: CaseResult) -> list[str]:
+    return [
+        f"{call['tool']} {exact_json.dumps(call['arguments'])}"
+        for call in result.calls
+        if call.get("source") in ("other_arguments", "not_recorded")
+    ]
+
+
 class Marking:
     """How the results of one evaluation count."""
 
@@ -136,6 +147,7 @@ class Marking:
             "tier": result.case.tier,
             "input": result.case.data["input"],
             "outcome": self.outcome(result),
+            "unrecorded": unrecorded_calls(result),
             "score": self.score(result),
             "verdict": result.verdict if self.has_judge else None,
         }

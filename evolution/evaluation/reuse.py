@@ -20,6 +20,8 @@ from evolution.models import CaseResult, EvalCase
 
 NOT_SEEN_BY_A_RUN = {"name", "description", "starter_prompts", "requires_review"}
 AT_A_TIME = 500
+MARKING_EDITION = 2
+"""Raise it when checks or replay change their meaning, so that no older result is reused."""
 
 
 def _digest(value: Any) -> str:
@@ -59,7 +61,7 @@ def conditions_of(agent: Agent, snapshot: Snapshot, caller: Caller) -> Condition
     team = list(with_subagents(agent.slug, snapshot))
     live = [_live_part(slug, member, caller, stamp) for slug, member in team]
     skills, *of_subagents = [_skills(member) for _slug, member in team]
-    return Conditions(_digest([own, sorted(skills), of_subagents, live]), skills)
+    return Conditions(_digest([MARKING_EDITION, own, sorted(skills), of_subagents, live]), skills)
 
 
 def with_subagents(slug: str, snapshot: Snapshot) -> Iterator[tuple[str, Snapshot]]:

@@ -111,9 +111,15 @@ def _record(what: str, evaluation: Evaluation, actor: Caller) -> None:
 
 
 def _check_budget(budget: Decimal | None, spent: Decimal) -> None:
-    if budget is not None and not spent < budget <= MAX_BUDGET:
-        message = _("The budget must be above %(spent)s and at most %(most)d.")
-        raise Invalid(message % {"spent": f"{spent:.4f}", "most": MAX_BUDGET}, field="budget")
+    if budget is None or spent < budget <= MAX_BUDGET:
+        return
+    if budget > MAX_BUDGET:
+        message = _("A budget can be at most %s.") % f"{MAX_BUDGET:,}"
+    elif spent:
+        message = _("Set a budget above the %s already spent, or none.") % f"{spent.normalize():f}"
+    else:
+        message = _("Set a budget above zero, or none for no limit.")
+    raise Invalid(message, field="budget")
 
 
 def evaluation_of(agent: Agent, evaluation_id: int, *, lock: bool = False) -> Evaluation:

@@ -127,12 +127,12 @@ def work_through(evaluation: Evaluation) -> None:
     if not is_admitted(evaluation.agent, rounds.caller):
         raise JobFailed(_("%s has no access to this agent.") % rounds.caller.username, final=True)
     try:
-        missing, is_all_judged = _go_through(evaluation, rounds)
+        missing, unjudged = _go_through(evaluation, rounds)
     except _TakenOver:
         raise NotYet from None
     except Problems as problems:
         raise JobFailed(problems.message, final=True) from None
-    if not missing and is_all_judged:
+    if not missing and not unjudged:
         return
     if rounds.halt:
         raise JobFailed("", final=True)
@@ -141,12 +141,19 @@ def work_through(evaluation: Evaluation) -> None:
         raise JobFailed(why_over_budget(rounds), final=True)
     if _worker_is_stopping():
         raise NotYet
+    if not missing:  # Not tried again unasked: a judge's unusable answers cost money too.
+        message = _(
+            "The judge gave no verdict on %(unjudged)d of %(cases)d cases. "
+            "Test its model, then resume to judge only those."
+        )
+        counts = {"unjudged": unjudged, "cases": evaluation.results.count()}
+        raise JobFailed(message % counts, final=True)
     raise JobFailed(_("Cases with no result yet: %d.") % missing + f" {rounds.outage}")
 
 
-def _go_through(evaluation: Evaluation, rounds: _Stored) -> tuple[int, bool]:
-    """How many cases still lack a result, and whether the judge was asked about all the rest."""
-    settings, missing, is_all_judged = EvalSettings.of(evaluation.agent), 0, True
+def _go_through(evaluation: Evaluation, rounds: _Stored) -> tuple[int, int]:
+    """How many cases still lack a result, and how many results lack a verdict."""
+    settings, missing, unjudged = EvalSettings.of(evaluation.agent), 0, 0
     for start in range(0, len(evaluation.case_ids), CASES_PER_ROUND):
         ids = evaluation.case_ids[start : start + CASES_PER_ROUND]
         results = evaluation.results.filter(case__in=ids)
@@ -156,16 +163,16 @@ def _go_through(evaluation: Evaluation, rounds: _Stored) -> tuple[int, bool]:
         lacking = evaluation.agent.eval_cases.filter(pk__in=ids).exclude(results__in=results)
         missing += lacking.count()
         if evaluation.is_judged and settings.small_judge:
-            is_all_judged &= _judge(settings, list(results.select_related("case")), rounds)
-    return missing, is_all_judged
+            _judge(settings, list(results.select_related("case")), rounds)
+            verdicts = results.filter(error="").values_list("verdict", flat=True)
+            unjudged += sum(not is_current(verdict, settings) for verdict in verdicts)
+    return missing, unjudged
 
 
-def _judge(settings: EvalSettings, results: list[CaseResult], rounds: _Stored) -> bool:
+def _judge(settings: EvalSettings, results: list[CaseResult], rounds: _Stored) -> None:
     """Under a budget, the first is judged alone, and then as many as there is room for."""
     each: Decimal | None = None
-    while results:
-        if rounds.should_stop():
-            return all(is_current(each.verdict, settings) or each.error for each in results)
+    while results and not rounds.should_stop():
         count = CASES_AT_ONCE
         if rounds.budget is not None:
             count = min(int((rounds.budget - rounds.spent) / each) + 1, count) if each else 1
@@ -174,4 +181,3 @@ def _judge(settings: EvalSettings, results: list[CaseResult], rounds: _Stored) -
         each = cost / len(some) or each
         rounds.spent += cost
         rounds.note([], cost)
-    return True

@@ -116,3 +116,9 @@ def test_a_bundle_replaces_only_its_own_cases_and_exports_nothing_private(agent,
     write_folder(files, tmp_path, slug="payments")
     (tmp_path / "evals/notes.md").write_text("Not the bundle's")
     assert write_folder(files, tmp_path, slug="payments") == []
+
+
+@pytest.mark.parametrize("data", [b"junk", b"PK\x03\x04cut short"])
+def test_a_corrupt_workbook_is_called_damaged(data):
+    with pytest.raises(Refusal, match="damaged"):
+        read_cases("a.xlsx", data)

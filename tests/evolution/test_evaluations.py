@@ -11,13 +11,15 @@ from agents.drafts import snapshot_draft
 from agents.models import LanguageModel
 from config.core.blobs import store_blob
 from config.core.breakers import live_breakers
-from config.core.errors import Invalid
+from config.core.errors import Invalid, validate
 from config.core.installation import read_live_stamp
 from evolution.evaluation import rounds
+from evolution.evaluation.api import EvaluationRequest
 from evolution.evaluation.lookups import recorded_lookups
 from evolution.evaluation.reports import report_of
 from evolution.evaluation.running import (
     cancel_evaluation,
+    estimate_evaluation,
     evaluate_cases,
     resume_evaluation,
     start_evaluation,
@@ -110,7 +112,9 @@ def test_reads_are_replayed_and_go_live_only_without_recordings(agent):
     calls = [result.calls[0] for result in results(agent)]
 
     assert [c["source"] for c in calls] == ["recorded", "other_arguments", "not_recorded", "live"]
-    assert [c["result"] for c in calls[:2]] == ["recorded", "nine"]
+    assert calls[0]["result"] == "recorded"
+    assert calls[1]["state"] == "failed"
+    assert 'these arguments. There are recordings for: {"account":"9"}' in calls[1]["result"]
     assert calls[2]["state"] == "failed"
     assert calls[3]["result"] == "account 1001 holds 1200.50"
 
@@ -269,7 +273,7 @@ def test_a_spent_budget_stops_it_and_a_larger_one_finishes_it(agent, model):
     assert (report.status, report.done, report.spent) == ("budget_spent", 2, each * 2)
     assert report.estimate > 0
 
-    with pytest.raises(Invalid, match="must be above"):
+    with pytest.raises(Invalid, match="already spent"):
         resume_evaluation(agent, evaluation.pk, budget=each, actor=TRUSTED)
     resume_evaluation(agent, evaluation.pk, budget=each * 6, actor=TRUSTED)
     assert work(evaluation).status == "done"
@@ -369,3 +373,58 @@ def test_a_case_from_a_run_has_its_files(agent, model):
 
     assert of_the_run.passed
     assert of_nobody.error == "A file of this case is gone."
+
+
+def test_a_read_of_the_wrong_account_fails_and_is_reported(agent):
+    recorded = [{"tool": "ledger.balance", "arguments": {"account": 4711}, "result": "80"}]
+    for account in ("4711", "F13"):
+        asking = f'call balance {{"account": "{account}"}}'
+        add_case(agent, asking, {"number": {"value": 80}}, recorded=recorded)
+
+    with pytest.raises(CommandError, match="1 of 2 cases failed"):
+        call_command("run_evals", "payments", stdout=(out := StringIO()))
+
+    assert 'no recording for: ledger.balance {"account":"F13"}' in out.getvalue()
+
+
+def will_judge(model):
+    for _run in range(3):
+        model.will_say('{"remark": "Good", "relevance": 5, "accuracy": 5, "completeness": 5}')
+
+
+def test_a_judges_failure_is_stated_and_can_be_resumed(agent, model):
+    EvalSettings.objects.create(agent=agent, small_judge=agent.model)
+    add_case(agent, "Hello")
+    report = work(evaluation := start(agent))
+    assert report.status == "failed"
+    assert "The judge gave no verdict on 1 of 1 cases" in report.error
+
+    model.requests.clear()
+    will_judge(model)
+    resume_evaluation(agent, evaluation.pk, budget=None, actor=TRUSTED)
+    report = work(evaluation)
+    assert (report.status, report.error, report.totals[0].passed) == ("done", "", 1)
+    assert len(model.requests) == 3
+
+
+def test_the_estimate_follows_measured_usage(agent, model):
+    change(LanguageModel.objects.get(), input_price=100, output_price=100, cached_input_price=100)
+    EvalSettings.objects.create(agent=agent, small_judge=agent.model)
+    add_case(agent, "Hello")
+    model.will_say("Hello to you")
+    will_judge(model)
+    spent = work(start(agent)).spent
+    add_case(agent, "Never run")
+
+    how = {"tiers": ["extended"], "is_judged": True, "may_reuse": False, "actor": TRUSTED}
+    estimate = estimate_evaluation(agent, snapshot=snapshot_draft(agent), **how)
+
+    assert estimate.cost == 2 * spent > 0
+
+
+def test_bad_tiers_and_budgets_are_refused_in_plain_words(agent):
+    add_case(agent, "Hello")
+    with pytest.raises(Invalid, match=r"^Choose at least one tier"):
+        validate(EvaluationRequest, {"tiers": []})
+    with pytest.raises(Invalid, match=r"^Set a budget above zero"):
+        start(agent, budget=Decimal(-1))

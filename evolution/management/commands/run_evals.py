@@ -83,9 +83,13 @@ class Command(TrustedCommand):
     def _report(self, evaluation: Evaluation, viewer: Caller) -> None:
         report, marking = reports.report_of(evaluation), reports.Marking(evaluation)
         visible = reports.visible_results(evaluation, viewer)
-        failures = [result for result in visible if marking.outcome(result) == "failed"]
-        reports.record_reading(evaluation, viewer, failures)
-        for result in failures:
+        notable = [
+            result
+            for result in visible
+            if marking.outcome(result) == "failed" or reports.unrecorded_calls(result)
+        ]
+        reports.record_reading(evaluation, viewer, notable)
+        for result in notable:
             self._describe(marking.shown(result))
         self.stdout.write("")
         for each in report.totals:
@@ -104,15 +108,15 @@ class Command(TrustedCommand):
             raise CommandError(f"The evaluation is not complete. {report.error or report.label}")
         if failed := sum(each.failed for each in report.totals):
             raise CommandError(f"{failed} of {report.cases} cases failed.")
-        if marking.has_judge and (unscored := sum(each.unscored for each in report.totals)):
-            raise CommandError(f"The judge gave no verdict on {unscored} of {report.cases} cases.")
 
     def _describe(self, result: reports.ShownResult) -> None:
-        self.stdout.write(f"\nFAILED case {result.case} ({result.tier}): {_quoted(result.input)}")
+        word = "FAILED" if result.outcome == "failed" else "NOTE on"
+        self.stdout.write(f"\n{word} case {result.case} ({result.tier}): {_quoted(result.input)}")
         lines = [result.error] if result.error else [f"answer: {_quoted(result.answer)}"]
         for check in result.checks:
             if not check["passed"] and not result.error:
                 lines.append(f"expected: {check['check']}. {check['found']}".rstrip())
+        lines += [f"no recording for: {call[:QUOTED_LENGTH]}" for call in result.unrecorded]
         if result.verdict and result.score:
             lines.append(f"score {result.score:.2f}: {result.verdict.get('remark', '')}")
         for line in lines:
