@@ -222,10 +222,9 @@ def test_a_restart_keeps_payments_approvals_and_the_visitors_changes(tmp_path):
 def test_a_providers_key_replaces_the_stand_in_for_as_long_as_it_is_set(tmp_path, model):
     with Demo(tmp_path):
         pass
-    model.will_say("A real answer.")
     real = Demo(tmp_path, OPENAI_API_KEY="test-key", OPENAI_BASE_URL=model.api_base)
     with visiting(real, "requester") as [requester]:
-        assert requester.ask("Hello")["output"] == "A real answer."
+        assert requester.ask("Hello")["output"] == "You said: Hello"
 
     with visiting(Demo(tmp_path), "requester") as [requester]:
         assert "scripted stand-in" in requester.ask("Hello")["output"]
