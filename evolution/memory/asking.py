@@ -11,7 +11,7 @@ from config.core.jobs import JobFailed
 from evolution.memory.statements import Statement
 from sessions.memory.quotes import is_quoted
 from sessions.memory.store import MAX_TEXT_LENGTH, EntryText
-from sessions.middleware.masking import masker_for
+from sessions.middleware.conversation import masker_of_session
 from sessions.models import UserMemory
 
 MAX_FINDINGS = 20
@@ -59,7 +59,7 @@ def find_memories(
     statements: list[Statement],
 ) -> list[tuple[Finding, Statement]]:
     """It waits on the model: hold no transaction."""
-    masker = masker_for(snapshot, session_id)
+    masker = masker_of_session(snapshot, session_id)
     fields = {field.name: field.description for field in snapshot.memory.fields}
     said = dict(enumerate(statements, 1))
     given = {

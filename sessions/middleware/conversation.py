@@ -5,9 +5,11 @@ session.
 """
 
 import asyncio
+import uuid
 
 from django.db.models import Q
 
+from agents.snapshot import Snapshot
 from config.core.database import in_database
 from sessions.engine.active import ActiveRun
 from sessions.files.attaching import files_of
@@ -26,8 +28,20 @@ async def masker_of(run: ActiveRun, *, before_block: int | None = None) -> Maske
     return masker
 
 
+def masker_of_session(snapshot: Snapshot, session_id: uuid.UUID) -> Masker:
+    """The same for a job, which may block."""
+    masker = masker_for(snapshot, session_id)
+    if snapshot.masking:
+        _learn(masker, snapshot.prompt, _blocks_under(session_id))
+    return masker
+
+
 def _blocks_of_conversation(run: ActiveRun, before_block: int | None) -> list[Block]:
     root = Run.objects.get(pk=run.root_id).session_id if run.root_id else run.session_id
+    return _blocks_under(root, before_block)
+
+
+def _blocks_under(root: uuid.UUID, before_block: int | None = None) -> list[Block]:
     below = Run.objects.filter(root__session=root).values_list("session", flat=True)
     blocks = Block.objects.filter(Q(pk__lt=before_block) if before_block else Q())
     return list(blocks.filter(session__in=[root, *below]).order_by("pk").only("text", "data"))

@@ -188,6 +188,17 @@ def test_idle_collection_waits_and_masks(say, model, draft):
     assert statements(model)[0].startswith("My card is [MASKED")
 
 
+def test_a_number_stays_masked_when_its_label_was_in_an_earlier_message(say, model, draft):
+    builders.change(draft, masking=["bank_account"])
+    with_memory(draft)
+    for text in ("My account is 40512377", "I usually pay from 40512377"):
+        say(text)
+        model.will_say(notes())
+        sweep()
+
+    assert statements(model)[0].startswith("I usually pay from [MASKED")
+
+
 def test_memory_is_read_once_and_its_failure_fails_nothing(draft, monkeypatch):
     reads = []
 
