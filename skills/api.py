@@ -108,7 +108,7 @@ def _source(request: Request, name: str) -> SkillSource:
 def skill_list(request: Request) -> Response:
     """Every version of every skill."""
     caller_of(request).require_role(*ROLES)
-    return paginate(request, Skill.objects.with_source(), ordering=["id"], present=_present)
+    return paginate(request, Skill.objects.shown(), ordering=["id"], present=_present)
 
 
 @extend_schema(
@@ -119,7 +119,7 @@ def switch(request: Request, skill_id: int) -> Response:
     """Enable or disable all versions of a skill, at once and for every agent."""
     caller = caller_of(request)
     caller.require_role(*catalogue.SWITCHERS)
-    rows = Skill.objects.with_source().filter(pk=skill_id)
+    rows = Skill.objects.shown().filter(pk=skill_id)
     enabled = parse_body(SkillSwitch, request.body).enabled
     catalogue.set_enabled(_found(rows), enabled=enabled, actor=caller)
     return Response(_present(_found(rows)))

@@ -102,12 +102,19 @@ SkillKey = tuple[str, str, int]
 """Source, name and version."""
 
 
+TRIAL_SOURCE = "proposal:"
+
+
 class SkillQuerySet(models.QuerySet["Skill"]):
     def by_key(self, keys: Iterable[SkillKey]) -> dict[SkillKey, "Skill"]:
         wanted = models.Q(pk__in=[])
         for source, name, version in keys:
             wanted |= models.Q(source__name=source, name=name, version=version)
         return {row.key: row for row in self.with_source().filter(wanted)}
+
+    def shown(self) -> "SkillQuerySet":
+        """Without texts that are on trial, which may quote other people's conversations."""
+        return self.with_source().exclude(source__name__startswith=TRIAL_SOURCE)
 
     def with_source(self) -> "SkillQuerySet":
         return self.select_related("source").defer("source__offers", "source__secret")

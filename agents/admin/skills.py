@@ -33,8 +33,8 @@ class SearchForm(forms.Form):
 
 
 class ChoiceForm(forms.Form):
-    use = forms.ModelChoiceField(Skill.objects.all(), required=False)
-    remove = forms.ModelChoiceField(Skill.objects.all(), required=False)
+    use = forms.ModelChoiceField(Skill.objects.shown(), required=False)
+    remove = forms.ModelChoiceField(Skill.objects.shown(), required=False)
 
 
 @agent_page("skills", "skills", tab=_("Skills"), order=34)

@@ -20,7 +20,7 @@ class SkillById(serializers.PrimaryKeyRelatedField):
 class SkillBindingSerializer(RowSerializer):
     hidden_fields = ("agent",)
 
-    skill = SkillById(queryset=Skill.objects.all(), help_text="The id of one version of a skill.")
+    skill = SkillById(queryset=Skill.objects.shown(), help_text="The id of one version of a skill.")
     key = serializers.CharField(source="skill.__str__", read_only=True)
 
     class Meta:

@@ -24,7 +24,7 @@ from skills.catalogue import write_skill
 from skills.contents import body_of, files_of, skill_text, store_version
 from skills.finding import FoundSkill, find_skills
 from skills.front_matter import SKILL_FILE, split
-from skills.models import Skill, SkillFile, SkillSource
+from skills.models import TRIAL_SOURCE, Skill, SkillFile, SkillSource
 from skills.sources import BUNDLE, WRITTEN
 
 
@@ -72,7 +72,7 @@ def check_text(snapshot: Snapshot, skill: str, text: str) -> None:
 
 
 def _trial_source(proposal: Proposal) -> str:
-    return f"proposal:{proposal.pk}"
+    return f"{TRIAL_SOURCE}{proposal.pk}"
 
 
 @contextmanager

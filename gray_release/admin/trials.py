@@ -23,7 +23,7 @@ AGENTS_PER_PAGE = 50
 
 
 class SubjectForm(forms.Form):
-    skill = forms.ModelChoiceField(Skill.objects.with_source(), required=False)
+    skill = forms.ModelChoiceField(Skill.objects.shown(), required=False)
     server = forms.ModelChoiceField(
         McpServer.objects.order_by("name"),
         label=_("Server to try"),

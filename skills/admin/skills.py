@@ -64,7 +64,7 @@ class SkillAdmin(ReadOnlyAdmin):
     ordering = ("name", "source__name")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
-        rows = Skill.objects.with_source()
+        rows = Skill.objects.shown()
         is_list = getattr(request.resolver_match, "url_name", "") == "skills_skill_changelist"
         return rows.filter(is_latest=True) if is_list else rows
 

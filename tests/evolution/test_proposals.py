@@ -7,6 +7,7 @@ from django.utils import timezone
 from agents.drafts import snapshot_draft
 from agents.skills.binding import bind_skill
 from config.accounts.caller import Caller
+from config.core.console.base import page_of
 from config.core.errors import Conflict, Forbidden, Invalid
 from evolution.evaluation.shapes import CaseContent
 from evolution.improving import schedules
@@ -17,6 +18,7 @@ from evolution.improving.proposals import (
     start_proposal,
 )
 from evolution.improving.reading import read_proposal
+from evolution.improving.texts import on_trial
 from evolution.models import ImprovementSchedule, Proposal
 from skills.catalogue import write_skill
 from skills.contents import body_of
@@ -170,3 +172,18 @@ def test_a_schedule_starts_one_search_and_waits_for_its_decision(agent, owner):
     a_week_later()
     assert "still waiting" in schedules.schedule_of(agent).skipped_because
     assert (agent.proposals.count(), agent.versions.count()) == (1, 1)
+
+
+def test_a_skills_text_on_trial_is_on_no_page(agent, owner, client):
+    text = f"---\nname: invoices\ndescription: About invoices\n---\n{FLAWED}"
+    bind_skill(agent.pk, skill := write_skill(text, actor=owner), actor=owner)
+    proposal = agent.proposals.create(
+        version=builders.publish(agent), skill="invoices", started_by_id=owner.id, max_evaluations=9
+    )
+    client.force_login(builders.person("other", "operators"), "config.accounts.roles.RoleBackend")
+
+    with on_trial(proposal, "A private remark."):
+        pages = [client.get(page_of(each), follow=True) for each in Skill.objects.order_by("pk")]
+
+    assert [page.request["PATH_INFO"] == page_of(skill) for page in pages] == [True, False]
+    assert "A private remark" not in pages[1].text
