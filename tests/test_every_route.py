@@ -117,9 +117,9 @@ API = [
     ("agents/*/eval-settings agents/*/diagnosis", STAFF, OWNER | PUBLISHERS),
     ("agents/*/calibration/queue", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents/*/proposals/*/accept", STAFF, OWNER),
+    ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/comparison agents/*/proposals*", STAFF, OWNER | PUBLISHERS),
     ("agents/*/evaluations*", STAFF, OWNER | PUBLISHERS),
-    ("agents/*/gray*", NOBODY, NOBODY),  # It has no candidate.
     ("agents/*/trials", NOBODY, STAFF),  # The body is checked first.
     ("agents/*/reviews", STAFF, OWNER | PUBLISHERS),
     ("agents/* knowledge-bases/<slug:name>", STAFF, OWNER),

@@ -154,6 +154,7 @@ _LABELS = {
     "skill_id": "skills.skill",
     "run_id": "agent_sessions.run",
     "call_id": "agent_sessions.toolcall",
+    "batch_id": "agent_sessions.toolcall",
     "revision_id": "agents.revision",
     "file_id": "agent_sessions.run",  # Any UUID that is no file of the caller's.
 }
