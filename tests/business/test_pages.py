@@ -144,13 +144,12 @@ def test_rules_and_the_simulator_take_facts_and_batches(operator, integrator, ow
     ]
 
 
-def test_an_operator_sets_it_all_up_in_a_browser(server, agent, api, ledger, open_page, tmp_path):
+def test_an_operator_sets_it_all_up_in_a_browser(server, agent, api, ledger, open_page):
     operator, requester = builders.person("operator", "operators"), api("requester", "germany")
     builders.change(agent, owner=operator)
     page = open_page(server, operator)
 
     def press(name, role="button"):
-        page.screenshot(path=tmp_path / f"{len(list(tmp_path.glob('*.png'))):02}.png")
         page.locator("#content").get_by_role(role, name=name, exact=True).click()
 
     def import_rows(rows):
@@ -194,7 +193,6 @@ def test_an_operator_sets_it_all_up_in_a_browser(server, agent, api, ledger, ope
     page.get_by_label("Acme Prague").check()
     page.get_by_label("Acme GmbH").check()
     expect(page.locator(".cs-sentence")).to_contain_text("is one of “DE01”, “00420”")
-    page.screenshot(path=tmp_path / "rule.png")
 
     assert requester.ask('call pay {"payee": "DE01", "amount": 5}')["status"] == "waiting"
     assert "that you may use" in requester.ask('call pay {"payee": "FR01", "amount": 5}')["output"]

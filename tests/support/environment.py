@@ -1,12 +1,15 @@
 import os
 import shutil
 import socket
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PORTS_IN_A_BLOCK = 250
 
 
 def forget_real_settings():
@@ -16,9 +19,27 @@ def forget_real_settings():
             del os.environ[name]
 
 
+def _own_ports():
+    """Below the range that the system hands out, in blocks that no other test process uses.
+
+    So nothing takes the port of a server while a test has it down.
+    """
+    claims = []
+    for first in range(11_000, 32_000, PORTS_IN_A_BLOCK):
+        with suppress(OSError):
+            claims.append(socket.create_server(("127.0.0.1", first)))
+            yield from range(first + 1, first + PORTS_IN_A_BLOCK)
+
+
+_ports, _ports_lock = _own_ports(), threading.Lock()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    with _ports_lock:
+        for port in _ports:
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                return port
+    raise OSError("No port is left.")
 
 
 def missing(reason):
