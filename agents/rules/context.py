@@ -16,7 +16,8 @@ BATCH_ROWS, BATCH_TOTAL = f"{BATCH}.rows", f"{BATCH}.total"
 
 def with_context(arguments: Any, facts: Mapping[str, Any], batch: Mapping[str, Any] | None) -> Any:
     """A call on its own is a batch of one. No argument can pose as either."""
-    return {**arguments, FACTS: dict(facts), BATCH: batch or batch_figures([arguments])}
+    given = arguments if isinstance(arguments, dict) else {}
+    return {**given, FACTS: dict(facts), BATCH: batch or batch_figures([given])}
 
 
 def batch_figures(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
