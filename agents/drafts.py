@@ -12,6 +12,7 @@ from agents.models import (
     ApprovalRule,
     Cap,
     KnowledgeBinding,
+    PageComponent,
     SkillBinding,
     Subagent,
     ToolBinding,
@@ -36,7 +37,8 @@ def snapshot_drafts(agents: Sequence[Agent]) -> dict[int, Snapshot]:
     caps = _by_agent(Cap.objects.select_related("tool__server"), agents)
     bases = _by_agent(KnowledgeBinding.objects.select_related("base"), agents)
     subagents = _by_agent(Subagent.objects.select_related("published__current_version"), agents)
-    parts = (bindings, rules, caps, skills, bases, subagents)
+    components = _by_agent(PageComponent.objects.all(), agents)
+    parts = (bindings, rules, caps, skills, bases, subagents, components)
     return {one.pk: _snapshot(one, *(rows[one.pk] for rows in parts)) for one in agents}
 
 
@@ -55,6 +57,7 @@ def _snapshot(
     skills: list[SkillBinding],
     bases: list[KnowledgeBinding],
     subagents: list[Subagent],
+    components: list[PageComponent],
 ) -> Snapshot:
     tools = [
         ToolPin(
@@ -94,6 +97,7 @@ def _snapshot(
         plan_mode=agent.plan_mode,
         masking=agent.masking,
         middleware=agent.middleware,
+        page=tuple(row.as_component() for row in sorted(components, key=lambda row: row.position)),
     )
 
 

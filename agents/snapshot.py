@@ -5,6 +5,7 @@ import re
 from typing import Any, Literal
 
 from agents.behaviour import Compaction, Masked, Memory
+from agents.pages.components import Page
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
@@ -107,6 +108,7 @@ class Snapshot(Frozen):
     plan_mode: bool = False
     masking: tuple[Masked, ...] = ()
     middleware: tuple[str, ...] = ()
+    page: Page = ()
 
     @property
     def delegated_tools(self) -> set[str]:

@@ -33,5 +33,6 @@ app.conf.beat_schedule = {
     "summaries": every(2, "sessions.tasks.sweep_summaries"),
     "releases": every(20, "gray_release.tasks.check_releases"),
     "alerts": every(20, "sessions.tasks.watch_for_trouble"),
+    "triggers": every(5, "sessions.tasks.sweep_triggers"),
     "approvals": every(5, "sessions.tasks.sweep_approvals"),
 }

@@ -5,6 +5,7 @@ from sessions.files.uploads import remove_unsent_files
 from sessions.monitoring.watching import watch
 from sessions.outcomes.summaries import summarise_runs
 from sessions.rehearsals import forget_old_rehearsals
+from sessions.triggers.sweeping import sweep
 
 
 @shared_task
@@ -31,3 +32,8 @@ def sweep_summaries() -> None:
 @shared_task
 def watch_for_trouble() -> None:
     watch()
+
+
+@shared_task
+def sweep_triggers() -> None:
+    sweep()

@@ -10,6 +10,7 @@ from agents.models.business import (
     ValueSync,
 )
 from agents.models.code_source import CodeSource
+from agents.models.component import PageComponent
 from agents.models.documents import Document, Edition, Passage, Revision, RevisionTable, VectorBatch
 from agents.models.knowledge import KnowledgeBase, KnowledgeBinding
 from agents.models.language_model import LanguageModel, ModelRedirect
@@ -40,6 +41,7 @@ __all__ = [
     "ObjectGrant",
     "ObjectKind",
     "ObjectValue",
+    "PageComponent",
     "Passage",
     "PinnedSkill",
     "PinnedTool",

@@ -1,1 +1,12 @@
-from sessions.admin import compactions, dashboards, failed_runs, home, playground, register, runs  # noqa: F401
+from sessions.admin import (  # noqa: F401
+    compactions,
+    dashboards,
+    designer,
+    embedding,
+    failed_runs,
+    home,
+    playground,
+    register,
+    runs,
+    triggers,
+)
