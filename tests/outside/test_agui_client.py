@@ -2,15 +2,14 @@
 
 import json
 import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.builders import add_rule, publish
-from tests.support.environment import missing, require_program
+from tests.support.environment import require_program
 from tests.support.fake_model import chunk, ending
+from tests.support.npm import install_packages
 
 ACME = '{"payee":"Acme","amount":100}'
 GLOBEX = '{"payee":"Globex","amount":250.50}'
@@ -68,13 +67,8 @@ class Client:
 
 @pytest.fixture(scope="session")
 def driver(tmp_path_factory):
-    node, npm = require_program("node"), require_program("npm")
-    folder = tmp_path_factory.mktemp("agui_client")
-    shutil.copytree(Path(__file__).parent / "agui_client", folder, dirs_exist_ok=True)
-    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--fetch-retries=1"]
-    done = subprocess.run([npm, "ci", *options], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        missing(f"needs @ag-ui/client, which npm could not install: {done.stderr}")
+    node, folder = require_program("node"), tmp_path_factory.mktemp("agui_client")
+    install_packages("agui_client", folder)
     return [node, folder / "driver.js"]
 
 

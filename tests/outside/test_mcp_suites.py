@@ -4,7 +4,6 @@ Both listen on every interface, so they run only in a network namespace that has
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.environment import ROOT, missing, require_program
+from tests.support.npm import install_packages
 from tests.support.server import child_environment, own_home
 
 FOLDER = Path(__file__).parent / "mcp_suites"
@@ -46,13 +46,7 @@ def packages(tmp_path_factory):
         require_program(program)
     if (tried := isolated("true", env=os.environ)).returncode:
         missing(f"needs a network namespace: {tried.stdout}")
-    folder = tmp_path_factory.mktemp("mcp_suites")
-    shutil.copytree(FOLDER, folder, dirs_exist_ok=True)
-    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--fetch-retries=1"]
-    install = [require_program("npm"), "ci", *options]
-    if (done := subprocess.run(install, cwd=folder, capture_output=True, text=True)).returncode:
-        missing(f"needs the MCP suites, which npm could not install: {done.stderr}")
-    return folder / "node_modules" / "@modelcontextprotocol"
+    return install_packages("mcp_suites", tmp_path_factory.mktemp("npm")) / "@modelcontextprotocol"
 
 
 @pytest.mark.timeout(400)
