@@ -13,6 +13,7 @@ from agents.business.rule_codes import code_problems
 from agents.loosening import implies
 from agents.middleware import available_middleware
 from agents.models import KnowledgeBase, LanguageModel
+from agents.pages.checks import page_problems
 from agents.rules.conditions import ORDERINGS
 from agents.rules.context import argument_behind, rule_schema
 from agents.rules.fields import schema_fields
@@ -39,6 +40,7 @@ def publishing_problems(snapshot: Snapshot, slug: str) -> list[str]:
                 *nesting_problems(snapshot, slug),
                 *skill_problems(snapshot.skills),
                 *reference_problems(snapshot),
+                *page_problems(snapshot),
                 *_rule_problems(snapshot),
                 *_joint_quorum_problems(snapshot),
                 *(problem for check in further_checks for problem in check(snapshot, slug)),

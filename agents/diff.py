@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from agents.behaviour_words import IN_WORDS, MASKED
 from agents.loosening import loosenings
 from agents.models import Agent, KnowledgeBinding
+from agents.pages.words import page_changes
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule, escalation_in_words
 from agents.rules.sign_off import SignOff
@@ -59,6 +60,7 @@ def differences(old: Snapshot, new: Snapshot) -> list[Difference]:
             Difference(_("Sub-agents"), *each, by_words=True)
             for each in subagent_changes(old.subagents, new.subagents)
         ),
+        *(Difference(_("Page"), *each, by_words=True) for each in page_changes(old.page, new.page)),
         *_of_values(_("Wording"), _texts(old), _texts(new), by_words=True),
         *_of_values(_("Settings"), _settings(old), _settings(new)),
     ]
@@ -85,6 +87,7 @@ def _settings(snapshot: Snapshot) -> dict[str, object]:
         "knowledge",
         "skills",
         "subagents",
+        "page",
     }
     plain = {name: value for name, value in snapshot if name not in elsewhere}
     plain |= {name: in_words(plain[name]) for name, in_words in IN_WORDS.items()}

@@ -72,6 +72,12 @@ def schema_fields(schema: dict[str, Any]) -> dict[str, SchemaField]:
     return found
 
 
+def argument_names(schema: dict[str, Any]) -> list[str]:
+    """Of the top level only, those with a dot in them too."""
+    stated = (variant.get("properties") for variant in _variants(schema, schema, set()))
+    return list(dict.fromkeys(name for each in stated if isinstance(each, dict) for name in each))
+
+
 def _children(path: str, node: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     if isinstance(properties := node.get("properties"), dict):
         for name, child in properties.items():
