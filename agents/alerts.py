@@ -12,12 +12,14 @@ from django.utils.translation import gettext as _
 
 from agents.models import Agent, Alert, Webhook
 from config.accounts.caller import Caller
+from config.accounts.language import writing_to
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
 from config.core import audit
 from config.core.errors import Forbidden, Invalid
 from config.core.installation import absolute_url
 from config.core.notifications.outbox import queue_email, queue_webhook
+from config.core.stored_text import translated
 
 logger = logging.getLogger(__name__)
 
@@ -103,9 +105,11 @@ def _tell(alert: Alert) -> None:
     told = Q(is_superuser=True) | Q(groups__name=PUBLISHERS if alert.agent else INTEGRATORS)
     if alert.agent:
         told |= Q(owned_agents=alert.agent) | Q(groups__owned_agents=alert.agent)
-    subject, body = " ".join(alert.title.split()), "\n".join([*alert.evidence, "", link_to(alert)])
-    for address in set(User.objects.filter(told, is_active=True).values_list("email", flat=True)):
-        queue_email(f"alert/{alert.pk}", address, subject=subject, body=body)
+    for person in User.objects.filter(told, is_active=True).distinct():
+        with writing_to(person):
+            subject = " ".join(translated(alert.title).split())
+            body = "\n".join([*map(translated, alert.evidence), "", link_to(alert)])
+        queue_email(f"alert/{alert.pk}", person.email, subject=subject, body=body)
     _tell_webhooks(alert, alert.kind)
 
 

@@ -15,6 +15,7 @@ from agents.rules.caps import CapSpec
 from agents.rules.context import argument_behind
 from agents.rules.fields import changed_fields
 from agents.rules.rule import Rule
+from config.accounts.language import writing_to
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS
 from config.core.installation import absolute_url
@@ -77,12 +78,10 @@ def _tell_owners(server: McpServer, found: Discovery, **_: Any) -> None:
     told = Q(groups__name=INTEGRATORS) | Q(is_superuser=True)
     told |= Q(owned_agents__in=agents) | Q(groups__owned_agents__in=agents)
     link = absolute_url(f"/admin/mcp_servers/mcpserver/{server.pk}/change/")
-    text = render_to_string(
-        "agents/tools_changed.txt", {"server": server, "found": found, "link": link}
-    )
-    subject, _newline, body = text.strip().partition("\n")
+    context = {"server": server, "found": found, "link": link}
     key = f"tools/{uuid.uuid4()}"
-    for address in (
-        User.objects.filter(told, is_active=True).values_list("email", flat=True).distinct()
-    ):
-        queue_email(key, address, subject=subject, body=body.strip())
+    for person in User.objects.filter(told, is_active=True).distinct():
+        with writing_to(person):
+            text = render_to_string("agents/tools_changed.txt", context)
+        subject, _newline, body = text.strip().partition("\n")
+        queue_email(key, person.email, subject=subject, body=body.strip())

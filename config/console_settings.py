@@ -110,6 +110,7 @@ UNFOLD: dict[str, Any] = {
     "SITE_SUBHEADER": _("Console"),
     "SITE_SYMBOL": "signature",
     "SITE_URL": None,
+    "SHOW_LANGUAGES": True,
     "BORDER_RADIUS": "5px",
     "COLORS": {"primary": _INK_BLUE},
     "STYLES": [

@@ -23,8 +23,8 @@ def set_own_password(user: User, password: str) -> None:
 
 
 @transaction.atomic
-def change_own_details(user: User, *, first_name: str, last_name: str, time_zone: str) -> None:
-    details = {"first_name": first_name, "last_name": last_name, "time_zone": time_zone}
+def change_own_details(user: User, **details: str) -> None:
+    """Any of the fields of the profile's form."""
     stored = User.objects.filter(pk=user.pk)
     before = {
         name: was for name, was in stored.values(*details).get().items() if was != details[name]

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
@@ -14,6 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 from config.accounts import tokens
 from config.accounts.caller import Caller
 from config.accounts.forms import DetailsForm, TokenForm
+from config.accounts.language import remember_in_browser
 from config.accounts.models import User
 from config.accounts.profile import change_own_details, has_password, set_own_password
 from config.accounts.profile_sections import sections_for
@@ -33,7 +36,12 @@ def save_details(request: SignedInRequest) -> HttpResponse:
     if not form.is_valid():
         return _page(request, details_form=form)
     change_own_details(request.user, **form.cleaned_data)
-    return _done(request, _("Your details are saved."))
+    language = form.cleaned_data["language"]
+    request.COOKIES.pop(settings.LANGUAGE_COOKIE_NAME, None)
+    with translation.override(language or translation.get_language_from_request(request)):
+        response = _done(request, _("Your details are saved."))
+    remember_in_browser(response, language)
+    return response
 
 
 @signed_in

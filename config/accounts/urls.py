@@ -6,6 +6,7 @@ from config.accounts import profile_views, views
 urlpatterns = [
     path("login/", views.SignInView.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
+    path("language/", views.switch_language, name="set_language"),
     path("link/<str:secret>/", views.open_link),
     path("profile/", profile_views.profile, name="profile"),
     path("profile/details/", profile_views.save_details, name="profile-details"),

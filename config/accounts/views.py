@@ -10,15 +10,18 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
-from config.accounts.forms import SignInForm
+from config.accounts.forms import LanguageForm, SignInForm
+from config.accounts.language import remember_in_browser
 from config.accounts.links import Purpose, find_link, use_link
 from config.accounts.models import SignInLink, User
-from config.accounts.profile import set_own_password
+from config.accounts.profile import change_own_details, set_own_password
 from config.accounts.sign_in import start_page
+from config.core.errors import Invalid
 
 
 class SignInView(LoginView):
@@ -28,8 +31,30 @@ class SignInView(LoginView):
     def get_default_redirect_url(self) -> str:
         return start_page(cast(User, self.request.user))
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        """A language chosen on this page becomes that of a person who has none yet."""
+        person = form.get_user()
+        chosen = LanguageForm({"language": self.request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME)})
+        if not person.language and chosen.is_valid():
+            change_own_details(person, **chosen.cleaned_data)
+        return super().form_valid(form)
 
-def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
+
+@require_POST
+def switch_language(request: HttpRequest) -> HttpResponse:
+    form = LanguageForm(request.POST)
+    if not form.is_valid():
+        raise Invalid(_("Choose one of the languages that are offered."))
+    if isinstance(request.user, User):
+        change_own_details(request.user, **form.cleaned_data)
+    # The console's switch names no page to go back to.
+    wanted = request.POST.get("next") or request.headers.get("Referer", "")
+    response = HttpResponseRedirect(wanted if _is_ours(wanted, request) else "/")
+    remember_in_browser(response, form.cleaned_data["language"])
+    return response
+
+
+def locked_out(request: HttpRequest, *_rest: Any) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     response = render(request, "accounts/locked.html", {"minutes": seconds // 60}, status=429)
     response["Retry-After"] = seconds
@@ -66,5 +91,8 @@ def _choose_password(request: HttpRequest, link: SignInLink) -> HttpResponse:
 def _enter(request: HttpRequest, user: User) -> HttpResponse:
     login(request, user, backend="config.accounts.roles.RoleBackend")
     wanted = request.GET.get("next", "")
-    is_safe = url_has_allowed_host_and_scheme(wanted, request.get_host(), request.is_secure())
-    return HttpResponseRedirect(wanted if is_safe else start_page(user))
+    return HttpResponseRedirect(wanted if _is_ours(wanted, request) else start_page(user))
+
+
+def _is_ours(address: str, request: HttpRequest) -> bool:
+    return url_has_allowed_host_and_scheme(address, request.get_host(), request.is_secure())

@@ -15,6 +15,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from agents.models import Webhook
+from config.accounts.language import writing_to
 from config.accounts.models import User
 from config.core.installation import absolute_url
 from config.core.jobs import NotYet
@@ -96,7 +97,7 @@ def tell_people(notice: BatchNotice) -> None:
     key = f"approval/{notice.pk}"
     link = absolute_url(f"/approvals/batch/{notice.turn}/")
     for person, theirs in _recipients(notice.event, calls).items():
-        with timezone.override(person.time_zone or None):
+        with writing_to(person):
             subject, _newline, body = _email(notice.event, theirs, link).partition("\n")
         queue_email(key, person.email, subject=subject, body=body.strip())
     root = notice.run.root or notice.run

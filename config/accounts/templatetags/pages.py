@@ -9,9 +9,11 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from config.accounts.sign_in import may_open_console
+from config.core.stored_text import translated
 
 register = template.Library()
 register.filter(may_open_console)
+register.filter(translated)
 
 
 @register.simple_tag

@@ -1,0 +1,4 @@
+"""Figures read the same in every language. Django's Chinese formats would not group them."""
+
+THOUSAND_SEPARATOR = ","
+NUMBER_GROUPING = 3
