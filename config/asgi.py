@@ -15,6 +15,7 @@ from config.serving import lifecycle  # noqa: E402
 from config.serving.limits import with_body_limit  # noqa: E402
 from sessions.approvals.inbox.urls import stream_routes as inbox_routes  # noqa: E402
 from sessions.chat.urls import stream_routes as chat_routes  # noqa: E402
+from sessions.embedding.urls import stream_routes as embedding_routes  # noqa: E402
 from sessions.playground.stream import stream_routes as playground_routes  # noqa: E402
 from sessions.protocols.urls import stream_routes as protocol_routes  # noqa: E402
 
@@ -23,6 +24,7 @@ routes: list[Any] = [
     *chat_routes,
     *inbox_routes,
     *playground_routes,
+    *embedding_routes,
     HealthConsumer.at("healthz"),
     re_path("", with_body_limit(django_application)),
 ]
