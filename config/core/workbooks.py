@@ -30,6 +30,10 @@ def pieces_of(cell: Cell) -> list[Cell]:
     return [cell[start : start + length] for start in range(0, len(cell), length)]
 
 
+def width_for(texts: Iterable[str | None]) -> int:
+    return min(60, max(10, *(len(text or "") + 4 for text in texts)))
+
+
 def write_workbook(
     file: IO[bytes], title: str, headings: Sequence[Heading], rows: Iterable[Sequence[Cell]]
 ) -> None:

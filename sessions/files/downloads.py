@@ -21,19 +21,19 @@ ANY_FILE = "application/octet-stream"
 def file_download(file_id: uuid.UUID, caller: Caller) -> StreamingHttpResponse:
     file = own_file(file_id, caller)
     data = read_blob(file.content_id)
-    return _inert(io.BytesIO(data), file.name or "image", image_type(data) or ANY_FILE)
+    return inert_download(io.BytesIO(data), file.name or "image", image_type(data) or ANY_FILE)
 
 
 def result_download(call_id: uuid.UUID, caller: Caller) -> StreamingHttpResponse:
     workbook = TemporaryFile()  # noqa: SIM115  (the response closes it)
     try:
-        return _inert(workbook, write_own_result(call_id, workbook, actor=caller), XLSX)
+        return inert_download(workbook, write_own_result(call_id, workbook, actor=caller), XLSX)
     except BaseException:
         workbook.close()
         raise
 
 
-def _inert(file: IO[bytes], name: str, content_type: str) -> StreamingHttpResponse:
+def inert_download(file: IO[bytes], name: str, content_type: str) -> StreamingHttpResponse:
     response = download(file, name=name, content_type=content_type)
     response["Content-Security-Policy"] = "default-src 'none'; sandbox"
     response["Cache-Control"] = "private, no-store"

@@ -16,7 +16,7 @@ from agents.knowledge.tables.query import QueryResult
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.errors import NotFound
-from config.core.workbooks import Cell, pieces_of, write_workbook
+from config.core.workbooks import Cell, pieces_of, width_for, write_workbook
 from sessions.files.cells import Kind, Row, as_lines, as_text, kinds_of, shortened
 from sessions.models import QueryRows, ToolCall
 
@@ -81,17 +81,13 @@ def write_own_result(call_id: uuid.UUID, file: IO[bytes], *, actor: Caller) -> s
     if stored is None or (table := table_of(stored.call)) is None:
         raise NotFound(_("You have no such result."))
     headings = [
-        (column.name, _width([column.name, *(row[index] for row in table.rows)]))
+        (column.name, width_for([column.name, *(row[index] for row in table.rows)]))
         for index, column in enumerate(table.columns)
     ]
     rows = exact_json.loads(zlib.decompress(stored.content))
     write_workbook(file, "Result", headings, _lines(rows, table.columns))
     ending = f"-first-{table.row_count}-rows" if table.is_cut else ""
     return f"result-{call_id.hex[:8]}{ending}.xlsx"
-
-
-def _width(texts: Row) -> int:
-    return min(60, max(10, *(len(text or "") + 4 for text in texts)))
 
 
 def _lines(rows: list[Row], columns: list[ResultColumn]) -> Iterator[tuple[Cell, ...]]:
