@@ -33,13 +33,11 @@ export async function* follow(url) {
     const close = () => connection.abort();
     // A browser has six connections per host, so a hidden tab gives its own up.
     document.addEventListener("visibilitychange", close, { signal: connection.signal });
-    let watchdog;
-    const expectMore = () => {
-      clearTimeout(watchdog);
-      watchdog = setTimeout(close, SILENCE_MS);
-    };
+    addEventListener("online", close, { signal: connection.signal }); // It may be another network.
+    // By the clock, since a timer stands still while the machine sleeps.
+    let heardAt = Date.now();
+    const watchdog = setInterval(() => Date.now() - heardAt > SILENCE_MS && close(), 1000);
     try {
-      expectMore();
       const response = await fetch(url, { signal: connection.signal, cache: "no-store" });
       if ([401, 404].includes(response.status)) {
         yield { type: "refused" };
@@ -50,13 +48,13 @@ export async function* follow(url) {
       if (response.ok) {
         failures = 0;
         yield { type: "connected" };
-        yield* eventsOf(response, expectMore);
+        yield* eventsOf(response, () => (heardAt = Date.now()));
       }
     } catch (error) {
       // Anything but a broken or closed connection is a fault in this page.
       if (!(error instanceof TypeError || error.name === "AbortError")) throw error;
     } finally {
-      clearTimeout(watchdog);
+      clearInterval(watchdog);
       close();
     }
     if (failures > 0) yield { type: "lost" };
