@@ -10,7 +10,9 @@ from django.utils.translation import gettext as _
 from agents.compiled import compiled_version
 from agents.live import LiveAgent, published_agents
 from agents.llm.stand_in_name import STAND_IN_MODEL
+from agents.pages.components import Page
 from config.accounts.caller import Caller
+from config.accounts.confinement import within_reach
 from config.core.errors import NotFound
 from gray_release.assignment import assign
 from sessions.models import Run, Session
@@ -20,6 +22,7 @@ from sessions.models import Run, Session
 class ChatAgent:
     """An agent in the version that one person gets. Nothing here comes from its draft."""
 
+    id: int
     slug: str
     name: str
     description: str
@@ -27,6 +30,7 @@ class ChatAgent:
     is_stand_in: bool
     has_memory: bool
     stop_reason: str | None
+    page: Page
 
     @classmethod
     def of(cls, agent: LiveAgent, caller: Caller, stamp: uuid.UUID) -> "ChatAgent":
@@ -34,6 +38,7 @@ class ChatAgent:
         assert agent.version
         snapshot = compiled_version(agent.version).snapshot
         return cls(
+            id=agent.id,
             slug=agent.slug,
             name=snapshot.name,
             description=snapshot.description,
@@ -41,6 +46,7 @@ class ChatAgent:
             is_stand_in=snapshot.model.name == STAND_IN_MODEL,
             has_memory=snapshot.memory.enabled,
             stop_reason=agent.stop_reason,
+            page=snapshot.page,
         )
 
 
@@ -63,7 +69,7 @@ def own_conversations(caller: Caller) -> QuerySet[Session]:
     active = runs.filter(status__in=Run.ACTIVE, parent=None).values("status")[:1]
     return (
         Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id, parent=None)
-        .filter(deleted_at=None)
+        .filter(within_reach(), deleted_at=None)
         .annotate(status=Subquery(active))
         .select_related("agent")
         .only("key", "title", "updated_at", "agent__slug")

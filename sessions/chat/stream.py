@@ -8,6 +8,7 @@ from typing import Any
 from django.utils import timezone, translation
 
 from config.accounts.caller import Caller
+from config.accounts.language import language_of
 from config.accounts.middleware import time_zone_of
 from config.accounts.sign_in import request_from_headers
 from config.core import exact_json
@@ -73,7 +74,7 @@ class TurnStream(StreamConsumer):
         request = request_from_headers(self.header(b"cookie"), self.header(b"accept-language"))
         viewer = Caller.of(request.user)
         turn = self.turn_for(viewer)
-        language = translation.get_language_from_request(request)
+        language = language_of(request)
         with translation.override(language), timezone.override(time_zone_of(request)):
             drawn = {
                 part.id: part.html()

@@ -219,6 +219,7 @@ def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
 
 def _answer(block: Block) -> SafeString:
     context = {
+        "block": block,
         "reasoning": (block.data or {}).get("reasoning", ""),
         "html": render_markdown(block.text),
         "is_incomplete": block.kind == Block.Kind.FRAGMENT,

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from sessions.chat import file_views, memory_views, passages, run_views, views
+from sessions.chat import file_views, memory_views, page_views, passages, run_views, views
 from sessions.chat.stream import TurnStream
 
 # Only pages end in a slash, so no agent's slug can clash with the other addresses.
@@ -10,6 +10,11 @@ urlpatterns = [
     path("runs/stop", views.stop, name="chat-stop"),
     path("runs/<uuid:run_id>/continue", run_views.go_on, name="chat-continue"),
     path("runs/<uuid:run_id>/feedback", run_views.feedback, name="chat-feedback"),
+    path(
+        "runs/<uuid:run_id>/answers/<int:block_id>/tables/<int:number>",
+        page_views.table,
+        name="chat-table",
+    ),
     path("files/upload", file_views.upload, name="chat-upload"),
     path("files/samples/<slug:slug>", file_views.sample, name="chat-sample"),
     path("files/<uuid:file_id>", file_views.content, name="chat-file"),
@@ -26,6 +31,7 @@ urlpatterns = [
     path(
         "<slug:slug>/memory/<int:entry_id>/forget", memory_views.forget, name="chat-memory-forget"
     ),
+    path("<slug:slug>/<uuid:session_id>/last", page_views.last_turn, name="chat-last-turn"),
     path("<slug:slug>/<uuid:session_id>/delete", views.delete, name="chat-delete"),
     path("<slug:slug>/<uuid:session_id>/", views.conversation, name="chat-conversation"),
     path("<slug:slug>/<uuid:session_id>/messages", views.send, name="chat-send"),

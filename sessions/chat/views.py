@@ -120,7 +120,6 @@ def earlier_turns(
 @signed_in
 @require_POST
 def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = None) -> HttpResponse:
-    caller, stamp = present_caller(request.user.pk)
     if len(request.POST.get("text", "")) > MAX_MESSAGE_LENGTH:
         limit = f"{MAX_MESSAGE_LENGTH:,}"
         raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
@@ -128,9 +127,26 @@ def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = Non
     given = validate(
         _MessageWithFiles if files else _Message, {**request.POST.dict(), "files": files}
     )
+    return start_turn(
+        request, slug, session_id, text=given.text, message_id=given.message_id, files=given.files
+    )
+
+
+def start_turn(
+    request: SignedInRequest,
+    slug: str,
+    session_id: uuid.UUID | None,
+    *,
+    text: str,
+    message_id: str,
+    files: tuple[uuid.UUID, ...] = (),
+    from_page: dict[str, Any] | None = None,
+) -> HttpResponse:
+    """Answers with the turn or, for a new conversation, with the way to its page."""
+    caller, stamp = present_caller(request.user.pk)
     # A new conversation is keyed by its first message, so sending that twice starts only one.
-    key = own_conversation(slug, session_id, caller).key if session_id else given.message_id
-    message = NewMessage(given.text, key, given.message_id, files=given.files)
+    key = own_conversation(slug, session_id, caller).key if session_id else message_id
+    message = NewMessage(text, key, message_id, files=files, from_page=from_page)
     run = own_run(start_run(slug, message, caller=caller, stamp=stamp).run_id, caller)
     headers = version_headers(Started.of(run))
     if session_id is None:

@@ -87,6 +87,10 @@ class NewMessage:
     output_schema: dict[str, Any] | None = None
     traceparent: str = ""
     """The request's header, as it came."""
+    from_page: dict[str, Any] | None = None
+    """The `form` or `button` that it came from, and any `call` that is the run's first step."""
+    kept: dict[str, Any] | None = None
+    """Data from the block of the message whose place it takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,8 +209,8 @@ def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]
         raise _NotNew
     earlier = session_blocks(session.pk) if run.lease and session.pk != unused_id else []
     attached = attach_files(message.files, session.pk, run.user_id) if message.files else {}
-    attached["output_schema"] = message.output_schema
-    data = {name: value for name, value in attached.items() if value} or None
+    attached |= {"output_schema": message.output_schema, "page": message.from_page}
+    data = {name: value for name, value in attached.items() if value} or message.kept or None
     block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text, data)
     return [*earlier, block]
 

@@ -10,6 +10,7 @@ from django.urls import reverse
 from pydantic import BaseModel, Field, StrictBool
 
 from agents.knowledge.search import Citation
+from agents.pages.filled import FilledForm
 from agents.snapshot import SUBAGENT_PREFIX
 from config.accounts.caller import Caller
 from config.core import exact_json
@@ -35,11 +36,15 @@ class ImageInput(Frozen):
 
 
 class RunInput(Frozen):
-    message: Caption = Field(description="It may be empty only beside a file or an image.")
+    message: Caption = Field(
+        "", description="It may be empty only beside a file, an image, a form or a button."
+    )
     files: tuple[uuid.UUID, ...] = Field(
         (), max_length=MAX_FILES_PER_MESSAGE, description="The ids of your uploads."
     )
     images: tuple[ImageInput, ...] = Field((), max_length=MAX_IMAGES_PER_MESSAGE)
+    form: FilledForm | None = Field(None, description="A form of the agent's page, filled in.")
+    button: str | None = Field(None, description="The name of a button of the agent's page.")
     output_schema: OutputSchema | None = Field(None, description="A JSON Schema for the answer.")
     session: Key | None = Field(None, description="Your key for the conversation. Default: new.")
     wait: StrictBool = Field(True, description="Answer when the run ends or waits on a person.")
