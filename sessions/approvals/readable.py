@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
@@ -16,9 +17,7 @@ _SUSPECT = re.compile(r"(?P<spaces>^ +|(?<! ) +$| {2,})|[^ -~]", re.MULTILINE)
 
 def readable(value: object) -> SafeString:
     if isinstance(value, dict) and value:
-        pairs = ((readable(key), readable(item)) for key, item in value.items())
-        rows = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", pairs)
-        return format_html('<dl class="values">{}</dl>', rows)
+        return readable_pairs((readable(key), item) for key, item in value.items())
     if isinstance(value, list) and value:
         rows = format_html_join("", "<li>{}</li>", ((readable(item),) for item in value))
         return format_html('<ol class="values">{}</ol>', rows)
@@ -29,6 +28,12 @@ def readable(value: object) -> SafeString:
         return format_html('<span class="literal">{}</span>', names[type(value)])
     kind = "literal" if value is None or isinstance(value, bool) else "number"
     return format_html('<span class="{}">{}</span>', kind, exact_json.dumps(value))
+
+
+def readable_pairs(pairs: Iterable[tuple[SafeString, object]]) -> SafeString:
+    shown = ((heading, readable(value)) for heading, value in pairs)
+    rows = format_html_join("", "<div><dt>{}</dt><dd>{}</dd></div>", shown)
+    return format_html('<dl class="values">{}</dl>', rows)
 
 
 def _with_nothing_hidden(text: str) -> SafeString:
