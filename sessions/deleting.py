@@ -16,7 +16,6 @@ from django.utils.translation import gettext as _
 from agents.models import AgentVersion
 from config.accounts.caller import Caller
 from config.core import audit
-from config.core.errors import NotFound
 from sessions.approvals.transitions import is_on_record
 from sessions.engine.starting import SessionBusy
 from sessions.files.attaching import files_in
@@ -34,6 +33,7 @@ from sessions.models import (
     TraceStep,
     UserFile,
 )
+from sessions.organising import lock_own_session
 
 IDS_PER_QUERY = 500
 
@@ -44,10 +44,7 @@ session_emptied = Signal()
 @transaction.atomic
 def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
     """One's own, with its sub-agents' sessions. Its key is then free for a new conversation."""
-    own = Session.objects.filter(user=actor.id, parent=None, rehearsal=False, deleted_at=None)
-    session = own.select_for_update(no_key=True).filter(pk=session_id).first()
-    if session is None:
-        raise NotFound(_("You have no such session with this agent."))
+    session = lock_own_session(session_id, actor)
     runs = Run.objects.filter(Q(session=session) | Q(root__in=session.runs.values("pk")))
     rows = list(
         runs.select_for_update(no_key=True).order_by("started_at").only("session", "status")

@@ -56,7 +56,7 @@ def case_from(run: Run, topic: Topic, *, tier: str, origin: str) -> EvalCase | N
     asked = run.blocks.filter(kind=Block.Kind.USER).order_by("pk").first()
     if asked is None:
         return None
-    so_far = Block.objects.filter(session=run.session_id, pk__lte=asked.pk).order_by("pk")
+    so_far = run.conversation_so_far().filter(pk__lte=asked.pk).order_by("pk")
     said = so_far.filter(kind__in=[Block.Kind.USER, Block.Kind.ASSISTANT], pk__lt=asked.pk)
     latest = said.exclude(text="").reverse().values_list("kind", "text")[:MAX_KEPT]
     notes = files_in(so_far.filter(kind=Block.Kind.USER).values_list("data", flat=True))

@@ -103,7 +103,7 @@ def transcript_of_run(run: Run) -> Transcript | None:
     if asked is None or run.session.deleted_at:
         return None
     kinds = [Block.Kind.USER, Block.Kind.ASSISTANT]
-    said = Block.objects.filter(session=run.session_id, kind__in=kinds).exclude(text="")
+    said = run.conversation_so_far().filter(kind__in=kinds).exclude(text="")
     latest = said.order_by("-pk").values_list("kind", "text")
     answer = latest.filter(run=run, kind=Block.Kind.ASSISTANT).first()
     earlier = reversed(list(latest.filter(pk__lt=asked.pk)[:MAX_EARLIER]))

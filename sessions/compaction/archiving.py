@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from config.core.database import in_database
-from sessions.compaction.carrying import carried_over
+from sessions.compaction.carrying import MAX_BYTES_OF_WRITES, carried_over
 from sessions.compaction.cuts import begun_request
 from sessions.compaction.sizes import BYTES_PER_TOKEN
 from sessions.compaction.summarising import summarise, window_of
@@ -15,7 +15,6 @@ from sessions.engine.blocks import append_block, shown_in_full, summary_of
 from sessions.engine.events import StoredBlock
 from sessions.models import Block, CompactTask, Session
 
-MAX_BYTES_OF_WRITES = 12_000
 ARCHIVED_AT_ONCE = 5000
 
 
@@ -44,8 +43,8 @@ def store_summary(run: ActiveRun, cut: int, text: str) -> None:
     if session is None or session.deleted_at or stored != (earlier.id if earlier else None):
         return
     old = before_cut(run.blocks, cut)
-    if not live.filter(pk=old[-1].id).exists():
-        return  # The conversation was deleted, and its row stays only for the record of its writes.
+    if not {block.id for block in old}.issubset(live.values_list("pk", flat=True)):
+        return  # The user has replaced some of them meanwhile.
     covered = {block.id for block in old}.union(earlier.data["folded"] if earlier else ())
     request = begun_request(shown_in_full(run.blocks), cut)
     staying = [

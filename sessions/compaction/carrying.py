@@ -22,6 +22,7 @@ from sessions.files.result_tables import EARLIER_TABLES, result_tables_in
 from sessions.models import Block, Run, ToolCall, UserFile
 
 MAX_WRITES = 50
+MAX_BYTES_OF_WRITES = 12_000
 MAX_RESULTS = 30
 MAX_IMAGES = 3
 MAX_PROVIDER_IDS = 100
@@ -36,8 +37,10 @@ def carried_over(
         call for block in old if block.kind == Block.Kind.ASSISTANT for call in calls_of(block)
     ]
     notes = [block.data for block in old if block.data]
-    writes = _writes(session_id, earlier.get("writes", []), [call["id"] for call in calls])
-    lines = _newest_that_fit([_describe(call) for call in writes[-MAX_WRITES:]], room_for_writes)
+    # Those of the last summary, and of turns that were replaced.
+    listed = [call_id for note in notes for call_id in note.get("writes", ())]
+    writes = _writes(session_id, listed, [call["id"] for call in calls])
+    lines = listed_writes(writes, room_for_writes)
     unlisted = len(writes) - len(lines)
     long_results = [n["call"] for n in notes if "call" in n and LONG_RESULT in n.get("marks", ())]
     skills = [
@@ -56,6 +59,11 @@ def carried_over(
         "unlisted_writes": earlier.get("unlisted_writes", 0) + unlisted,
     }
     return {**data, "record": "\n".join(_record(data, lines))}
+
+
+def listed_writes(writes: Sequence[ToolCall], room: int) -> list[str]:
+    """A line for each of the newest that fit."""
+    return _newest_that_fit([_describe(call) for call in writes[-MAX_WRITES:]], room)
 
 
 def _newest(values: list[str]) -> list[str]:

@@ -10,9 +10,11 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models import Agent, AgentVersion
 from config.core.fields import ExactJSONField, OutsideTextField
+from config.core.jobs import Job
 from gray_release.models import Release
 
 MAX_KEY_LENGTH = 200
+MAX_TITLE_LENGTH = 100
 
 
 def protect_unless_rehearsal(collector: Any, field: Any, rows: Any, using: str) -> None:
@@ -36,7 +38,10 @@ class Session(models.Model):
     )
     """Set if it is a sub-agent's. Its messages are then a model's, not the user's."""
     rehearsal = models.BooleanField(default=False)
-    title = models.CharField(max_length=100)
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
+    is_renamed = models.BooleanField(default=False)
+    """Its user chose the title, so no model does."""
+    is_pinned = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     deleted_at = models.DateTimeField(null=True)
@@ -98,6 +103,9 @@ class Run(models.Model):
     """Writes are simulated and nothing waits for a person."""
     message_id = models.CharField(max_length=MAX_KEY_LENGTH)
     idempotency_key = models.CharField(max_length=MAX_KEY_LENGTH, blank=True)
+    replaced_by = models.UUIDField(null=True)
+    """The id of the run that now stands in its place, after the user regenerated or edited."""
+    replaced_at = models.DateTimeField(null=True)
 
     status = models.CharField(max_length=12, choices=Status, default=Status.RUNNING)
     error = OutsideTextField(blank=True)
@@ -151,6 +159,11 @@ class Run(models.Model):
         """It has not ended, and no process works on it until something wakes it."""
         return self.status in self.ACTIVE and self.stopped_at is not None
 
+    def conversation_so_far(self) -> "models.QuerySet[Block]":
+        """Its session's blocks, without those of runs that were replaced before it began."""
+        stood = Q(run__replaced_at=None) | Q(run__replaced_at__gt=self.started_at)
+        return Block.objects.filter(stood, session=self.session_id)
+
     @property
     def version_number(self) -> int:
         """0 for a draft."""
@@ -188,6 +201,8 @@ class Block(models.Model):
         """The provider refused this run's content. Later requests carry this text instead."""
         SUMMARY = "summary"
         """Stands for older blocks, in what the model is sent. People see those blocks instead."""
+        REPLACED = "replaced"
+        """The user took this run back, and those after it. It tells the model of their writes."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="blocks")
     run = models.ForeignKey(Run, models.CASCADE, related_name="blocks")
@@ -199,7 +214,7 @@ class Block(models.Model):
     and the `echo` that its `origin` wants back. Of a result or a correction: `call` and `state`."""
     created_at = models.DateTimeField(default=timezone.now)
     archived_by = models.BigIntegerField(null=True)
-    """The id of the summary that took its place."""
+    """The id of the summary, or of the `replaced` block, that took its place."""
 
     class Meta:
         db_table = "ac_agent_block"
@@ -212,6 +227,25 @@ class Block(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} block {self.pk}"
+
+
+class TitleTask(Job):
+    """A conversation that is to be named after its first run."""
+
+    RETRY_WAITS_SECONDS = (60,)
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"title after run {self.pk}"
+
+    def perform(self) -> None:
+        from sessions.titles import give_title  # It imports the models.
+
+        give_title(self.pk)
 
 
 class TraceStep(models.Model):

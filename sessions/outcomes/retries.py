@@ -1,4 +1,4 @@
-"""A user who sends the same request again at once was not served by the first answer."""
+"""A user who sends the same request again at once, or regenerates, was not served by the answer."""
 
 import uuid
 from collections.abc import Sequence
@@ -14,18 +14,21 @@ SHORTEST_REQUEST_BYTES = 20
 
 def retried_runs(runs: Sequence[Run]) -> set[uuid.UUID]:
     """Among these runs, and those just before them in their sessions."""
-    asked = Block.objects.filter(
+    blocks = Block.objects.filter(
         session__in={run.session_id for run in runs},
-        kind=Block.Kind.USER,
+        kind__in=[Block.Kind.USER, Block.Kind.REPLACED],
         created_at__gte=min(run.started_at for run in runs) - WITHIN,
-    )
-    pairs = pairwise(asked.order_by("session", "pk"))
-    return {first.run_id for first, second in pairs if _repeats(second, first)}
+    ).order_by("session", "pk")
+    notes = [block for block in blocks if block.kind == Block.Kind.REPLACED]
+    # A note parts two messages: an edit mends the user's own words, and says nothing of the answer.
+    repeated = {first.run_id for first, second in pairwise(blocks) if _repeats(second, first)}
+    return repeated | {note.run_id for note in notes if note.data["regenerated"]}
 
 
 def _repeats(second: Block, first: Block) -> bool:
     return (
-        (second.session_id, second.data) == (first.session_id, first.data)
+        second.kind == first.kind == Block.Kind.USER
+        and (second.session_id, second.data) == (first.session_id, first.data)
         and second.created_at - first.created_at < WITHIN
         and len(second.text.encode()) > SHORTEST_REQUEST_BYTES
         and second.text.casefold().split() == first.text.casefold().split()

@@ -6,6 +6,9 @@ Replies that a test has queued come first. After those, the last user message pi
                        results: "The tool said: …"
     anything else      "You said: …"
 
+A request for a conversation's title comes from a job, at no fixed moment. So it is kept apart, in
+`title_requests`, and is answered with `title`: by default nothing, which leaves the first words.
+
 Like a real provider, it answers 400 to a history that is not well formed.
 """
 
@@ -20,6 +23,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from agents.llm import titles
 from tests.support.threaded_server import ThreadedServer
 
 DONE = b"data: [DONE]\n\n"
@@ -76,6 +80,7 @@ class FakeModel(ThreadedServer):
         self.requests = []
         self.bodies = []
         self.headers = []
+        self.title, self.title_requests = "", []
         self._replies = deque()
 
     def application(self):
@@ -110,6 +115,9 @@ class FakeModel(ThreadedServer):
 
     async def _complete(self, request):
         body = await request.json()
+        if titles.OPENING in str(body.get("messages", ())[:1]):
+            self.title_requests.append(body)
+            return Response(chunk(content=self.title) + ending(), media_type="text/event-stream")
         self.requests.append(body)
         self.bodies.append(await request.body())
         self.headers.append({**request.headers, ":path": str(request.url)})
