@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from agents.live import LiveTool, live_tool
 from agents.models import Agent, PinnedTool
+from agents.pages.components import ApprovalLayout
 from agents.rules.caps import CapSpec
 from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
@@ -97,7 +98,33 @@ def loosenings(old: Snapshot | None, new: Snapshot, agent: Agent | None = None) 
         for sentence in _of_what_binds_subagents(key, earlier, new, effects):
             if sentence not in found:
                 found.append(_("For sub-agents: %s") % sentence)
+    found += _new_labels(old, new)
     return [*found, *(sentence for _key, sentence in _through_subagents(old, new, effects))]
+
+
+def _new_labels(old: Snapshot | None, new: Snapshot) -> Iterator[str]:
+    """Approvers sign what they read. Only order, and the tool's own words, cannot mislead."""
+    before = _layouts(old) if old else {}
+    for was, now in _replacements(old, new) if old else ():
+        if was.key in before and was.input_schema == now.input_schema:
+            before.setdefault(now.key, before[was.key])
+    for tool, layout in _layouts(new).items():
+        earlier = before.get(tool)
+        if layout.title not in ("", earlier and earlier.title):
+            yield _("Approvers will see %(tool)s titled “%(title)s”.") % dict(layout)
+        for argument in layout.arguments:
+            is_own_name = argument.label.casefold() in ("", *_spellings(argument.name))
+            if not is_own_name and argument not in (earlier.arguments if earlier else ()):
+                message = _("Approvers will see “%(name)s” of %(tool)s labelled “%(label)s”.")
+                yield message % {"tool": tool, **dict(argument)}
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return name.casefold(), name.casefold().replace("_", " ")
+
+
+def _layouts(snapshot: Snapshot) -> dict[str, ApprovalLayout]:
+    return {each.tool: each for each in snapshot.page if isinstance(each, ApprovalLayout)}
 
 
 def _replacements(old: Snapshot, new: Snapshot) -> list[tuple[ToolPin, ToolPin]]:

@@ -13,6 +13,7 @@ from agents.bundles.shapes import PLAIN_DRAFT_KEYS, AgentFile, ModelEntry, ToolE
 from agents.drafts import snapshot_draft
 from agents.knowledge.bundles import import_knowledge_bindings
 from agents.models import Agent, AgentVersion, Subagent
+from agents.pages.editing import set_components
 from agents.publishing import DraftChanged, lock_agent, numbered_version
 from agents.skills.bundling import set_skills
 from agents.skills.pins import pinned_rows
@@ -57,6 +58,7 @@ def restore_version(
         import_knowledge_bindings(agent, list(snapshot.knowledge), bundle.place, changes)
         set_skills(agent, pinned_rows(snapshot.skills).values(), changes)
         set_subagents(agent, snapshot.subagents, changes)
+        set_components(agent, snapshot.page)
     audit.record("agent.restored", agent, actor=actor.username, details={"version": number})
     return agent
 

@@ -96,12 +96,19 @@ class ServerTrial:
             else pin.model_copy(update={"tools": tuple(sorted(keys.get(k, k) for k in pin.tools))})
             for pin in live.subagents
         )
+        page = tuple(
+            each.model_copy(update={"tool": keys[tool]})
+            if (tool := getattr(each, "tool", "")) in keys
+            else each
+            for each in live.page
+        )
         return _with_tools(
             live,
             [new.get(pin.key, pin) for pin in live.tools],
             approval_rules=carried(live.approval_rules),
             caps=carried(live.caps),
             subagents=subagents,
+            page=page,
         )
 
 

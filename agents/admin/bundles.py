@@ -19,6 +19,7 @@ from agents.bundles.files import MAX_BUNDLE_MB, MB, read_archive, write_archive
 from agents.bundles.importing import Imported, import_bundle
 from agents.bundles.reading import read_bundle
 from agents.models import Agent
+from agents.pages.words import page_in_words
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS, OPERATORS, PUBLISHERS
 from config.core.console.base import page_of, render_page
@@ -109,8 +110,12 @@ def import_page(request: HttpRequest) -> HttpResponse:
 
 def _changed_texts(imported: Imported) -> list[tuple[Any, list[tuple[str, str]]]]:
     texts = []
-    for name, label in (("prompt", _("Instructions")), ("standing_notes", _("Standing notes"))):
-        old, new = (getattr(each, name, "") for each in (imported.before, imported.after))
+    drafts = imported.before, imported.after
+    for label, (old, new) in (
+        (_("Instructions"), [draft.prompt if draft else "" for draft in drafts]),
+        (_("Standing notes"), [draft.standing_notes if draft else "" for draft in drafts]),
+        (_("Page"), [page_in_words(draft.page) if draft else "" for draft in drafts]),
+    ):
         if old != new:
             texts.append((label, _marked_lines(old.splitlines(), new.splitlines())))
     return texts

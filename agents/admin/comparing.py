@@ -32,4 +32,5 @@ def _shown(difference: Difference) -> dict[str, str]:
     else:
         values = map(spell_out_invisible, (before, after))
         kind, body = badge(_("Changed")), format_html("<del>{}</del> → <ins>{}</ins>", *values)
-    return {"section": difference.section, "label": difference.label, "kind": kind, "body": body}
+    label = spell_out_invisible(difference.label)
+    return {"section": difference.section, "label": label, "kind": kind, "body": body}

@@ -12,6 +12,7 @@ from agents.compiled import compile_snapshot
 from agents.gate import without_rules
 from agents.live import live_tool
 from agents.models import Agent
+from agents.pages.words import heading, in_words
 from agents.snapshot import Snapshot
 from agents.subagents.pins import pin_in_words
 from config.core.installation import read_live_stamp
@@ -57,9 +58,13 @@ def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
         "subagents": [
             (pin.name, spell_out_invisible(pin_in_words(pin))) for pin in snapshot.subagents
         ],
+        "components": [
+            (spell_out_invisible(heading(each)), spell_out_invisible(in_words(each)))
+            for each in snapshot.page
+        ],
         "behaviour": {
-            name: spell_out_invisible(in_words(getattr(snapshot, name)))
-            for name, in_words in IN_WORDS.items()
+            name: spell_out_invisible(worded(getattr(snapshot, name)))
+            for name, worded in IN_WORDS.items()
         },
         "tool_rows": [
             (pin, effect_badge(tool), without_rules(pinned[pin.key], tool).demand.phrase())

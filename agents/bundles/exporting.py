@@ -9,6 +9,7 @@ from agents.behaviour import Behaviour
 from agents.bundles.connector_files import EXPORTED_FILE, exported_query, exported_requests
 from agents.bundles.draft import audience_of
 from agents.bundles.files import Files, as_bytes
+from agents.bundles.page import exported_page
 from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.reading import NOTES, PROMPT, SETTINGS
 from agents.bundles.sections import SECTIONS
@@ -71,6 +72,7 @@ def _settings(agent: Agent, snapshot: Snapshot, servers: list[dict[str, Any]]) -
         mcp_servers=servers or None,
         approval_rules=[_rule(rule) for rule in snapshot.approval_rules] or None,
         caps=[cap.model_dump(exclude_defaults=True) for cap in snapshot.caps] or None,
+        page=exported_page(snapshot.page) or None,
     )
 
 

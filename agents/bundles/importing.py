@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents.bundles import catalogue, draft
 from agents.bundles.changes import Changes
 from agents.bundles.facts import import_facts
+from agents.bundles.page import import_page, place_page_problems
 from agents.bundles.reading import Bundle
 from agents.checks import quorum_problems, rule_problems
 from agents.drafts import snapshot_draft
@@ -19,6 +20,7 @@ from agents.models import (
     ApprovalRule,
     Cap,
     LanguageModel,
+    PageComponent,
     ReviewRequest,
     Subagent,
     ToolBinding,
@@ -150,10 +152,13 @@ def _write(
     tools |= delegated_tools(agent)
     draft.import_rules(agent, bundle, tools, changes)
     draft.import_caps(agent, bundle, tools, changes)
+    import_page(agent, bundle.settings.page, changes)
     for tool, entry, place in stated:
         if entry.facts is not None:
             import_facts(tool, entry.facts, place / "facts", unread, changes)
     _check_tool_names(bundle, tools, unread, changes)
+    if bundle.settings.page and not (unread or changes.problems):
+        place_page_problems(agent, bundle.place, changes, publish=publish)
     if publish:
         _place_publishing_problems(bundle, wanted, tools, changes)
 
@@ -166,7 +171,7 @@ def _lock_rows(bundle: Bundle) -> None:
     for rows in (
         Agent.objects.filter(slug=slug),
         *(model.objects.filter(agent__slug=slug) for model in (ToolBinding, ApprovalRule, Cap)),
-        Subagent.objects.filter(agent__slug=slug),
+        *(model.objects.filter(agent__slug=slug) for model in (Subagent, PageComponent)),
         LanguageModel.objects.filter(name=bundle.settings.model.name),
         McpServer.objects.filter(name__in=servers),
         FactLookup.objects.filter(tool__server__name__in=servers),

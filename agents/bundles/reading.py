@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from agents.bundles.connector_files import OwnTools, read_own_tools
 from agents.bundles.files import MAX_BUNDLE_MB, MB, Files, as_text, bundle_too_large
+from agents.bundles.page import as_written
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_json, read_yaml
 from agents.bundles.sections import SECTIONS, Part, Section
@@ -121,8 +122,12 @@ def _shaped(files: Files, name: str, read: _Reader, shape: type[Shape]) -> tuple
     except pydantic.ValidationError as error:
         # A value that was misread is bound not to fit either, and one message is enough.
         misread = tuple(problems[:MAX_PROBLEMS])
-        for fault in error.errors()[:MAX_PROBLEMS]:
-            place = reduce(truediv, fault["loc"], top)
+        faults = error.errors()[:MAX_PROBLEMS]
+        above = {fault["loc"][:depth] for fault in faults for depth in range(len(fault["loc"]))}
+        for fault in faults:
+            if fault["type"] == "too_short" and fault["loc"] in above:
+                continue  # Pydantic counts only the items that fit.
+            place = reduce(truediv, as_written(fault["loc"]), top)
             where = place.says("")
             if not any(problem.startswith(where) for problem in misread):
                 problems.append(place.says(_in_plain_words(fault)))
@@ -134,7 +139,11 @@ def _shaped(files: Files, name: str, read: _Reader, shape: type[Shape]) -> tuple
 def _in_plain_words(fault: Any) -> str:
     """Never the value itself: it may be a secret that was pasted in the wrong place."""
     keys = _("Write keys and values here, such as {key: value}.")
+    kinds = _("Give it a kind: text, starters, form, card, approval or button.")
     return {
+        "union_tag_not_found": kinds,
+        "union_tag_invalid": kinds,
+        "model_attributes_type": keys,
         "extra_forbidden": _("There is no such key."),
         "missing": _("This key is needed."),
         "string_type": _("Write text here. Put a number in quotes."),

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
 from agents.behaviour import Compaction, Masking, Memory, MiddlewareNames
+from agents.bundles.page import WrittenPage
 from agents.models import Agent, LanguageModel
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
@@ -195,6 +196,7 @@ class AgentFile(Frozen):
     mcp_servers: tuple[ServerEntry, ...] = Field((), max_length=MAX_SERVERS)
     approval_rules: tuple[Rule, ...] = ()
     caps: tuple[CapSpec, ...] = ()
+    page: WrittenPage = ()
 
 
 class ListedServer(Frozen):

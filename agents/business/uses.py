@@ -13,9 +13,12 @@ from agents.models import (
     AgentVersion,
     Declaration,
     ObjectKind,
+    PageComponent,
     ReviewRequest,
     ValueSource,
 )
+from agents.pages.checks import kinds_asked_for
+from agents.uses import releases_that
 from config.core.console.uses import describes_use_by, finds_uses_of
 
 
@@ -54,3 +57,13 @@ def _instructions_naming(kind: ObjectKind) -> Iterator[str]:
         for row in as_text.filter(text__contains=text):
             if kind.name in kinds_named(own_words(row.snapshot)):
                 yield words % row
+
+
+@finds_uses_of(ObjectKind)
+def _forms_asking_for(kind: ObjectKind) -> Iterator[str]:
+    rows = PageComponent.objects.alias(text=Cast("settings", TextField())).select_related("agent")
+    for row in rows.filter(text__contains=kind.name):
+        if kind.name in kinds_asked_for((row.as_component(),)):
+            parts = {"form": row.name, "agent": row.agent.slug}
+            yield _("The form “%(form)s” in the draft of %(agent)s") % parts
+    yield from releases_that(lambda each: kind.name in kinds_asked_for(each.page), kind.name)

@@ -62,6 +62,32 @@ class Books:
         ]
         return {**self._summary(bill), "lines": lines}
 
+    def trace(self, number: str, tolerance: Decimal) -> Record:
+        """All of a charge that is not on the rate card is a difference."""
+        bill = _bill(number)
+        rates = RATE_CARDS[bill.supplier]
+        agreed = [line.quantity * Decimal(rates.get(line.charge, "0.00")) for line in bill.lines]
+        supported = sum(agreed, Decimal(0))
+        excess = bill.total - supported
+        lines = [
+            {
+                "charge": line.charge,
+                "quantity": line.quantity,
+                "billed_rate": str(line.rate),
+                "agreed_rate": rates.get(line.charge),
+                **_compared(line.amount, amount),
+            }
+            for line, amount in zip(bill.lines, agreed, strict=True)
+        ]
+        return {
+            "bill": bill.number,
+            "supplier": bill.supplier,
+            "currency": CURRENCY,
+            "verdict": "above" if excess > tolerance else "tolerated" if excess else "agrees",
+            **_compared(bill.total, supported),
+            "lines": lines,
+        }
+
     def payments(self) -> list[Record]:
         with self._database() as database:
             return [_receipt(row) for row in database.execute("SELECT * FROM payment ORDER BY id")]
@@ -122,6 +148,10 @@ class Books:
             "outstanding": str(outstanding),
             "status": "unresolved" if outstanding < 0 else "open" if outstanding else closed,
         }
+
+
+def _compared(billed: Decimal, agreed: Decimal) -> Record:
+    return {"billed": str(billed), "agreed": str(agreed), "difference": str(billed - agreed)}
 
 
 def _receipt(row: sqlite3.Row) -> Record:

@@ -64,6 +64,12 @@ def ledger_application(
         with verified_caller(ctx):
             return exact_json.dumps(books.rate_card(supplier))
 
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    async def trace_bill(bill: BillNumber, ctx: Context, tolerance: Amount = "0") -> dict[str, Any]:
+        """Compare each line of a bill with the rate card. A difference may be tolerated."""
+        with verified_caller(ctx):
+            return books.trace(bill, Decimal(tolerance))
+
     @reads
     async def list_payments(ctx: Context) -> str:
         """Every payment, with who asked for it and who approved it."""

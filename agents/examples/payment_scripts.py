@@ -1,5 +1,7 @@
 """How the stand-in plays the Payment approval agent."""
 
+from decimal import Decimal
+
 from agents.examples.books import Record
 from agents.examples.scripting import (
     SEARCH_KNOWLEDGE,
@@ -61,8 +63,8 @@ def quote_policy() -> Script:
     return "I found nothing about that in the documents."
 
 
-def pay(supplier: str, number: str | None = None) -> Script:
-    """One bill, or all of the supplier's open ones."""
+def pay(supplier: str, number: str | None = None, amount: Decimal | None = None) -> Script:
+    """One bill or an `amount` of it, or all of the supplier's open ones."""
     opening = f"First I'll check the bills from {supplier}."
     [bills] = yield from read(opening, ("list_bills", {"supplier": supplier}))
     if credits_owed := with_status(bills, "unresolved"):
@@ -72,8 +74,14 @@ def pay(supplier: str, number: str | None = None) -> Script:
             f"Once they are set off, we owe {euros(total(bills, 'outstanding'))}.",
         )
     due = [bill for bill in with_status(bills, "open") if number in (None, bill["bill"])]
+    if number and number not in (bill["bill"] for bill in bills):
+        return f"{supplier} has no bill {as_plain_text(number)}."
     if not due:
         return f"There is nothing to pay: the ledger shows {number or 'every bill'} as paid."
+    if amount:
+        if amount > (outstanding := total(due, "outstanding")):
+            return f"**I have not proposed a payment.** Only {euros(outstanding)} is outstanding."
+        due = [due[0] | {"outstanding": f"{amount:f}"}]
     return (yield from propose_payments(supplier, due))
 
 

@@ -15,6 +15,7 @@ from config.core import exact_json
 SEARCH_KNOWLEDGE = "search_knowledge"
 QUERY_TABLES = "query_tables"
 FOR_EACH_ROW = "call_for_each_row"
+PAYMENT_FORM = "form_payment"
 
 Call = tuple[str, dict[str, Any]]
 """A tool of the ledger or the platform, and its arguments."""

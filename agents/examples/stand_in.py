@@ -20,11 +20,13 @@ from agents.examples.case_scripts import pay_urgently, record_refund
 from agents.examples.company import HARBOUR, MERIDIAN, NORTHSEA, SWIFT
 from agents.examples.ledger import LEDGER
 from agents.examples.memory_scripts import EXTRACTION, FORGET, REMEMBER, extraction, memory_script
+from agents.examples.page_scripts import after_a_button, ask_how_much, page_script
 from agents.examples.payment_run_scripts import pay_month_end_list
 from agents.examples.payment_scripts import list_open_bills, list_payments, pay, quote_policy
 from agents.examples.reconciling_scripts import reconcile_parcels
 from agents.examples.scripting import (
     FOR_EACH_ROW,
+    PAYMENT_FORM,
     QUERY_TABLES,
     SEARCH_KNOWLEDGE,
     ReadFailed,
@@ -53,6 +55,7 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     "Which bills are waiting to be paid?": (list_open_bills, {"list_bills"}),
     f"Pay the small bill B-1001 from {HARBOUR}": (partial(pay, HARBOUR, "B-1001"), _PAYING),
     f"Pay the large bill B-1003 from {NORTHSEA}": (partial(pay, NORTHSEA, "B-1003"), _PAYING),
+    "Pay part of the bill B-1002": (partial(ask_how_much, "B-1002"), {"get_bill", PAYMENT_FORM}),
     f"Pay all open bills from {SWIFT}": (partial(pay, SWIFT), _PAYING),
     f"Pay the bill B-1008 from {MERIDIAN}": (partial(pay, MERIDIAN, "B-1008"), _PAYING),
     f"Pay {MERIDIAN} today: B-1008 is urgent": (
@@ -66,7 +69,7 @@ SCRIPTS: dict[str, tuple[Callable[[], Script], set[str]]] = {
     "Pay the attached month-end list": (pay_month_end_list, {FOR_EACH_ROW, "pay_invoice"}),
     "What have we paid so far?": (list_payments, {"list_payments"}),
     "Who must sign a large payment?": (quote_policy, {SEARCH_KNOWLEDGE}),
-    "Why is the bill B-1004 higher than expected?": (partial(trace_bill, "B-1004"), _TRACING),
+    "Why is the bill B-1004 higher than expected?": (partial(trace_bill, "B-1004"), {"trace_bill"}),
     "Check all open bills against their rate cards": (check_open_bills, {"list_bills", *_TRACING}),
     "Draft a letter that disputes the bill B-1004": (
         partial(draft_dispute, "B-1004"),
@@ -125,11 +128,14 @@ def next_step(request: ChatRequest) -> Step:
     for prompt, script in scripts.items():
         if _words(prompt) == _words(asked):
             return _play(script(), results)
-    return Step(_introduction(list(scripts)))
+    so_far = [message.content or "" for message in request.messages if message.role == "tool"]
+    if following := page_script(asked, offered, so_far):
+        return _play(following, results)
+    return Step(after_a_button(results[0]) if results else _introduction(list(scripts)))
 
 
 def _offered_name(tool: str) -> str:
-    if tool in (REMEMBER, FORGET):
+    if tool in (REMEMBER, FORGET, PAYMENT_FORM):
         return tool
     return (
         tool

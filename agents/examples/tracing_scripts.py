@@ -27,31 +27,27 @@ def _bill_excess(bill: Record, card: Record) -> Decimal:
     return sum((_excess(line, card) for line in bill["lines"]), Decimal(0))
 
 
-def trace_bill(number: str) -> Script:
-    [bill] = yield from read(f"I'll read {number} first.", ("get_bill", {"bill": number}))
-    supplier = bill["supplier"]
-    [card] = yield from read(
-        f"Now the rates that we agreed with {supplier}.", ("get_rate_card", {"supplier": supplier})
-    )
-    rows = (
-        [
-            line["charge"],
-            line["quantity"],
-            euros(line["rate"]),
-            euros(card["rates"][line["charge"]]) if line["charge"] in card["rates"] else "none",
-            euros(_excess(line, card)),
-        ]
-        for line in bill["lines"]
-    )
-    excess = _bill_excess(bill, card)
-    verdict = f"is **{euros(excess)}** above" if excess else "agrees with"
-    supported = euros(Decimal(bill["total"]) - excess)
+def trace_bill(number: str, tolerance: Decimal | None = None) -> Script:
+    """The page's cards show the lines, so the answer does not retell them."""
+    arguments = {"bill": number} | ({"tolerance": f"{tolerance:f}"} if tolerance else {})
+    opening = f"I'll compare {as_plain_text(number)} with the rate card."
+    [trace] = yield from read(opening, ("trace_bill", arguments))
+    subject = f"{trace['bill']} from {trace['supplier']}"
+    if trace["verdict"] == "agrees":
+        return f"{subject} agrees with the rate card."
     return paragraphs(
-        f"{number} from {supplier} {verdict} the rate card.",
-        table(["Charge", "Quantity:", "Billed rate:", "Agreed rate:", "Difference:"], rows),
-        f"Of the {euros(bill['total'])} billed, the card supports {supported}.",
-        f"Ask {supplier} for a corrected bill or a credit note." if excess else "",
+        f"{subject} is **{euros(trace['difference'])}** above the rate card.",
+        "\n".join(_deviation(line) for line in trace["lines"] if Decimal(line["difference"])),
+        f"Ask {trace['supplier']} for a corrected bill or a credit note."
+        if trace["verdict"] == "above"
+        else "That is within your tolerance.",
     )
+
+
+def _deviation(line: Record) -> str:
+    rate = line["agreed_rate"]
+    agreed = f"where we agreed {euros(rate)}" if rate else "which we never agreed"
+    return f"- {line['charge']}: {euros(line['billed_rate'])}, {agreed}."
 
 
 def check_open_bills() -> Script:
@@ -94,6 +90,8 @@ def draft_dispute(number: str) -> Script:
     [bill] = yield from read(f"I'll read {number}.", ("get_bill", {"bill": number}))
     supplier = bill["supplier"]
     [card] = yield from read("Now the agreed rates.", ("get_rate_card", {"supplier": supplier}))
+    if not _bill_excess(bill, card):
+        return f"{number} agrees with the rate card, so there is nothing to dispute."
     wording = (READ_SKILL_FILE, {**skill, "path": "references/letter.md"})
     [letter] = yield Step("The skill has our wording.", [wording])
     if "{excess}" not in letter:

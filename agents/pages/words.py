@@ -42,6 +42,10 @@ def in_words(component: Component) -> str:
     return "\n".join(filter(None, [_("%(area)s, as %(name)s.") % parts, *_lines(component)]))
 
 
+def page_in_words(page: Page) -> str:
+    return "\n\n".join(f"{heading(component)}\n{in_words(component)}" for component in page)
+
+
 def page_changes(old: Page, new: Page) -> Iterator[tuple[str, str | None, str | None]]:
     """What each difference is about, and what that was and is."""
     before, after = ({component.name: component for component in page} for page in (old, new))
@@ -96,7 +100,7 @@ def _lines(component: Component) -> Iterator[str]:
         yield _said(_("Title: %s"), component.title)
     match component:
         case Text():
-            yield component.text
+            yield _said(_("Text: %s"), component.text)
         case Form():
             yield _said(_("Description: %s"), component.description)
             yield from map(_field, component.fields)
@@ -170,7 +174,7 @@ def _button(button: Button) -> Iterator[str]:
     yield _("Label: %s") % button.label
     if button.area == "conversation":
         yield _("Under the card %s") % button.card
-    call = {"tool": button.tool, "arguments": exact_json.canonical(button.arguments).decode()}
+    call = {"tool": button.tool, "arguments": exact_json.dumps(button.arguments)}
     yield {
         "prompt": _("Sends the prompt: %s") % button.prompt,
         "form": _("Opens the form %s") % button.form,

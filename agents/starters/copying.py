@@ -29,6 +29,7 @@ def copy_agent(original_id: int, *, name: str, slug: str, actor: Caller) -> Agen
             original.knowledge_bindings,
             original.skill_bindings,
             original.subagents,
+            original.components,
             original.scopes,
         )
         for row in (row for rows in parts for row in rows.all()):

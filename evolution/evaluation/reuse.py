@@ -11,6 +11,7 @@ from agents.compiled import compile_snapshot
 from agents.live import live_agent, live_tool
 from agents.llm.routes import live_route
 from agents.models import Agent, AgentVersion, KnowledgeBase, ObjectKind
+from agents.pages.components import Form
 from agents.skills.pins import pinned_rows
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
@@ -57,7 +58,10 @@ class Conditions:
 
 def conditions_of(agent: Agent, snapshot: Snapshot, caller: Caller) -> Conditions:
     stamp = read_live_stamp()
-    own = snapshot.model_dump(exclude={"skills", *NOT_SEEN_BY_A_RUN})
+    own = snapshot.model_dump(exclude={"skills", "page", *NOT_SEEN_BY_A_RUN})
+    # Of the page, the model meets only the forms that it may ask for.
+    if forms := [each for each in snapshot.page if isinstance(each, Form) and each.agent_may_ask]:
+        own["forms"] = [form.model_dump(exclude={"area"}) for form in forms]
     team = list(with_subagents(agent.slug, snapshot))
     live = [_live_part(slug, member, caller, stamp) for slug, member in team]
     skills, *of_subagents = [_skills(member) for _slug, member in team]

@@ -18,6 +18,7 @@ from tests.support.server import Server, manage, own_home
 
 SMALL = "Pay the small bill B-1001 from Harbour Haulage"
 LARGE = "Pay the large bill B-1003 from Northsea Lines"
+PART = "Pay part of the bill B-1002"
 SEVERAL = "Pay all open bills from Swift Air Cargo"
 MONTH_END = "Pay the attached month-end list"
 URGENT = "Pay Meridian Rail today: B-1008 is urgent"
@@ -98,7 +99,7 @@ def test_these_tests_cover_every_starter_prompt():
         *READING,
         ("payments", MEMORY),
         *(("payments", prompt) for prompt in (URGENT, REFUND)),  # In tests/long_work.
-        *(("payments", prompt) for prompt in (SMALL, LARGE, SEVERAL, MONTH_END, PAID)),
+        *(("payments", prompt) for prompt in (SMALL, LARGE, PART, SEVERAL, MONTH_END, PAID)),
     }
 
 
@@ -159,6 +160,36 @@ def test_the_requester_confirms_a_small_payment(company):
     assert "**€1,284.50** paid to Harbour Haulage" in requester.finished(run)["output"]
     assert "| B-1001 | €1,284.50 | requester |" in requester.ask(PAID)["output"]
     assert "nothing to pay" in requester.ask(SMALL, session=run["session"])["output"]
+
+
+def test_the_stand_in_follows_the_form_and_the_buttons_of_cost_tracing(company):
+    def send(session=None, **action):
+        body = action | ({"session": session} if session else {})
+        return company[1].post("/agents/cost-tracing/runs", json=body).raise_for_status().json()
+
+    def trace(**values):
+        return send(form={"name": "trace", "values": values})
+
+    assert "agrees with the rate card" in trace(bill="B-1003")["output"]
+    traced = trace(bill="B-1004", tolerance="1230.00")
+    assert "within your tolerance" in traced["output"]
+    assert "€1,230.00" in send(traced["session"], button="dispute")["output"]
+    assert "lists **10**" in send(button="all_bills")["output"]
+
+
+def test_a_part_of_a_bill_is_paid_through_the_form_that_the_agent_asks_for(company):
+    requester = company[1]
+    asked = requester.ask(PART)
+    assert "send the form" in asked["output"]
+
+    values = {"supplier": "Harbour Haulage", "bill": "B-1002", "amount": "1000.50"}
+    body = {"session": asked["session"], "form": {"name": "payment", "values": values}}
+    run = requester.post("/agents/payments/runs", json=body).raise_for_status().json()
+    [approval] = run["approvals"]
+    assert approval["arguments"] == values
+    requester.approve(approval)
+
+    assert "**€1,000.50** paid to Harbour Haulage" in requester.finished(run)["output"]
 
 
 def test_a_large_payment_takes_two_of_treasury(company):

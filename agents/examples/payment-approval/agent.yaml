@@ -7,6 +7,7 @@ starter_prompts:
   - Which bills are waiting to be paid?
   - Pay the small bill B-1001 from Harbour Haulage
   - Pay the large bill B-1003 from Northsea Lines
+  - Pay part of the bill B-1002
   - Pay all open bills from Swift Air Cargo
   - Pay the bill B-1008 from Meridian Rail
   - "Pay Meridian Rail today: B-1008 is urgent"
@@ -64,3 +65,27 @@ approval_rules:
     reason: The ledger shows this invoice as paid.
 caps:
   - {tool: ledger.pay_bill, field: amount, per_day: 250000}
+page:
+  - kind: approval
+    name: bill_payment
+    title: Pay a carrier's bill
+    tool: ledger.pay_bill
+    arguments:
+      - {name: supplier, label: Pay to}
+      - {name: amount, label: Amount in euros}
+      - {name: bill, label: For the bill}
+  - kind: form
+    name: payment
+    area: conversation
+    title: Pay a bill
+    description: In full or in part. Nothing is paid before it is signed.
+    prompt: Pay this bill.
+    submit_label: Propose the payment
+    fields:
+      - name: supplier
+        label: Supplier
+        type: choice
+        required: true
+        choices: [Harbour Haulage, Northsea Lines, Swift Air Cargo, Meridian Rail]
+      - {name: bill, label: Bill, required: true, maximum: 20, help: Such as B-1002.}
+      - {name: amount, label: Amount, type: money, currency: EUR, required: true, minimum: 0.01, maximum: 250000}
