@@ -27,6 +27,7 @@ urlpatterns = [
     path("api/v1/", include("mcp_servers.connectors.sql.api")),
     path("api/v1/", include("skills.api")),
     path("api/v1/", include("sessions.protocols.urls")),
+    path("api/v1/", include("sessions.pages.api")),
     path("api/v1/", include("sessions.triggers.api")),
     path("api/v1/", include("evolution.comparing.api")),
     path("api/v1/", include("evolution.datasets.api")),

@@ -69,13 +69,11 @@ def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
 
 
 def _as_subagent(run: ActiveRun) -> Snapshot:
-    """Its messages are not the user's, so it has no memory. What its parents mask stays masked."""
+    """It talks to no user, so it has no memory and no page. What its parents mask stays masked."""
     snapshot = run.agent.snapshot
-    masking = {
-        kind for each in (snapshot, *map(snapshot_of, run.ancestors)) for kind in each.masking
-    }
-    changes: dict[str, Any] = {"memory": Memory(), "masking": tuple(sorted(masking))}
     above = [*map(snapshot_of, reversed(run.ancestors)), snapshot]
+    masking = {kind for each in above for kind in each.masking}
+    changes: dict[str, Any] = {"memory": Memory(), "page": (), "masking": tuple(sorted(masking))}
     changes["middleware"] = tuple(dict.fromkeys(name for s in above for name in s.middleware))
     if run.subagent:
         pin = next(pin for pin in snapshot.subagents if pin.name == run.subagent)

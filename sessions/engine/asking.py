@@ -104,10 +104,10 @@ async def _ask_through_hooks(
     return adopt_reply(answer, reply), trace
 
 
-def trace_of_hook(run: ActiveRun) -> TraceStep:
-    """For a step that a hook answered in the model's place."""
+def trace_without_model(run: ActiveRun, taken_by: str) -> TraceStep:
+    """For a step that a hook or a button took in the model's place."""
     trace = _trace(run, run.model, timezone.now(), Answer(usage=Usage(0, 0)), succeeded=True)
-    trace.name, trace.details = "middleware", dict(run.notes)
+    trace.name, trace.details = taken_by, dict(run.notes)
     return trace
 
 

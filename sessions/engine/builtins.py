@@ -16,6 +16,7 @@ from jsonschema.protocols import Validator
 
 from agents.arguments import BadArguments, argument_validator
 from agents.compiled import CompiledAgent
+from agents.pages.components import Form
 from agents.snapshot import Snapshot, SubagentPin
 from config.accounts.caller import Caller
 from config.core import exact_json
@@ -23,6 +24,7 @@ from config.core.database import DatabaseDown
 from sessions.engine.active import ActiveRun
 from sessions.engine.events import StoredBlock
 from sessions.models import ToolCall
+from sessions.pages import asking
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +90,22 @@ def register(tool: BuiltinTool) -> None:
 def offered_builtins(snapshot: Snapshot, blocks: list[StoredBlock]) -> dict[str, BuiltinTool]:
     marks = {mark for block in blocks if block.data for mark in block.data.get("marks", ())}
     offered = {name: tool for name, tool in _tools.items() if tool.is_offered(snapshot, marks)}
+    offered |= {name: _form_tool(form) for name, form in asking.forms_to_ask(snapshot.page).items()}
     return offered | {pin.offered_as: _as_tool(pin) for pin in snapshot.subagents}
+
+
+@lru_cache(maxsize=512)
+def _form_tool(form: Form) -> BuiltinTool:
+    async def show(_call: BuiltinCall) -> BuiltinResult:
+        return BuiltinResult(asking.SHOWN, subject=form.name)
+
+    return BuiltinTool(
+        name=asking.tool_name(form),
+        description=asking.description_of(form),
+        parameters=asking.parameters_of(form),
+        is_offered=lambda _snapshot, _marks: True,
+        run=show,
+    )
 
 
 @lru_cache(maxsize=512)
@@ -114,7 +131,8 @@ def tools_to_offer(agent: CompiledAgent, blocks: list[StoredBlock]) -> msgspec.R
 
 async def run_builtin(call: BuiltinCall) -> BuiltinResult:
     """A fault in one of these is the call's, not the run's."""
-    tool = _tools[call.row.tool]
+    name = call.row.tool
+    tool = _tools.get(name) or _form_tool(asking.forms_to_ask(call.run.agent.snapshot.page)[name])
     assert tool.run
     try:
         async with asyncio.timeout(tool.timeout_seconds):

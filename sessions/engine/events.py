@@ -30,6 +30,8 @@ class BlockAdded:
     """An answer's block comes after all of its Words."""
 
     block: StoredBlock
+    shown: tuple[dict[str, Any], ...] = ()
+    """The forms, cards and buttons that go with a result, for a follower that looks them up."""
 
 
 @dataclass(slots=True)

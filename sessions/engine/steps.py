@@ -12,15 +12,16 @@ from django.utils.translation import gettext as _
 from agents.arguments import argument_validator
 from agents.behaviour import Masked
 from agents.code import middleware as api
-from agents.llm.assembly import AT_TOKEN_LIMIT, WHOLE, Answer
+from agents.llm.assembly import AT_TOKEN_LIMIT, WHOLE, Answer, ProposedCall
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.wire import ModelRequest
 from agents.output_schemas import Misfit, fitting_json
+from config.core import exact_json
 from config.core.database import in_database
 from sessions.engine import feed, leases
 from sessions.engine.activating import refresh_route, route_is_stale
 from sessions.engine.active import ActiveRun, RunFailure
-from sessions.engine.asking import ask_route, failure_of, insert_trace_step, trace_of_hook
+from sessions.engine.asking import ask_route, failure_of, insert_trace_step, trace_without_model
 from sessions.engine.blocks import append_block
 from sessions.engine.builtins import offered_builtins, tools_to_offer
 from sessions.engine.context import build_messages
@@ -68,6 +69,8 @@ async def take_step(run: ActiveRun, given: api.Reply | None = None) -> Step:
     schema = (asked.data and asked.data.get("output_schema")) or snapshot.output_schema
     if given:
         step = _step_of_hook(run, given)
+    elif call := _call_of_button(asked, run.blocks):
+        step = _step_of_button(run, call)
     else:
         step = await (_step_through_hooks if run.chain else _usable_step)(run, schema)
     if not schema or step.answer.calls:
@@ -97,7 +100,23 @@ def _this_attempt(blocks: list[StoredBlock]) -> tuple[StoredBlock, list[str]]:
 def _step_of_hook(run: ActiveRun, reply: api.Reply) -> Step:
     if not (reply.calls or reply.text.strip()):
         raise RunFailure(_("The agent's middleware gave an empty answer."))
-    return Step(str(uuid.uuid4()), adopt_reply(Answer(), reply), trace_of_hook(run))
+    return Step(str(uuid.uuid4()), adopt_reply(Answer(), reply), trace_without_model(run, "middleware"))
+
+
+def _call_of_button(asked: StoredBlock, blocks: list[StoredBlock]) -> dict[str, Any] | None:
+    """The call that the message's button makes, unless it has been made."""
+    if not (call := asked.data and asked.data.get("page", {}).get("call")):
+        return None
+    is_made = any(block.kind == Kind.ASSISTANT and block.id > asked.id for block in blocks)
+    return None if is_made else call
+
+
+def _step_of_button(run: ActiveRun, call: dict[str, Any]) -> Step:
+    """From here on it is a call like any that the model proposes."""
+    tool = run.agent.tools.get(call["tool"])
+    name, arguments = tool.offered_as if tool else call["tool"], exact_json.dumps(call["arguments"])
+    answer = Answer(calls=[ProposedCall(None, name=name, pieces=[arguments])], finish_reason="stop")
+    return Step(str(uuid.uuid4()), answer, trace_without_model(run, "button"))
 
 
 async def _step_through_hooks(run: ActiveRun, schema: Any) -> Step:

@@ -31,8 +31,9 @@ from sessions.engine.starting import NewMessage, Started, is_stored_as, start_ru
 from sessions.files.reading import NewFile, read_if_unread
 from sessions.files.workers import in_worker
 from sessions.models import Block, Session, ToolCall
+from sessions.pages.using import UsedPage, with_page_input
 from sessions.protocols.agui_events import Translator, frame
-from sessions.protocols.agui_input import ResumeEntry, RunAgentInput, last_user_message
+from sessions.protocols.agui_input import ResumeEntry, RunAgentInput, last_user_message, page_input
 from sessions.protocols.streaming import RunConsumer
 
 
@@ -80,6 +81,9 @@ def _begin(header: Callable[[bytes], str], slug: str, body: bytes) -> _Begun | _
     if resumed:
         return _begun(request, *resumed)
     message = last_user_message(request, overrides)
+    if used := page_input(request):
+        page = UsedPage.of(slug, caller, stamp)
+        message = with_page_input(message, page, used.form, used.button, "forwardedProps.")
     if traceparent := header(b"traceparent"):
         message = replace(message, traceparent=traceparent)
     if any(isinstance(file, NewFile) and not file.kind for file in message.files):

@@ -85,7 +85,7 @@ class Translator:
             if isinstance(event, Words):
                 yield from self._words(event)
             elif isinstance(event, BlockAdded):
-                yield from self._finish_block(event.block)
+                yield from self._finish_block(event)
                 self._block += 1
             elif isinstance(event, AnswerDropped):
                 yield from self._close(event.message_id)
@@ -136,12 +136,13 @@ class Translator:
             end = {"type": "TEXT_MESSAGE_END", "messageId": message_id}
             yield self._at(Stage.TEXT_END, 0, message_id), end
 
-    def _finish_block(self, block: StoredBlock) -> Iterator[Placed]:
+    def _finish_block(self, added: BlockAdded) -> Iterator[Placed]:
+        block = added.block
         if block.kind == Block.Kind.ASSISTANT:
             yield from self._close(block.message_id)
             if block.data and block.data.get("is_json"):
                 self._result = exact_json.loads(block.text)
-        for offset, event in enumerate(_call_events(block)):
+        for offset, event in enumerate([*_call_events(block), *added.shown]):
             yield self._at(Stage.CALLS, offset, block.message_id), event
 
     def _ending(self, state: RunState) -> AguiEvent:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pydantic
 from django.utils.translation import gettext as _
 
+from agents.pages.filled import FilledForm
 from config.core.errors import Invalid, validate
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE, read_image
 from sessions.engine.starting import Caption, Key, MessageText, NewMessage, OutputSchema
@@ -27,7 +28,12 @@ class RunAgentInput(pydantic.BaseModel):
     runId: Key
     messages: list[dict[str, Any]]
     resume: list[ResumeEntry] | None = pydantic.Field(None, max_length=5000)
-    forwardedProps: Any = pydantic.Field(None, description="`outputSchema`: a JSON Schema.")
+    forwardedProps: Any = pydantic.Field(None, description="`outputSchema`: a JSON Schema. `form` or `button`: what was used of the page.")
+
+
+class PageInput(pydantic.BaseModel):
+    form: FilledForm | None = None
+    button: str | None = None
 
 
 class TextPart(pydantic.BaseModel):
@@ -54,7 +60,7 @@ class UserMessage(pydantic.BaseModel):
     content: MessageText
 
 
-class UserMessageWithFiles(pydantic.BaseModel):
+class Captioned(pydantic.BaseModel):
     id: Key
     content: Caption
 
@@ -71,10 +77,18 @@ def last_user_message(request: RunAgentInput, overrides: dict[str, Any] | None) 
         if isinstance(content := message.get("content"), list):
             text, files = _read_parts(content, f"{path}.content")
             message = {**message, "content": text}
-        valid: Any = validate(UserMessageWithFiles if files else UserMessage, message, within=path)
+        may_be_empty = files or page_input(request)
+        valid: Any = validate(Captioned if may_be_empty else UserMessage, message, within=path)
         schema = _output_schema(request.forwardedProps)
         return NewMessage(valid.content, request.threadId, valid.id, "", overrides, files, schema)
     raise Invalid(_("Send a message with the role “user”, or a resume."), field="messages")
+
+
+def page_input(request: RunAgentInput) -> PageInput | None:
+    props = request.forwardedProps
+    if not isinstance(props, dict) or (props.get("form") is None and props.get("button") is None):
+        return None
+    return validate(PageInput, props, within="forwardedProps")
 
 
 def _read_parts(parts: list[Any], path: str) -> tuple[str, tuple[Attachment, ...]]:

@@ -16,6 +16,7 @@ from sessions.engine.images import read_image
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
 from sessions.models import Run
+from sessions.pages.using import UsedPage, with_page_input
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
 from sessions.protocols.shapes import RunInput, run_object
 from sessions.protocols.streaming import RunConsumer
@@ -50,7 +51,8 @@ class StartRunConsumer(RunConsumer):
             for index, image in enumerate(request.images)
         )
         files = tuple(request.files) + images
-        if not files:
+        is_from_page = request.form or request.button is not None
+        if not files and not is_from_page:
             validate(_words, request.message, within="message")
         message = NewMessage(
             request.message,
@@ -62,6 +64,9 @@ class StartRunConsumer(RunConsumer):
             request.output_schema,
             traceparent=self.header(b"traceparent"),
         )
+        if is_from_page:
+            page = UsedPage.of(self.route["slug"], caller, stamp)
+            message = with_page_input(message, page, request.form, request.button)
         started = start_run(self.route["slug"], message, caller=caller, stamp=stamp, host_here=True)
         return caller, request, started
 

@@ -9,6 +9,8 @@ from sessions.engine.events import Event, RunState
 from sessions.engine.following import Follower
 from sessions.engine.starting import Started
 from sessions.models import Run
+from sessions.pages.activities import add_what_is_shown, is_a_result
+from config.core.database import in_database
 
 
 def version_headers(started: Started) -> dict[str, str]:
@@ -36,11 +38,14 @@ class RunConsumer(StreamConsumer):
         skip: Collection[str] = (),
     ) -> None:
         """Send the run's events until it ends or waits."""
+        may_show = not started.active or started.active.agent.snapshot.page
         with self.follow(started, skip=skip) as follower:
             await self.begin_events(self.run_headers(started))
             await self.send_events(opening)
             async with aclosing(follower.batches()) as batches:
                 async for events in batches:
+                    if may_show and (results := list(filter(is_a_result, events))):
+                        await in_database(add_what_is_shown, started.run_id, results)
                     last = events[-1] if events else None
                     if isinstance(last, RunState) and last.status != Run.Status.RUNNING:
                         return await self.send_events(translate(events), last=True)
