@@ -65,7 +65,9 @@ class MoneyField(forms.CharField):
         in_doubt = with_point and with_comma and Decimal(with_point) != Decimal(with_comma)
         if in_doubt and ("." in typed) != (currency in _WITH_THREE_DECIMALS):
             readings = {"one": with_point, "other": with_comma}
-            message = _("This could be %(one)s or %(other)s. Leave out the thousands mark, or add a 0.")
+            message = _(
+                "This could be %(one)s or %(other)s. Leave out the thousands mark, or add a 0."
+            )
             raise ValidationError(message % readings)
         return with_point or with_comma or "", unit
 
@@ -177,7 +179,9 @@ def _field_for(field: FormField, reach_of: ReachOf, name_of_file: NameOfFile) ->
         case "date":
             return DayField(field, **common)
         case "choice":
-            return forms.ChoiceField(choices=[("", "—"), *((c, c) for c in field.choices)], **common)
+            return forms.ChoiceField(
+                choices=[("", "—"), *((c, c) for c in field.choices)], **common
+            )
         case "object":
             return ObjectField(reach_of(field.object_kind), **common)
         case "file":

@@ -100,7 +100,9 @@ def _this_attempt(blocks: list[StoredBlock]) -> tuple[StoredBlock, list[str]]:
 def _step_of_hook(run: ActiveRun, reply: api.Reply) -> Step:
     if not (reply.calls or reply.text.strip()):
         raise RunFailure(_("The agent's middleware gave an empty answer."))
-    return Step(str(uuid.uuid4()), adopt_reply(Answer(), reply), trace_without_model(run, "middleware"))
+    return Step(
+        str(uuid.uuid4()), adopt_reply(Answer(), reply), trace_without_model(run, "middleware")
+    )
 
 
 def _call_of_button(asked: StoredBlock, blocks: list[StoredBlock]) -> dict[str, Any] | None:

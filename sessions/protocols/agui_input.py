@@ -28,7 +28,10 @@ class RunAgentInput(pydantic.BaseModel):
     runId: Key
     messages: list[dict[str, Any]]
     resume: list[ResumeEntry] | None = pydantic.Field(None, max_length=5000)
-    forwardedProps: Any = pydantic.Field(None, description="`outputSchema`: a JSON Schema. `form` or `button`: what was used of the page.")
+    forwardedProps: Any = pydantic.Field(
+        None,
+        description="`outputSchema`: a JSON Schema. `form` or `button`: what was used of the page.",
+    )
 
 
 class PageInput(pydantic.BaseModel):

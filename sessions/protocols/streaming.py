@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import aclosing, contextmanager
 
 from config.core.consumers import StreamConsumer
+from config.core.database import in_database
 from sessions.engine import runner
 from sessions.engine.events import Event, RunState
 from sessions.engine.following import Follower
 from sessions.engine.starting import Started
 from sessions.models import Run
-from sessions.pages.activities import add_what_is_shown, is_a_result
-from config.core.database import in_database
+from sessions.pages.activities import add_what_is_shown, results_in
 
 
 def version_headers(started: Started) -> dict[str, str]:
@@ -44,7 +44,7 @@ class RunConsumer(StreamConsumer):
             await self.send_events(opening)
             async with aclosing(follower.batches()) as batches:
                 async for events in batches:
-                    if may_show and (results := list(filter(is_a_result, events))):
+                    if may_show and (results := results_in(events)):
                         await in_database(add_what_is_shown, started.run_id, results)
                     last = events[-1] if events else None
                     if isinstance(last, RunState) and last.status != Run.Status.RUNNING:
