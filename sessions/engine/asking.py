@@ -91,7 +91,7 @@ async def _ask_through_hooks(
     masker: Masker | None,
 ) -> tuple[Answer, TraceStep]:
     assert run.chain
-    chain, answer, trace = run.chain, Answer(), trace_of_hook(run)
+    chain, answer, trace = run.chain, Answer(), trace_without_model(run, "middleware")
 
     async def ask(call: ModelCall) -> Reply:
         nonlocal answer, trace
