@@ -6,18 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import Q
-
 from agents.business.scope import out_of_scope
 from agents.live import LiveAgent, live_agents, live_tool
 from agents.rules.fields import values_at
-from agents.snapshot import MAX_DELEGATION_DEPTH
 from config.accounts.caller import Caller, present_caller
 from config.core import exact_json
 from config.core.prepared import Insert
 from sessions.approvals.business_keys import key_part
+from sessions.approvals.lineage import agent_ids_of, is_of_or_below
 from sessions.engine.events import StoredBlock
-from sessions.models import RejectionCase, Run, ToolCall
+from sessions.models import RejectionCase, ToolCall
 
 MAX_KEY_LENGTH = 200
 MAX_TOLD = 50
@@ -62,10 +60,7 @@ def attach_cases(
     subjects = {call.pk: subject for call in calls if (subject := _subject(call, stamp))}
     if not subjects:
         return
-    theirs = Q()
-    for depth in range(MAX_DELEGATION_DEPTH + 1):
-        path = f"call__run__{'parent__' * depth}session__agent__in"
-        theirs |= Q(**{path: [agent.id for agent in agents]})
+    theirs = is_of_or_below([agent.id for agent in agents], run="call__run__")
     rows = RejectionCase.objects.filter(theirs, subject__in=set(subjects.values()), closed_by=None)
     found = defaultdict(list)
     for case in rows.select_related("call").order_by("-opened_at"):
@@ -93,8 +88,7 @@ def show_newer_cases(calls: Sequence[ToolCall]) -> None:
         return
     for run in {call.run for call in waiting}:
         caller, stamp = present_caller(run.user_id)
-        runs = Run.objects.filter(pk__in=[run.pk, *filter(None, [run.parent_id, run.root_id])])
-        agents = live_agents(stamp, list(runs.values_list("session__agent", flat=True)))
+        agents = live_agents(stamp, agent_ids_of(run))
         attach_cases([call for call in waiting if call.run_id == run.pk], agents, caller, stamp)
 
 

@@ -14,8 +14,8 @@ from agents.gate import History
 from agents.live import LiveTool
 from agents.rules.caps import CapSpec
 from agents.rules.fields import exact_sum
-from agents.snapshot import MAX_DELEGATION_DEPTH
 from sessions.approvals.business_keys import MADE, has_whole_key, keyed_calls
+from sessions.approvals.lineage import is_of_or_below
 from sessions.models import Run, ToolCall
 
 State = ToolCall.State
@@ -135,7 +135,6 @@ def _sent_today(agent_id: int, cap: CapSpec) -> Decimal:
 
 def _handed_down_by(agent_id: int) -> Q:
     """Or a sub-agent would be a way round its parent's cap."""
-    above = Q()
-    for depth in range(1, MAX_DELEGATION_DEPTH + 1):
-        above |= Q(**{"parent__" * depth + "session__agent": agent_id})
-    return Q(run__in=Run.objects.filter(above, root__isnull=False).values("pk"))
+    return Q(
+        run__in=Run.objects.filter(is_of_or_below([agent_id]), root__isnull=False).values("pk")
+    )

@@ -131,6 +131,21 @@ def test_a_call_that_is_already_waiting_shows_a_new_case(requester, api):
     assert [case["reason"] for case in colleague.approval(waiting)["earlier_cases"]] == [REASON]
 
 
+def test_a_call_three_agents_down_shows_a_new_case_of_each_agent_above(agent, requester, api):
+    server, below = builders.tool("ledger.pay").server, None
+    for slug in ["third", "second", "first", "top"]:
+        each = builders.draft_agent(agent.model, server, slug=slug)
+        if below:
+            each.subagents.create(name="payer", description="Pays", published=below)
+        builders.publish(below := each)
+    colleague = api("colleague")
+    [waiting] = colleague.ask(hand(hand(hand(pay(1)))), agent="top")["approvals"]
+
+    requester.reject(requester.ask(pay(2), agent="first")["approvals"][0], REASON)
+
+    assert [case["reason"] for case in colleague.approval(waiting)["earlier_cases"]] == [REASON]
+
+
 @pytest.mark.parametrize("is_rejected_inside", [True, False])
 def test_a_case_crosses_a_published_sub_agent(agent, requester, is_rejected_inside):
     other = builders.draft_agent(agent.model, builders.tool("ledger.pay").server, slug="payer")
