@@ -12,7 +12,7 @@ from sessions.engine import leases
 from sessions.engine.events import BlockAdded, Event
 from sessions.models import Block, Run, ToolCall
 from sessions.pages.cards import cards_of
-from sessions.pages.shown import buttons_under, cards_for, form_asked_by, page_of
+from sessions.pages.shown import buttons_under, cards_for, form_asked_by, page_shown_in
 from sessions.pages.using import UsedPage
 
 
@@ -35,7 +35,7 @@ def results_in(events: Sequence[Event]) -> list[BlockAdded]:
 
 def add_what_is_shown(run_id: uuid.UUID, results: Sequence[BlockAdded]) -> None:
     run = Run.objects.select_related("version", "session__agent").get(pk=run_id)
-    if not (components := page_of(run)):
+    if not (components := page_shown_in(run)):
         return
     agent = run.session.agent
     page = UsedPage(agent.pk, agent.slug, components, *present_caller(run.user_id))

@@ -4,12 +4,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from agents.pages.cards import card_html
 from django.db.models import Q
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
+from agents.pages.cards import card_html
 from agents.pages.components import Card, Form, Page
 from config.accounts.caller import Caller
 from config.core.installation import read_live_stamp
@@ -17,7 +17,7 @@ from sessions.models import Run, ToolCall
 from sessions.pages.asking import answer_id
 from sessions.pages.cards import cards_of
 from sessions.pages.drawing import Drawing
-from sessions.pages.shown import buttons_under, cards_for, form_asked_by, page_of
+from sessions.pages.shown import buttons_under, cards_for, form_asked_by, page_shown_in
 from sessions.pages.using import UsedPage
 
 LATEST_CALLS_TRIED = 5
@@ -25,7 +25,7 @@ LATEST_CALLS_TRIED = 5
 
 def page_parts(call: ToolCall, viewer: Caller) -> Iterator[tuple[str, Callable[[], SafeString]]]:
     """Each part's id, and what draws it."""
-    page = page_of(call.run)
+    page = page_shown_in(call.run)
     if form := form_asked_by(call, page):
         yield f"asked-{call.pk}", partial(_asked_form, call, form, page, viewer)
     # The playground has no side panel.

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from agents.pages.cards import card_html, fill_card, sample_card
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.safestring import SafeString
 
 from agents.models import Agent
+from agents.pages.cards import card_html, fill_card, sample_card
 from agents.pages.components import ApprovalLayout, Button, Card, Page
 from config.accounts.caller import present_caller
 from config.core.middleware import STRICT_POLICY

@@ -1,18 +1,14 @@
 """What a designed page adds to a call: the form that it asks for, or cards and their buttons."""
 
-from agents.compiled import VersionKey, compiled_version
 from agents.pages.components import Button, Card, Form, Page
-from agents.snapshot import Snapshot
+from sessions.approvals.layouts import page_of
 from sessions.models import Run, ToolCall
 from sessions.pages.asking import asks_for_form, forms_to_ask
 
 
-def page_of(run: Run) -> Page:
+def page_shown_in(run: Run) -> Page:
     """A sub-agent's calls show on the page of the agent that the user talks to."""
-    run = run.root or run
-    if run.version:
-        return compiled_version(VersionKey(run.version.pk, run.version.digest)).snapshot.page
-    return Snapshot.model_validate(run.draft).page
+    return page_of(run.root or run)
 
 
 def form_asked_by(call: ToolCall, page: Page) -> Form | None:
