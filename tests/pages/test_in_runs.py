@@ -30,7 +30,7 @@ def test_a_buttons_call_meets_the_gate_and_is_sent_once(agent, requester, api, l
     approver.approve(approval)
     assert requester.finished(run)["status"] == "failed"
     requester.ask("Thanks", session="s")
-    assert [b"1234567890123456.78" in bytes(body) for body in ledger.calls] == [True]
+    assert ["1234567890123456.78" in body for body in ledger.calls] == [True]
     assert requester.messages("s")[0] == ("user", "Pay the rent")
 
 
