@@ -12,6 +12,7 @@ from agents.models.business import (
 from agents.models.code_source import CodeSource
 from agents.models.component import PageComponent
 from agents.models.documents import Document, Edition, Passage, Revision, RevisionTable, VectorBatch
+from agents.models.embedding import EmbeddedVisit, Embedding, EmbeddingHost, SpentHostToken
 from agents.models.knowledge import KnowledgeBase, KnowledgeBinding
 from agents.models.language_model import LanguageModel, ModelRedirect
 from agents.models.review import ReviewRequest
@@ -34,6 +35,9 @@ __all__ = [
     "Declaration",
     "Document",
     "Edition",
+    "EmbeddedVisit",
+    "Embedding",
+    "EmbeddingHost",
     "KnowledgeBase",
     "KnowledgeBinding",
     "LanguageModel",
@@ -49,6 +53,7 @@ __all__ = [
     "Revision",
     "RevisionTable",
     "SkillBinding",
+    "SpentHostToken",
     "StopSwitch",
     "Subagent",
     "ToolBinding",

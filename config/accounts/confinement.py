@@ -1,6 +1,6 @@
 """A request from a chat that is embedded in another system is confined to one agent."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -13,8 +13,7 @@ from config.accounts.models import User
 @dataclass(frozen=True, slots=True)
 class Confinement:
     agent_id: int
-    present_user: Callable[[], User]
-    """Raises NotAuthenticated once the sign-in no longer holds."""
+    user: User
 
 
 _confinement: ContextVar[Confinement | None] = ContextVar("confinement", default=None)

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
 from config.accounts.caller import Caller
+from config.accounts.confinement import present_confinement
 from config.accounts.models import User
 from config.accounts.roles import ROLES
 from config.core.errors import NotAuthenticated
@@ -46,7 +47,8 @@ def request_from_headers(cookie: str, accept_language: str) -> SignedInRequest:
     request.META["HTTP_ACCEPT_LANGUAGE"] = accept_language
     key = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
     request.session = import_module(settings.SESSION_ENGINE).SessionStore(key)
-    user = auth.get_user(request)
+    confinement = present_confinement()
+    user = confinement.user if confinement else auth.get_user(request)
     if not isinstance(user, User):
         raise _signed_out()
     request.user = user

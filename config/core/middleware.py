@@ -35,8 +35,11 @@ class RefusalPages(MiddlewareMixin):
     """A Refusal that a view raises becomes a page. A form sent by htmx shows it in place."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, Refusal):
-            return None
-        if "HX-Request" in request.headers:
-            return JsonResponse({"code": error.code, "detail": error.message}, status=error.status)
-        return render(request, "core/refusal.html", {"refusal": error}, status=error.status)
+        return refusal_response(request, error) if isinstance(error, Refusal) else None
+
+
+def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        answer = {"code": refusal.code, "detail": refusal.message}
+        return JsonResponse(answer, status=refusal.status)
+    return render(request, "core/refusal.html", {"refusal": refusal}, status=refusal.status)

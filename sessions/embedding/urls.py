@@ -1,6 +1,15 @@
-from typing import Any
+from django.urls import path
 
-from django.urls import URLPattern
+from sessions.embedding import views
+from sessions.embedding.stream import EmbeddedTurnStream
 
-urlpatterns: list[URLPattern] = []
-stream_routes: list[Any] = []
+# The pages below visits/ID/ are the ordinary ones: see middleware.py.
+urlpatterns = [
+    path("agents/<slug:slug>/", views.frame, name="embed-frame"),
+    path("agents/<slug:slug>/sign-in", views.sign_in, name="embed-sign-in"),
+    path("agents/<slug:slug>/sign-out", views.sign_out, name="embed-sign-out"),
+]
+
+stream_routes = [
+    EmbeddedTurnStream.at("embed/visits/<uuid:visit_id>/chat/runs/<uuid:run_id>/stream")
+]

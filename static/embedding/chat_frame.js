@@ -1,0 +1,72 @@
+// The frame that holds the ordinary chat page, and keeps its links within the visit.
+
+const OWN_PAGES = /^\/(chat|pages|approvals|connections)\//;
+
+export class ChatFrame {
+  element = document.createElement("iframe");
+  #root;
+  #events;
+  #conversation = "chat/";
+  #takesFocus = false;
+
+  /** `events` has `moved(page)`, `lost()` and `escaped()`. */
+  constructor(root, page, events) {
+    this.#root = new URL(root, location.href).href;
+    this.#events = events;
+    this.element.addEventListener("load", () => this.#adopt());
+    this.element.src = this.#addressOf(page);
+  }
+
+  /** A refusal cannot be framed, so the browser shows a page of its own. */
+  get isLost() {
+    return !this.element.contentDocument;
+  }
+
+  restore() {
+    this.element.contentWindow.location.replace(this.#addressOf(this.#conversation));
+  }
+
+  focus() {
+    const box = this.element.contentDocument?.querySelector("#composer textarea");
+    this.#takesFocus = !box;
+    box?.focus();
+  }
+
+  #addressOf(page) {
+    const address = new URL(page || "chat/", this.#root).href;
+    return address.startsWith(this.#root) ? address : `${this.#root}chat/`;
+  }
+
+  #adopt() {
+    if (this.isLost) return this.#events.lost();
+    const page = this.element.contentDocument;
+    page.addEventListener("click", (event) => this.#steer(event.target.closest("a[href]")), true);
+    page.defaultView.addEventListener("keydown", (event) => this.#onKey(event, page));
+    page.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.status === 401 && this.#events.lost());
+    const notePlace = () => {
+      if (!page.querySelector(".conversation")) return;
+      this.#conversation = page.location.href.slice(this.#root.length);
+      this.#events.moved(this.#conversation);
+    };
+    notePlace();
+    page.defaultView.navigation?.addEventListener("currententrychange", notePlace);
+    // A browser ignores `autofocus` in another site's frame.
+    if (this.#takesFocus || document.hasFocus()) this.focus();
+  }
+
+  #steer(link) {
+    if (!link || link.matches("[data-outside], [href^='#'], [href^='blob:'], [href^='data:']")) return;
+    if (link.matches("[data-back]")) link.href = this.#addressOf(this.#conversation);
+    if (link.origin === location.origin && OWN_PAGES.test(link.pathname)) {
+      link.href = this.#root + link.pathname.slice(1) + link.search + link.hash;
+    }
+    // A new tab would lack the visit's cookie, and other sites do not belong in this frame.
+    link.target = link.href.startsWith(this.#root) ? "_self" : "_blank";
+  }
+
+  #onKey(event, page) {
+    const closesSomethingElse = page.querySelector("dialog[open], :popover-open");
+    if (event.key !== "Escape" || event.isComposing || event.defaultPrevented) return;
+    if (!closesSomethingElse) this.#events.escaped();
+  }
+}

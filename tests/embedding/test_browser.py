@@ -1,0 +1,108 @@
+import threading
+from pathlib import Path
+
+import pytest
+from django.utils import timezone
+from playwright.sync_api import expect
+
+from agents.models import EmbeddedVisit, Embedding
+from sessions.models import Run
+from tests.embedding.host import Host, embed
+from tests.support.builders import change, person
+from tests.support.environment import eventually
+
+
+@pytest.fixture
+def host(agent, server):
+    with Host(server) as running:
+        embed(agent, running.origin)
+        person("requester"), person("colleague")
+        yield running
+
+
+def visit_host(open_page, server, address, **options):
+    page = open_page(server, **options)
+    blocked = {
+        "enableThirdPartyCookieRestriction": True,
+        "disableThirdPartyCookieMetadata": True,
+        "disableThirdPartyCookieHeuristics": True,
+    }
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Network.enable")
+    devtools.send("Network.setCookieControls", blocked)
+    page.goto(address)
+    frame = page.frame_locator("iframe")
+    chat = frame.frame_locator("iframe")
+    return page, frame, chat, chat.get_by_role("textbox", name="Message")
+
+
+def test_a_user_of_the_host_chats_attaches_and_confirms(host, server, open_page, model, ledger):
+    page, frame, chat, box = visit_host(open_page, server, host.origin)
+    launcher = page.get_by_role("button", name="Assistant")
+    launcher.press("Enter")
+    expect(box).to_be_focused()
+    # An ordinary third-party cookie really is blocked.
+    assert (
+        box.evaluate("() => (document.cookie = 'a=1; SameSite=None; Secure', document.cookie)")
+        == ""
+    )
+
+    invoice = {"name": "invoice.txt", "mimeType": "text/plain", "buffer": b"Acme, 100"}
+    chat.locator("#file-chooser").set_input_files(invoice)
+    expect(chat.locator('.file[data-state="ready"]')).to_be_visible()
+    model.will_call(("ledger__pay", {"payee": "Acme", "amount": 100}))
+    model.will_say("Acme is paid.")
+    box.fill("Pay this")
+    box.press("Enter")
+    chat.get_by_role("button", name="Approve", exact=True).click()
+    expect(chat.locator(".answer")).to_have_text("Acme is paid.")
+    assert len(ledger.payments) == 1
+    with page.expect_download() as download:
+        chat.get_by_role("link", name="invoice.txt").click()
+    assert Path(download.value.path()).read_bytes() == b"Acme, 100"
+
+    page.reload()
+    expect(chat.locator(".answer")).to_have_text("Acme is paid.")
+    box.fill("And Globex")
+    EmbeddedVisit.objects.update(expires_at=timezone.now())
+    with page.expect_response("**/sign-in"):
+        page.evaluate("Countersign.refresh()")
+    assert EmbeddedVisit.objects.get().expires_at > timezone.now()
+    expect(box).to_have_value("And Globex")
+    box.press("Escape")
+    expect(launcher).to_be_focused()
+    expect(box).to_be_hidden()
+
+    host.username = "colleague"
+    page.evaluate("Countersign.refresh()")
+    launcher.click()
+    expect(chat.get_by_text("Signed in as colleague")).to_be_visible()
+    expect(chat.locator(".answer")).to_have_count(0)
+    expect(box).to_have_value("")
+
+    host.username = None
+    page.evaluate("Countersign.signOut()")
+    expect(frame.get_by_role("status")).to_contain_text("You are signed out")
+    assert not EmbeddedVisit.objects.exists()
+    assert "eyJ" not in server.output  # How every token begins.
+
+
+def test_inline_on_a_phone_until_the_origin_is_removed(host, server, open_page, model):
+    phone = {"viewport": {"width": 360, "height": 700}}
+    page, frame, chat, box = visit_host(open_page, server, f"{host.origin}/?inline", **phone)
+    go_on = threading.Event()
+    model.will_say("The first half", go_on, " and the rest")
+    box.fill("Go")
+    box.press("Enter")
+    try:
+        expect(chat.locator(".answer")).to_have_text("The first half")
+        assert box.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
+        change(Embedding.objects.get(), origins="")
+    finally:
+        go_on.set()
+
+    expect(chat.locator("#connection")).to_contain_text("no longer signed in")
+    eventually(lambda: Run.objects.get().status == "completed")
+    expect(chat.locator('.turn[data-status="completed"]')).to_have_count(0)
+    page.evaluate("Countersign.refresh()")
+    expect(frame.get_by_role("status")).to_have_text("This agent is not open to this site.")
