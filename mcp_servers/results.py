@@ -38,6 +38,8 @@ def data_in(text: str) -> tuple[Any, str]:
     if ends and (begins := _JSON_BEGINS.search(rest)):
         data = rest[begins.start() : ends[-1]]
         words = f"{rest[: begins.start()]} {rest[ends[-1] :]}".strip()
+        if _JSON_BEGINS.search(rest, ends[-1]):  # It breaks off: what is whole is only a part.
+            return text.strip(), ""
         # A list often comes as one part for each object.
         for attempt in (data, "[" + data.replace("}\n{", "},{") + "]"):
             with suppress(ValueError):

@@ -215,13 +215,16 @@ def _mixed_currencies(column: Column, rows: list[Any]) -> list[str]:
     if column.format != "money":
         return []
     records = [row for row in rows if isinstance(row, dict)]
-    words = {word.lower() for word in _WORD.findall(column.path)}
     for field in sorted(filter(_CURRENCY_FIELD.search, set().union(*records))):
         codes = {as_text(row[field]).lower() for row in records if row.get(field)}
-        if len(codes) > 1 and words.isdisjoint(_CONVERTED | codes):
+        if len(codes) > 1 and (_words(column.path) - _words(field)).isdisjoint(_CONVERTED | codes):
             names = {"column": column.label, "codes": shortened(", ".join(sorted(codes)).upper())}
             return [_("“%(column)s” has no total: the rows are in %(codes)s.") % names]
     return []
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(name)}
 
 
 def _total(column: Column, values: list[Any], with_cents: bool) -> Cell:

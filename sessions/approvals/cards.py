@@ -13,11 +13,13 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from agents.compiled import VersionKey, compiled_version
+from agents.pages.components import ApprovalLayout
 from config.accounts.caller import Caller
 from sessions.approvals import plans
 from sessions.approvals.cases import shared_parts, show_newer_cases
 from sessions.approvals.decisions import may_record_outcome
 from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
+from sessions.approvals.layouts import laid_out, layout_of, title_of
 from sessions.approvals.readable import readable
 from sessions.approvals.signatures import may_sign, still_missing
 from sessions.markdown import render_markdown
@@ -57,10 +59,15 @@ class Step:
     status: str
     tone: str
     """`good`, `wait`, `bad` or nothing: a class of badges and notices."""
+    layout: ApprovalLayout | None = None
+
+    @property
+    def title(self) -> str:
+        return title_of(self.layout)
 
     @property
     def arguments(self) -> SafeString:
-        return readable(self.call.arguments)
+        return laid_out(self.call.arguments, self.layout)
 
     @property
     def facts(self) -> list[ShownFact]:
@@ -140,9 +147,9 @@ def conversation_path(run: Run) -> str:
     return reverse("chat-conversation", args=[session.agent.slug, session.pk])
 
 
-def step_of(call: ToolCall) -> Step:
+def step_of(call: ToolCall, layout: ApprovalLayout | None = None) -> Step:
     status = plans.STANDINGS.get(call.state) if plans.is_plan(call) else None
-    return Step(call, str(status or call.standing), tone_of(call))
+    return Step(call, str(status or call.standing), tone_of(call), layout)
 
 
 def cases_of(calls: Iterable[ToolCall]) -> list[ShownCase]:
@@ -185,11 +192,12 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     texts = {(block.run_id, block.kind, block.message_id): block.text for block in said}
     asked = {run: texts.get((run.pk, Block.Kind.USER, run.message_id), "") for run in runs}
     equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
-    rolled_back = rolled_back_versions(calls)
+    rolled_back, layout_for = rolled_back_versions(calls), cache(layout_of)
     return [
         _card(
             call,
             viewer,
+            layout=layout_for(call.run, call.tool),
             request=asked[_root(call.run)],
             task=asked[call.run] if call.run.root_id else "",
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
@@ -220,6 +228,7 @@ def _card(
     call: ToolCall,
     viewer: Caller,
     *,
+    layout: ApprovalLayout | None,
     request: str,
     task: str,
     stated_reason: SafeString,
@@ -235,7 +244,7 @@ def _card(
     standing = [approver for approver in approvers if may_sign(call, approver)]
     is_signer = call.waits_for_signatures and may_sign(call, viewer)
     return Card(
-        step=step_of(call),
+        step=step_of(call, layout),
         agent_name=_names(_root(call.run), call.tool)[0],
         subagent_name=(call.run.subagent or own_name) if call.run.root_id else "",
         task=task,

@@ -11,7 +11,7 @@ from agents.pages.components import ApprovalLayout, Component
 from agents.snapshot import Snapshot
 from config.core.invisible import spell_out_invisible
 from sessions.approvals.readable import readable, readable_pairs
-from sessions.models import Run, ToolCall
+from sessions.models import Run
 
 
 def page_of(run: Run) -> tuple[Component, ...]:
@@ -23,9 +23,13 @@ def page_of(run: Run) -> tuple[Component, ...]:
     return Snapshot.model_validate(run.draft).page
 
 
-def layout_of(call: ToolCall) -> ApprovalLayout | None:
-    layouts = (each for each in page_of(call.run) if isinstance(each, ApprovalLayout))
-    return next((layout for layout in layouts if layout.tool == call.tool), None)
+def layout_of(run: Run, tool: str) -> ApprovalLayout | None:
+    layouts = (each for each in page_of(run) if isinstance(each, ApprovalLayout))
+    return next((layout for layout in layouts if layout.tool == tool), None)
+
+
+def title_of(layout: ApprovalLayout | None) -> str:
+    return spell_out_invisible(layout.title) if layout else ""
 
 
 def headings(names: Iterable[str], layout: ApprovalLayout | None) -> dict[str, SafeString]:

@@ -26,7 +26,7 @@ from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import NotFound
 from config.core.workbooks import XLSX, Cell, pieces_of, write_workbook
 from mcp_servers.results import data_in
-from sessions.approvals.layouts import laid_out, page_of
+from sessions.approvals.layouts import laid_out, page_of, title_of
 from sessions.files.downloads import inert_download
 from sessions.models import ToolCall
 
@@ -105,5 +105,9 @@ def layout_preview_html(layout: ApprovalLayout, input_schema: dict[str, Any]) ->
     """The top of the approval card, with every argument. Styled by `approvals/card.css`."""
     names = [path for path in schema_fields(input_schema) if len(steps_of(path)) == 1]
     arguments = dict.fromkeys(names or [argument.name for argument in layout.arguments], "…")
-    context = {"layout": layout, "arguments": laid_out(arguments, layout) if arguments else ""}
+    context = {
+        "title": title_of(layout),
+        "tool": layout.tool,
+        "arguments": laid_out(arguments, layout) if arguments else "",
+    }
     return render_to_string("pages/card_approval_preview.html", context)

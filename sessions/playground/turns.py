@@ -15,6 +15,7 @@ from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.simulator import LAYERS
 from config.accounts.caller import Caller
 from sessions.approvals.cards import step_of
+from sessions.approvals.layouts import layout_of
 from sessions.approvals.plans import is_plan
 from sessions.chat.turns import (
     Part,
@@ -136,7 +137,7 @@ def _call(call: ToolCall) -> SafeString:
         return render_to_string("playground/plan.html", {"step": step_of(call)})
     decision = call.decision
     context = {
-        "step": step_of(call),
+        "step": step_of(call, layout_of(call.run, call.tool)),
         "decision": decision,
         "mode": mode_badge(decision.mode),
         "layer": LAYERS[decision.layer],

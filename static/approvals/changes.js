@@ -1,6 +1,7 @@
 // Keeps the navigation's count, and whatever else asks, up to date with the server.
 
 import { follow } from "../core/events.js";
+import { fetchText } from "../core/fetching.js";
 
 const POLL_MS = 20_000; // A hint can be lost, and an escalation sends none.
 
@@ -11,19 +12,8 @@ let isBehind = false;
 
 export const onChange = (updater) => updaters.push(updater);
 
-/** The answer's text, or null. The header gets someone who is signed out a refusal, not a form. */
-export async function fetchText(url) {
-  try {
-    const signal = AbortSignal.timeout(30_000);
-    const response = await fetch(url, { headers: { "HX-Request": "true" }, signal });
-    return response.ok ? await response.text() : null;
-  } catch {
-    return null;
-  }
-}
-
 async function updateBadge() {
-  const text = await fetchText(badge.dataset.count);
+  const text = badge && await fetchText(badge.dataset.count);
   if (text) badge.textContent = JSON.parse(text).waiting || "";
 }
 
@@ -49,4 +39,4 @@ async function listen() {
 }
 
 setInterval(update, POLL_MS);
-listen();
+if (badge) listen();

@@ -1,7 +1,8 @@
 // Brings an inbox page up to date part by part. Nothing is removed or reordered unasked.
 
+import { fetchText } from "../core/fetching.js";
 import { redraw } from "./card.js";
-import { fetchText, onChange, update } from "./changes.js";
+import { onChange, update } from "./changes.js";
 
 const SETTLE_MS = 800;
 const PROGRESS_MS = 3000; // Reads that need nobody send no hint.

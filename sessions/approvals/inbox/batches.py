@@ -16,11 +16,12 @@ from sessions.approvals import decisions
 from sessions.approvals.cards import Step, step_of
 from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.inbox.lists import Tab, calls_in
+from sessions.approvals.layouts import layout_of, title_of
 from sessions.approvals.signatures import visible_approvals
 from sessions.approvals.summaries import Summary, summary_of
 from sessions.batches.deciding import withdraw_batch
 from sessions.batches.rows import MAX_ROWS
-from sessions.models import Batch, ToolCall
+from sessions.models import Batch, Run, ToolCall
 
 State = ToolCall.State
 
@@ -75,6 +76,14 @@ class SeenBatch:
     @cached_property
     def summary(self) -> Summary:
         return summary_of(self.calls, self.run_id, self.turn)
+
+    @cached_property
+    def title(self) -> str:
+        """From the agent's page, if all the calls are of one tool."""
+        if len(self.summary.tools) != 1:
+            return ""
+        run = Run.objects.select_related("version").get(pk=self.run_id)
+        return title_of(layout_of(run, self.summary.tools[0]))
 
     @cached_property
     def queries(self) -> list[Batch]:

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 
 from config.core import exact_json
 from sessions.approvals.cards import Card
+from sessions.approvals.layouts import headings
 from sessions.approvals.readable import readable
 from sessions.approvals.totals import is_amount
 from sessions.models import ToolCall
@@ -52,6 +53,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Table:
     id: str
+    title: str
     tool: str
     description: str
     is_from_query: bool
@@ -91,7 +93,8 @@ def tables_of(cards: Sequence[Card], rules: Sequence[Rule]) -> list[Table]:
 
 def _table(key: str, cards: list[Card], rules: dict[RuleKey, Rule]) -> Table:
     names = dict.fromkeys(name for card in cards for name in card.step.call.arguments)
-    columns = {name: Column(readable(name), is_amount(name)) for name in names}
+    named = headings(names, cards[0].step.layout)
+    columns = {name: Column(heading, is_amount(name)) for name, heading in named.items()}
     if len(columns) > MAX_COLUMNS:
         columns = {}
     rows = []
@@ -105,6 +108,7 @@ def _table(key: str, cards: list[Card], rules: dict[RuleKey, Rule]) -> Table:
             rows.append(Row(card, cells))
     return Table(
         id=key,
+        title=cards[0].step.title,
         tool=cards[0].step.call.tool,
         description=cards[0].tool_description,
         is_from_query=bool(cards[0].step.call.batch_id),
