@@ -18,6 +18,7 @@ from config.core.models import AuditEntry
 from sessions.embedding.reach import WITHOUT_SUBJECT
 from sessions.embedding.visits import COOKIE
 from sessions.files.uploads import upload_file
+from sessions.models import ApproverGroup
 from tests.embedding.host import KEY, embed, public_pem
 from tests.support import builders
 from tests.support.builders import change, group, person
@@ -117,6 +118,7 @@ def test_a_visit_reaches_one_person_s_chat_with_one_agent(agent):
     treasury = [{"group": "treasury", "quorum": 1}]
     mine, far = add_write(own, turn="mine", **waiting), add_write(elsewhere, turn="far", **waiting)
     to_sign = add_write(theirs, turn="theirs", signers=treasury, **waiting)
+    ApproverGroup.objects.create(call=to_sign, name="treasury", opens_at=now)
     file = upload_file([SimpleUploadedFile("a.txt", b"text")], actor=Caller.of(own.user))
     file.sessions.add(elsewhere.session)
     base = add_base()
