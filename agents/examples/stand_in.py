@@ -36,13 +36,14 @@ from agents.examples.scripting import (
     paragraphs,
 )
 from agents.examples.summary_script import summarise
+from agents.examples.title_script import title_for
 from agents.examples.tracing_scripts import (
     check_open_bills,
     draft_dispute,
     explain_negative_bills,
     trace_bill,
 )
-from agents.llm import summaries
+from agents.llm import summaries, titles
 from agents.skills.pins import LOAD_SKILL, READ_SKILL_FILE
 from config.core import exact_json
 
@@ -112,6 +113,8 @@ def next_step(request: ChatRequest) -> Step:
         elif message.role == "tool":
             results.append(message.content or "")
     system_prompt = "".join(m.content or "" for m in request.messages if m.role == "system")
+    if system_prompt.startswith(titles.OPENING):
+        return Step(title_for(asked))
     if system_prompt.startswith(EXTRACTION):
         return extraction(asked)
     if system_prompt.startswith("You study how"):  # It drafts no practices.
