@@ -17,8 +17,11 @@ from markdown_it.token import Token
 
 ALWAYS_RENDERED_LENGTH = 1000
 """Up to this length an open block is rendered for each piece."""
-RENDERED_BY_LINE_LENGTH = 5000
+RENDERED_BY_LINE_LENGTH = 3000
 """Up to this length it is rendered for each line. At any length, when it has grown an eighth."""
+
+UNBROKEN_CELL_LENGTH = 22
+"""A cell up to this long, such as a date or an account, stays on one line."""
 
 PASSAGE_ADDRESS = re.compile(r"/chat/passages/[0-9]+/[0-9]+")
 """A citation. It is the only address on this site that an answer can link to."""
@@ -55,7 +58,9 @@ def _cell(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     """Alignment as a class, because the pages allow no inline style."""
     token = tokens[index]
     side = str(token.attrs.get("style", "")).removeprefix("text-align:")
-    return f'<{token.tag} class="align-{side}">' if side else f"<{token.tag}>"
+    classes = [f"align-{side}"] if side else []
+    classes += ["long"] if len(tokens[index + 1].content) > UNBROKEN_CELL_LENGTH else []
+    return f'<{token.tag} class="{" ".join(classes)}">' if classes else f"<{token.tag}>"
 
 
 def _times_sign(state: StateInline, silent: bool) -> bool:

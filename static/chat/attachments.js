@@ -1,5 +1,6 @@
 // Files for the next message: chosen, dropped or pasted, and uploaded at once.
 
+import { keepDraft, readDraft } from "../core/drafts.js";
 import { reasonOf } from "../core/refusals.js";
 
 const list = document.getElementById("attachments");
@@ -23,14 +24,25 @@ function post(url) {
   return request;
 }
 
+function keepReadyFiles() {
+  const saved = (item) => [item.querySelector(".name").textContent, item.querySelector(".state").innerHTML];
+  keepDraft(list.dataset.draft, itemsIn("ready").map(saved));
+}
+
 function changed() {
   problem.textContent = "";
+  keepReadyFiles();
   list.dispatchEvent(new Event("change"));
 }
 
 function fail(item, reason) {
   item.dataset.state = "failed";
   item.querySelector(".state").textContent = reason;
+}
+
+function markReady(item, html) {
+  item.querySelector(".state").innerHTML = html;
+  item.dataset.state = "ready";
 }
 
 function upload(file, item, request) {
@@ -43,8 +55,7 @@ function upload(file, item, request) {
   request.onerror = () => fail(item, list.dataset.lost);
   request.onload = () => {
     if (request.status !== 200) return fail(item, reasonOf(request));
-    state.innerHTML = request.responseText;
-    item.dataset.state = "ready";
+    markReady(item, request.responseText);
     changed();
   };
   const form = new FormData();
@@ -53,19 +64,24 @@ function upload(file, item, request) {
   return new Promise((resolve) => (request.onloadend = resolve));
 }
 
-function add(file) {
+function newItem(name, request) {
   const item = document.getElementById("attachment").content.firstElementChild.cloneNode(true);
-  const request = post(list.dataset.upload);
   const remover = item.querySelector("button");
-  item.querySelector(".name").textContent = file.name;
-  remover.ariaLabel += ` ${file.name}`;
+  item.querySelector(".name").textContent = name;
+  remover.ariaLabel += ` ${name}`;
   remover.addEventListener("click", () => {
-    request.abort();
+    request?.abort();
     if (idOf(item)) post(item.querySelector("[data-id]").dataset.remove).send();
     item.remove();
     changed();
     document.getElementById("attach").focus();
   });
+  return item;
+}
+
+function add(file) {
+  const request = post(list.dataset.upload);
+  const item = newItem(file.name, request);
   const isFull = list.children.length - itemsIn("failed").length >= Number(list.dataset.maxFiles);
   list.append(item);
   changed();
@@ -87,6 +103,7 @@ function sendWith(form) {
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     const sent = detail.xhr.status === 200 ? detail.requestConfig.formData.getAll("files") : [];
     for (const item of itemsIn("ready")) if (sent.includes(idOf(item))) item.remove();
+    keepReadyFiles();
   });
 }
 
@@ -117,6 +134,9 @@ function takePastes() {
 
 export function setUpAttachments(forms, onChange) {
   if (!list) return;
+  for (const [name, html] of readDraft(list.dataset.draft) ?? []) {
+    markReady(list.appendChild(newItem(name)), html);
+  }
   forms.forEach(sendWith);
   list.addEventListener("change", onChange);
   takeDrops(list.closest(".conversation"));

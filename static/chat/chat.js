@@ -1,6 +1,8 @@
 // The conversation page: follows the active turn, and keeps the latest words in view.
 
 import { follow } from "../core/events.js";
+import { addTools } from "./answers.js";
+import { keepUp } from "./catch_up.js";
 import { setUpComposer } from "./composer.js";
 import { Turn } from "./turn.js";
 
@@ -10,6 +12,7 @@ const [scroller, turns, toLatest, connection, announcer, stopForm] = [
 
 let staysAtEnd = true;
 let lastScrollTop = 0;
+let followed = null;
 
 function scrollToEnd() {
   staysAtEnd = true;
@@ -27,11 +30,14 @@ function showStatus(status) {
 }
 
 async function followLastTurn() {
-  if (!turns.lastElementChild) return;
-  const turn = new Turn(turns.lastElementChild);
+  if (!turns.lastElementChild || turns.lastElementChild === followed) return;
+  const turn = new Turn(turns.lastElementChild, addTools);
+  connection.textContent = "";
   if (!turn.isActive) return;
+  followed = turn.element;
   stopForm.elements.run.value = turn.element.dataset.run;
   for await (const event of follow(turn.element.dataset.stream)) {
+    if (!turn.element.isConnected) return; // A newer state of the conversation has replaced it.
     if (event.type === "words") {
       turn.showWords(event);
     } else if (event.type === "progress") {
@@ -66,6 +72,7 @@ resizes.observe(scroller);
 resizes.observe(scroller.firstElementChild);
 
 turns.addEventListener("htmx:afterSwap", ({ detail }) => {
+  addTools(turns);
   if (detail.target !== turns) return;
   const added = turns.lastElementChild;
   const isRepeat = turns.querySelector(`[data-run="${added.dataset.run}"]`) !== added;
@@ -74,5 +81,14 @@ turns.addEventListener("htmx:afterSwap", ({ detail }) => {
   followLastTurn();
 });
 
+if (turns.dataset.last) {
+  keepUp(turns, () => {
+    addTools(turns);
+    showStatus(turns.lastElementChild?.dataset.status);
+    followLastTurn();
+  });
+}
+
+addTools(turns);
 setUpComposer();
 followLastTurn();

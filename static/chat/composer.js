@@ -1,5 +1,6 @@
 // Sending: the text box, the suggested prompts and Stop.
 
+import { keepDraft, readDraft } from "../core/drafts.js";
 import { hasFiles, setUpAttachments } from "./attachments.js";
 
 /** The server takes an id once, so a message that is sent twice is stored once. */
@@ -19,13 +20,17 @@ function keepIdFresh(form) {
 
 function setUpTextBox(form) {
   const box = form.elements.text;
-  const fitToText = () => {
+  const { draft } = form.dataset;
+  const textChanged = () => {
     box.style.height = "auto";
     box.style.height = `${box.scrollHeight}px`;
+    if (draft) keepDraft(draft, box.value);
   };
+  if (draft) box.value ||= readDraft(draft) ?? "";
+  if (box.value) textChanged();
   box.addEventListener("input", () => {
     renewMessageId(form);
-    fitToText();
+    textChanged();
   });
   box.addEventListener("keydown", (event) => {
     // An input method's own Enter confirms a word. Safari marks it only by the key code.
@@ -40,7 +45,7 @@ function setUpTextBox(form) {
     const sent = detail.requestConfig.formData.get("text");
     const isStored = detail.xhr.status === 200;
     if (isStored && box.value.startsWith(sent)) box.value = box.value.slice(sent.length);
-    fitToText();
+    textChanged();
   });
   // Stop takes the place of Send, so the second half of a double click would land on it.
   form.querySelector(".stop").addEventListener("click", (event) => {

@@ -1,6 +1,7 @@
 // Applies the stream's events to one turn. All HTML comes from the server.
 
 import { redraw } from "../approvals/card.js";
+import { mirror } from "./mirror.js";
 
 function fragmentOf(html) {
   const template = document.createElement("template");
@@ -8,11 +9,16 @@ function fragmentOf(html) {
   return template.content;
 }
 
-export class Turn {
-  #open = null; // The answer that is being written: its element, and the nodes of its open block.
+const answerOf = (part) => part.querySelector(":scope > .answer");
 
-  constructor(element) {
+export class Turn {
+  #open = null; // The answer that is being written: its element, its text, the nodes of its open block.
+  #prepare;
+
+  /** `prepare` may add to each stored part before it is shown. */
+  constructor(element, prepare = () => {}) {
     this.element = element;
+    this.#prepare = prepare;
   }
 
   get isActive() {
@@ -31,9 +37,8 @@ export class Turn {
       let part = document.getElementById(id);
       const fresh = parts[id] && fragmentOf(parts[id]).firstElementChild;
       if (fresh && fresh.dataset.digest !== part?.dataset.digest) {
-        if (part) redraw(part, fresh);
-        else this.#insert(fresh, previous);
-        part = fresh;
+        this.#prepare(fresh);
+        part = this.#show(fresh, part, previous);
       }
       previous = part;
     }
@@ -52,24 +57,51 @@ export class Turn {
 
   showWords({ id, reasoning, closed, open, tail }) {
     if (this.#open?.element.id !== id) this.#beginAnswer(id);
-    const { element, nodes } = this.#open;
+    const { element, answer, nodes } = this.#open;
     if (reasoning) {
       element.querySelector(".reasoning").hidden = false;
       element.querySelector(".reasoning p").append(reasoning);
     }
-    const answer = element.querySelector(".answer");
     if (open !== null) {
       for (const node of nodes.splice(0)) node.remove();
       const block = fragmentOf(open);
       nodes.push(...block.childNodes);
       answer.append(fragmentOf(closed), block);
     }
-    if (tail) this.#tail(answer).append(tail);
+    if (tail) this.#tail(answer).appendData(tail);
+    mirror(answerOf(element), answer);
   }
 
   showProgress({ id, text }) {
     const note = document.getElementById(id)?.querySelector(".progress");
     if (note) note.textContent = text;
+  }
+
+  #show(fresh, old, previous) {
+    const answer = answerOf(fresh);
+    if (old && answer && old === this.#open?.element) return this.#finishAnswer(fresh);
+    answer?.replaceWith(answer.cloneNode(false));
+    if (old) redraw(old, fresh);
+    else this.#insert(fresh, previous);
+    if (answer) mirror(answerOf(fresh), answer);
+    return fresh;
+  }
+
+  /** The open answer becomes the stored one where it stands, so it is not laid out again. */
+  #finishAnswer(fresh) {
+    const { element } = this.#open;
+    const [shown, stored] = [element, fresh].map(answerOf);
+    if (element.querySelector("details[open]")) fresh.querySelector("details")?.setAttribute("open", "");
+    for (const other of [...element.children]) if (other !== shown) other.remove();
+    const parts = [...fresh.children];
+    shown.before(...parts.slice(0, parts.indexOf(stored)));
+    shown.after(...parts.slice(parts.indexOf(stored) + 1));
+    element.removeAttribute("class");
+    Object.assign(element.dataset, fresh.dataset);
+    Object.assign(shown.dataset, stored.dataset);
+    mirror(shown, stored);
+    this.#open = null;
+    return element;
   }
 
   #insert(part, previous) {
@@ -84,19 +116,20 @@ export class Turn {
     const element = template.content.firstElementChild.cloneNode(true);
     element.id = id;
     this.element.lastElementChild.before(element);
-    this.#open = { element, nodes: [] };
+    this.#open = { element, answer: document.createElement("div"), nodes: [] };
   }
 
   /** Plain text goes on where the open block's own text ends; after a table, below it. */
   #tail(answer) {
-    const existing = answer.querySelector(".tail");
-    if (existing) return existing;
     let parent = answer;
     while (parent.lastElementChild?.matches("p, ul, ol, li, blockquote, pre, pre > code")) {
       parent = parent.lastElementChild;
     }
-    const tail = Object.assign(document.createElement("span"), { className: "tail verbatim" });
-    this.#open.nodes.push(tail);
-    return parent.appendChild(tail);
+    if (!parent.lastElementChild?.matches(".tail")) {
+      const tail = Object.assign(document.createElement("span"), { className: "tail verbatim" });
+      tail.append("");
+      this.#open.nodes.push(parent.appendChild(tail));
+    }
+    return parent.lastElementChild.firstChild;
   }
 }

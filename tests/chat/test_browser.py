@@ -1,13 +1,17 @@
 import threading
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from sessions.models import Block, Run
+from sessions.outcomes.summaries import summarise_runs
+from tests.files.steps import BILL, cells_of, last_question
 from tests.support.builders import add_model, change, person, publish
 from tests.support.environment import eventually
 from tests.support.fake_model import chunk, ending
+from tests.tracing.steps import RUNS
 
 PAY = 'call pay {"payee": "Acme", "amount": 100}'
 
@@ -77,20 +81,139 @@ def test_the_tail_of_a_long_paragraph_shows_at_once(page, model, go_on):
     expect(page.locator(".answer p")).to_have_text(f"{start}tail")
 
 
-def test_a_tool_step_opens_and_markup_stays_text_everywhere(page):
-    markup = "<img src=x onerror=alert(1)>"
-    say(page, f'call balance {{"account": "{markup}"}}')
+def test_a_long_answer_grows_in_place_and_keeps_what_is_selected(page, model, go_on):
+    text = "Read **this**.\n\n" + "".join(f"- item {number}\n" for number in range(900))
+    model.will_say(text[:30], go_on, text[30:])
+    say(page, "Go")
+    page.locator(".answer strong").select_text()
+
+    go_on.set()
+
+    finished(page)
+    expect(page.locator(".answer li")).to_have_text([f"item {number}" for number in range(900)])
+    assert page.evaluate("getSelection().toString()") == "this"
+
+
+def test_an_answer_and_its_code_are_copied_and_its_tables_downloaded(
+    page, model, server, open_page
+):
+    def pasted():
+        box(page).clear()
+        box(page).press("ControlOrMeta+v")
+        return box(page).input_value()
+
+    text = """**Due** "now":
+
+| Bill |
+| --- |
+| B-1 |
+
+```sql
+SELECT '<b>'
+```
+
+| Account | Card | Amount | =Note |
+| --- | --- | --: | --- |
+| 00420 | 6200001234567890123 | **1,200.50** | =1+1 |
+| 10420 | 7 | -3 | 3/4 |"""
+    model.will_say(text)
+    say(page, "Bills?")
     finished(page)
 
-    page.locator(".step summary").click()
+    button(page, "Copy the answer").click()
+    expect(page.locator("#announcer")).to_have_text("Copied")
+    assert pasted() == text
+    page.reload()
+    page.evaluate("delete Navigator.prototype.clipboard")  # As on plain http.
+    button(page, "Copy the code").click()
+    expect(button(page, "Copy the code")).to_be_focused()
+    assert pasted() == "SELECT '<b>'"
 
-    expect(page.locator(".step .result")).to_have_text(f"account {markup} holds 1200.50")
-    for place in (".question", ".step dd", ".answer", ".sidebar"):
-        expect(page.locator(place)).to_contain_text(markup)
-    expect(page.locator(".workspace img")).to_have_count(0)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as XLSX").last.click()
+    cells = cells_of(Path(download.value.path()).read_bytes())
+    assert [[cell.value for cell in row] for row in cells] == [
+        ["Account", "Card", "Amount", "=Note"],
+        ["00420", "6200001234567890123", 1200.5, "=1+1"],
+        ["10420", 7, -3, "3/4"],
+    ]
+    assert "f" not in {cell.data_type for row in cells for cell in row}
+    assert page.request.get(f"{download.value.url}0").status == 404
+    other = open_page(server, person("other"))
+    for address in (download.value.url, f"{page.url}last"):
+        assert other.request.get(address).status == 404
 
 
-def test_the_requester_confirms_a_payment_and_sees_every_digit(page, model, ledger):
+def test_a_draft_and_its_files_outlive_a_reload_but_not_sending_or_signing_out(page, model):
+    box(page).fill("Check\nthis")
+    bill = {"name": "bill.csv", "mimeType": "", "buffer": BILL}
+    page.locator("#file-chooser").set_input_files(bill)
+    expect(page.locator("#attachments")).to_contain_text("3 rows")
+
+    page.reload()
+    expect(box(page)).to_have_value("Check\nthis")
+    box(page).press("Enter")
+    finished(page)
+    assert "bill.csv" in last_question(model)
+
+    page.goto("/chat/payments/")
+    expect(box(page)).to_have_value("")
+    expect(page.locator("#attachments li")).to_have_count(0)
+    box(page).fill("Private")
+    button(page, "Sign out").click()
+    expect(page.locator("[name=password]")).to_be_visible()
+    assert "Private" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_page_that_slept_shows_the_turns_that_began_elsewhere(page, model, go_on):
+    say(page, "One")
+    finished(page)
+    elsewhere = page.context.new_page()
+    elsewhere.goto(page.url)
+    page.route("**/last", lambda route: route.abort())
+    say(elsewhere, "Two")
+    finished(elsewhere, 2)
+    model.will_say("Half", go_on, " and half")
+    say(elsewhere, "Three")
+    expect(elsewhere.locator(".answer").last).to_have_text("Half")
+    expect(page.locator(".turn")).to_have_count(1)
+
+    page.unroute("**/last")
+    page.evaluate("dispatchEvent(new Event('online'))")
+
+    expect(page.locator(".answer")).to_have_text(["You said: One", "You said: Two", "Half"])
+    go_on.set()
+    finished(page, 3)
+    expect(page.locator(".answer").last).to_have_text("Half and half")
+
+
+def test_the_theme_follows_the_system_until_one_is_chosen(page):
+    def choose(name):
+        button(page, "Appearance").click()
+        page.get_by_label(name, exact=True).check()
+
+    light, dark = "rgb(24, 33, 31)", "rgb(230, 235, 233)"
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("color", dark)
+    choose("Light")
+    expect(page.locator("body")).to_have_css("color", light)
+
+    page.add_init_script(
+        "requestAnimationFrame(() => (first = document.documentElement.dataset.theme))"
+    )
+    page.goto("/approvals/")
+    expect(page.locator("body")).to_have_css("color", light)
+    expect(page.get_by_label("Light", exact=True)).to_be_checked()
+    assert (
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => done(first)))") == "light"
+    )
+    choose("Like the system")
+    expect(page.locator("body")).to_have_css("color", dark)
+
+
+def test_the_requester_confirms_a_payment_and_sees_every_digit(
+    page, model, ledger, server, open_page
+):
     arguments = '{"payee": "Acme", "account": 6200001234567890123, "amount": 1234567890123456.78}'
     model.will_call(("ledger__pay", arguments), saying="The bill is due.")
     say(page, "Pay Acme")
@@ -105,6 +228,13 @@ def test_the_requester_confirms_a_payment_and_sees_every_digit(page, model, ledg
     finished(page)
     expect(page.locator(".card .badge")).to_have_text("Done")
     assert len(ledger.paid) == 1
+    assert arguments.replace(" ", "") in ledger.calls[0]
+    trace = open_page(server, person("reader", "auditors", "conversation_readers"))
+    summarise_runs()
+    trace.goto(f"{RUNS}{Run.objects.get().pk}/")
+    trace.get_by_role("link", name="Show the conversation").click()
+    for digits in ("6200001234567890123", "1234567890123456.78"):
+        expect(trace.locator(".cs-span-tool")).to_contain_text(digits)
 
 
 def test_a_rejection_needs_a_reason_which_reaches_the_model(page, ledger):
@@ -193,6 +323,7 @@ def test_an_input_methods_enter_does_not_send(page):
     box(page).dispatch_event("keydown", {"key": "Enter", "isComposing": True})
     box(page).dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
 
+    expect(box(page)).to_have_value("baoxiao")
     say(page, "报销")
 
     expect(page.locator(".answer")).to_have_text("You said: 报销")

@@ -98,6 +98,15 @@ def test_stars_in_a_figure_stay(text):
     assert render_markdown(f"*So* **{text}**.") == f"<p><em>So</em> <strong>{text}</strong>.</p>\n"
 
 
+def test_a_long_table_never_shows_as_bars_and_what_follows_it_shows_at_once():
+    stream = MarkdownStream()
+    rows = [stream.add(row) for row in ["|a|b|\n|-|-|\n", *["|one|", "two " * 20 + "|\n"] * 100]]
+
+    assert not any("|" in progress.tail for progress in rows)
+    assert stream.add("\n").open.count("<tr>") == 101
+    assert stream.add("Total").tail == "Total"
+
+
 def test_no_cell_and_no_number_of_a_list_is_lost():
     assert "1,200" in render_markdown("| Bill |\n| --- |\n| B-1 | 1,200 |")
     assert "<table>" in render_markdown("| Bill |\n| --- |\n| B-1 | |")
