@@ -28,6 +28,7 @@ from sessions.engine.gating import identify, is_barred, pass_gate
 from sessions.engine.parsing import Parsed, Queries, history_entries, parse_turn, run_queries
 from sessions.engine.planning import PROPOSE_PLAN, put_to_the_user
 from sessions.engine.precedents import NoPrecedents, Precedents
+from sessions.engine.replaced_writes import ReplacedWrites
 from sessions.engine.sending import Dispatch, dispatch
 from sessions.engine.steps import Ruling, Step, record_step
 from sessions.files.workers import in_worker
@@ -127,7 +128,7 @@ class _Gate:
         turn: Turn,
         answers: dict[uuid.UUID, Ruling],
     ) -> None:
-        self._answers = answers
+        self._answers, self._replaced = answers, ReplacedWrites(run)
         self._run, self._caller, self._stamp, self._turn = run, caller, stamp, turn
         self._out_of_reach: dict[tuple[Signers, ...], bool] = {}
         self._must_connect: dict[str, bool] = {}
@@ -158,7 +159,7 @@ class _Gate:
 
     def _decide(self, call: ToolCall, precedents: Precedents) -> None:
         run, gated = self._run, pass_gate(self._run, call, self._caller, self._stamp, precedents)
-        call.adopt(gated.decision)
+        call.adopt(self._replaced.tighten(gated.decision, call, is_write=gated.tool.is_write))
         call.is_write, call.server_url = gated.tool.is_write, gated.tool.endpoint.address
         call.definition_hash = gated.tool.definition_hash
         is_free = not call.is_write and call.mode == Mode.NONE
