@@ -28,11 +28,12 @@ class Hit:
     snippet: str
 
 
-def words_of(query: str) -> list[str]:
+def words_of(query: str, *, field: str | None = None) -> list[str]:
     words = query.replace("\0", " ").split()
     if len(query) > MAX_LENGTH or len(words) > MAX_WORDS:
         limits = {"words": MAX_WORDS, "length": MAX_LENGTH}
-        raise Invalid(_("Search for at most %(words)d words and %(length)d characters.") % limits)
+        message = _("Search for at most %(words)d words and %(length)d characters.")
+        raise Invalid(message % limits, field=field)
     return words
 
 

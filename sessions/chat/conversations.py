@@ -4,7 +4,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from agents.compiled import compiled_version
@@ -64,15 +64,13 @@ def agent_if_open(slug: str, caller: Caller, stamp: uuid.UUID) -> ChatAgent | No
 
 
 def own_conversations(caller: Caller) -> QuerySet[Session]:
-    """Latest first, each with the `status` of its active run, if any. Rehearsals are left out."""
+    """Latest first. Rehearsals are left out."""
     runs = Run.objects.filter(session=OuterRef("pk"))
-    active = runs.filter(status__in=Run.ACTIVE, parent=None).values("status")[:1]
     return (
         Session.objects.filter(~Exists(runs.filter(rehearsal=True)), user=caller.id, parent=None)
         .filter(within_reach(), deleted_at=None)
-        .annotate(status=Subquery(active))
         .select_related("agent")
-        .only("key", "title", "updated_at", "agent__slug")
+        .only("key", "title", "is_pinned", "created_at", "updated_at", "agent__slug")
         .order_by("-updated_at", "pk")
     )
 

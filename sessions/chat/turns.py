@@ -27,6 +27,7 @@ from sessions.files.results import table_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
 from sessions.outcomes.feedback import MAX_REASON_LENGTH, Opinion, opinions_of
+from sessions.replacing import IN_PLACE_OF, writes_to_tell
 
 MAX_CARDS = 3
 """An answer with more approvals than this links to its batch instead."""
@@ -115,14 +116,11 @@ def parts_of(run: Run, viewer: Caller) -> Iterator[Part]:
     calls = defaultdict(list)
     for call in sorted(run.calls.all(), key=lambda call: call.position):
         calls[call.turn].append(call)
-    blocks = sorted(run.blocks.all(), key=lambda block: block.pk)
-    continued_at = max((b.pk for b in blocks if b.kind == Block.Kind.CONTINUED), default=0)
-    for block in blocks:
-        if block.kind == Block.Kind.FRAGMENT and block.pk < continued_at:
-            continue  # Its words come again.
+    for block in run.shown_blocks():
         if block.kind == Block.Kind.USER and not run.parent_id:
-            said = {"text": block.text, "files": files_of(block.data)}
+            said = {"text": block.text, "files": files_of(block.data), "editable": run.pk}
             question = partial(render_to_string, "chat/question.html", said)
+            yield from _replaced_parts(run, viewer)
             yield Part(f"question-{block.pk}", question, is_final=True)
         elif block.kind in (Block.Kind.ASSISTANT, Block.Kind.FRAGMENT):
             yield Part(answer_part_id(block.message_id), partial(_answer, block), is_final=True)
@@ -132,6 +130,30 @@ def parts_of(run: Run, viewer: Caller) -> Iterator[Part]:
     asked_for = set(map(server_asked_for, _explanations(run)))
     for name in sorted(filter(None, asked_for)):
         yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
+
+
+def _replaced_parts(run: Run, viewer: Caller) -> Iterator[Part]:
+    """What it replaced can be opened. The writes sent there stay in sight, as they stand now."""
+    if not run.message_id.startswith(IN_PLACE_OF):
+        return
+    replaced = Run.objects.filter(session=run.session_id, replaced_by=run.pk)
+    writes = list(writes_to_tell(replaced).select_related("started_batch"))
+    draw = partial(render_to_string, "chat/replaced.html", {"run": run, "has_writes": bool(writes)})
+    yield Part(f"replaced-{run.pk}", draw, is_final=True)
+    batches = {call.turn: call for call in writes if has_rows(call)}
+    for call in writes:
+        if not has_rows(call):
+            yield Part(f"call-{call.pk}", partial(_sent_write, call, viewer), depth=1)
+    for call in batches.values():
+        yield replace(batch_part(call, viewer, "chat/batch.html"), depth=1)
+
+
+def _sent_write(call: ToolCall, viewer: Caller) -> SafeString:
+    """A card only while it needs a person. Otherwise what was sent, and how it ended."""
+    if call.waits_for_person:
+        return _call(call, viewer)
+    context = {"step": step_of(call), "signatures": call.signatures.select_related("user")}
+    return render_to_string("chat/sent_write.html", context)
 
 
 def _ending(run: Run) -> Part:

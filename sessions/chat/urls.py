@@ -1,12 +1,20 @@
 from django.urls import path
 
-from sessions.chat import file_views, memory_views, page_views, passages, run_views, views
+from sessions.chat import (
+    file_views,
+    list_views,
+    memory_views,
+    page_views,
+    passages,
+    run_views,
+    views,
+)
 from sessions.chat.stream import TurnStream
 
 # Only pages end in a slash, so no agent's slug can clash with the other addresses.
 urlpatterns = [
     path("", views.home, name="chat"),
-    path("conversations/more", views.more_conversations, name="chat-more"),
+    path("conversations/more", list_views.conversations, name="chat-more"),
     path("runs/stop", views.stop, name="chat-stop"),
     path("runs/<uuid:run_id>/continue", run_views.go_on, name="chat-continue"),
     path("runs/<uuid:run_id>/feedback", run_views.feedback, name="chat-feedback"),
@@ -15,6 +23,9 @@ urlpatterns = [
         page_views.table,
         name="chat-table",
     ),
+    path("runs/<uuid:run_id>/regenerate", run_views.regenerate, name="chat-regenerate"),
+    path("runs/<uuid:run_id>/edit", run_views.edit, name="chat-edit"),
+    path("runs/<uuid:run_id>/replaced", run_views.replaced, name="chat-replaced"),
     path("files/upload", file_views.upload, name="chat-upload"),
     path("files/samples/<slug:slug>", file_views.sample, name="chat-sample"),
     path("files/<uuid:file_id>", file_views.content, name="chat-file"),
@@ -32,7 +43,10 @@ urlpatterns = [
         "<slug:slug>/memory/<int:entry_id>/forget", memory_views.forget, name="chat-memory-forget"
     ),
     path("<slug:slug>/<uuid:session_id>/last", page_views.last_turn, name="chat-last-turn"),
-    path("<slug:slug>/<uuid:session_id>/delete", views.delete, name="chat-delete"),
+    path("<slug:slug>/<uuid:session_id>/change", list_views.change, name="chat-change"),
+    path("<slug:slug>/<uuid:session_id>/export.md", list_views.export, {"ending": "md"}),
+    path("<slug:slug>/<uuid:session_id>/export.json", list_views.export, {"ending": "json"}),
+    path("<slug:slug>/<uuid:session_id>/delete", list_views.delete, name="chat-delete"),
     path("<slug:slug>/<uuid:session_id>/", views.conversation, name="chat-conversation"),
     path("<slug:slug>/<uuid:session_id>/messages", views.send, name="chat-send"),
     path(

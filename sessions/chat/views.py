@@ -2,8 +2,6 @@ import uuid
 from typing import Any
 
 import pydantic
-from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
@@ -20,11 +18,10 @@ from sessions.chat.conversations import (
     agent_if_open,
     agents_open_to,
     own_conversation,
-    own_conversations,
 )
 from sessions.chat.file_views import attach_control
+from sessions.chat.listing import conversation_list
 from sessions.chat.turns import turns_of
-from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.starting import (
     MAX_MESSAGE_LENGTH,
@@ -37,8 +34,8 @@ from sessions.engine.starting import (
 )
 from sessions.models import MemoryProfile, Run, Session
 from sessions.protocols.streaming import version_headers
+from sessions.titles import queue_title
 
-CONVERSATIONS_PER_PAGE = 40
 TURNS_PER_PAGE = 25
 
 
@@ -68,13 +65,6 @@ def home(request: SignedInRequest) -> HttpResponse:
     memories = [(slug, names.get(slug, slug)) for slug in sorted(remembering)]
     context = {"agents": agents, "memories": memories, **conversation_list(caller)}
     return render(request, "chat/home.html", context)
-
-
-@signed_in
-@require_safe
-def more_conversations(request: SignedInRequest) -> HttpResponse:
-    context = conversation_list(Caller.of(request.user), request.GET.get("page"))
-    return render(request, "chat/conversation_links.html", context)
 
 
 @signed_in
@@ -150,6 +140,7 @@ def start_turn(
     run = own_run(start_run(slug, message, caller=caller, stamp=stamp).run_id, caller)
     headers = version_headers(Started.of(run))
     if session_id is None:
+        queue_title(run.pk)
         address = reverse("chat-conversation", args=[slug, run.session_id])
         return HttpResponse(headers={"HX-Redirect": address, **headers})
     html = render_to_string("chat/turns.html", {"turns": turns_of([run], caller)}, request)
@@ -164,22 +155,8 @@ def stop(request: SignedInRequest) -> HttpResponse:
     return HttpResponse(status=204, headers=version_headers(Started.of(own_run(run_id, caller))))
 
 
-@signed_in
-@require_POST
-def delete(request: SignedInRequest, slug: str, session_id: uuid.UUID) -> HttpResponse:
-    caller = Caller.of(request.user)
-    delete_session(own_conversation(slug, session_id, caller).pk, actor=caller)
-    messages.success(request, _("The conversation was deleted."))
-    return HttpResponse(headers={"HX-Redirect": reverse("chat")})
-
-
-def conversation_list(caller: Caller, page: str | None = None) -> dict[str, Any]:
-    pages = Paginator(own_conversations(caller), CONVERSATIONS_PER_PAGE)
-    return {"conversations": pages.get_page(page)}
-
-
 def _turn_list(session: Session, caller: Caller, before: Run | None = None) -> dict[str, Any]:
-    runs = session.runs.filter(parent=None).order_by("-started_at")
+    runs = session.runs.filter(parent=None, replaced_by=None).order_by("-started_at")
     if before:
         runs = runs.filter(started_at__lt=before.started_at)
     latest = list(runs[: TURNS_PER_PAGE + 1])

@@ -159,6 +159,17 @@ class Run(models.Model):
         """It has not ended, and no process works on it until something wakes it."""
         return self.status in self.ACTIVE and self.stopped_at is not None
 
+    def shown_blocks(self) -> "list[Block]":
+        """Its message and answers. The words of a fragment come again if the run was continued."""
+        blocks, kind = sorted(self.blocks.all(), key=lambda block: block.pk), Block.Kind
+        continued_at = max((b.pk for b in blocks if b.kind == kind.CONTINUED), default=0)
+        return [
+            block
+            for block in blocks
+            if block.kind in (kind.USER, kind.ASSISTANT)
+            or (block.kind == kind.FRAGMENT and block.pk > continued_at)
+        ]
+
     def conversation_so_far(self) -> "models.QuerySet[Block]":
         """Its session's blocks, without those of runs that were replaced before it began."""
         stood = Q(run__replaced_at=None) | Q(run__replaced_at__gt=self.started_at)

@@ -3,16 +3,18 @@
 import uuid
 
 from django.db.models import Q, QuerySet
+from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.decorators import api_view
+from pydantic import BaseModel
+from rest_framework.decorators import api_view, content_negotiation_class
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.accounts.api import caller_of
 from config.accounts.caller import Caller
-from config.core.api import PAGE_PARAMETERS, Error, answers, page_of, paginate
-from config.core.errors import Invalid, NotFound, parse_body
+from config.core.api import PAGE_PARAMETERS, Error, WhateverIsAccepted, answers, page_of, paginate
+from config.core.errors import Invalid, NotFound, parse_body, validate
 from sessions.approvals import decisions
 from sessions.approvals.signatures import visible_approvals
 from sessions.continuing import continue_run
@@ -20,11 +22,28 @@ from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.images import images_of
 from sessions.engine.starting import Started
+from sessions.exports.downloads import export_download
+from sessions.exports.transcript import Transcript
 from sessions.files.attaching import files_of
 from sessions.models import Block, Session, ToolCall
+from sessions.organising import SessionChange, change_session, own_sessions
 from sessions.outcomes.feedback import Opinion, give_feedback
-from sessions.protocols.shapes import Approval, Message, RunObject, approval_object, run_object
+from sessions.protocols.shapes import (
+    Approval,
+    Message,
+    RunObject,
+    SessionObject,
+    approval_object,
+    run_object,
+    session_object,
+)
 from sessions.protocols.streaming import version_headers
+from sessions.searching import matching, words_of
+
+
+class _SessionsWanted(BaseModel):
+    q: str = ""
+    pinned: bool | None = None
 
 
 @extend_schema(operation_id="get_run", responses=answers(RunObject))
@@ -74,27 +93,89 @@ def _run_response(run_id: uuid.UUID, caller: Caller) -> Response:
 def session_messages(request: Request, slug: str, key: str) -> Response:
     """What you and the agent said in a session, oldest first."""
     blocks = _own_session(slug, key, caller_of(request)).blocks.filter(
-        Q(kind=Block.Kind.USER) | (Q(kind=Block.Kind.ASSISTANT) & ~Q(text=""))
+        Q(kind=Block.Kind.USER) | (Q(kind=Block.Kind.ASSISTANT) & ~Q(text="")),
+        run__replaced_by=None,
     )
     return paginate(request, blocks, ordering=["id"], present=_message)
 
 
 @extend_schema(
-    operation_id="delete_session", responses={204: None, 401: Error, 404: Error, 409: Error}
+    operation_id="list_sessions",
+    parameters=[
+        *PAGE_PARAMETERS,
+        OpenApiParameter("q", str, description="Words that are all in its title or one message."),
+        OpenApiParameter("pinned", bool),
+    ],
+    responses=answers(page_of("SessionPage", SessionObject)),
 )
-@api_view(["DELETE"])
+@api_view(["GET"])
+def session_list(request: Request, slug: str) -> Response:
+    """Your sessions with an agent, the latest used first."""
+    wanted = validate(_SessionsWanted, request.query_params.dict())
+    sessions = matching(_sessions_with(slug, caller_of(request)), words_of(wanted.q, field="q"))
+    return paginate(
+        request,
+        sessions if wanted.pinned is None else sessions.filter(is_pinned=wanted.pinned),
+        ordering=["-updated_at", "id"],
+        present=lambda session: session_object(session).model_dump(),
+    )
+
+
+@extend_schema(methods=["GET"], operation_id="get_session", responses=answers(SessionObject))
+@extend_schema(
+    methods=["PATCH"],
+    operation_id="change_session",
+    request=SessionChange,
+    responses=answers(SessionObject),
+)
+@extend_schema(
+    methods=["DELETE"],
+    operation_id="delete_session",
+    responses={204: None, 401: Error, 404: Error, 409: Error},
+)
+@api_view(["GET", "PATCH", "DELETE"])
 def session_detail(request: Request, slug: str, key: str) -> Response:
-    """Delete a session with its messages, files and memories. What is on the record stays."""
+    """Read, rename or pin a session, or delete it with its messages, files and memories.
+
+    What is on the record stays.
+    """
     caller = caller_of(request)
-    delete_session(_own_session(slug, key, caller).pk, actor=caller)
-    return Response(status=204)
+    session = _own_session(slug, key, caller)
+    if request.method == "DELETE":
+        delete_session(session.pk, actor=caller)
+        return Response(status=204)
+    if request.method == "PATCH":
+        change_session(session.pk, parse_body(SessionChange, request.body), actor=caller)
+        session.refresh_from_db()
+    return Response(session_object(session).model_dump())
+
+
+@extend_schema(operation_id="export_session", responses=answers(Transcript))
+@api_view(["GET"])
+def session_as_json(request: Request, slug: str, key: str) -> HttpResponseBase:
+    """A whole session, with its calls, approvals and citations."""
+    caller = caller_of(request)
+    return export_download(request, _own_session(slug, key, caller), "json", caller)
+
+
+@extend_schema(
+    operation_id="export_session_as_markdown",
+    responses={(200, "text/markdown"): str, 401: Error, 404: Error},
+)
+@api_view(["GET"])
+@content_negotiation_class(WhateverIsAccepted)
+def session_as_markdown(request: Request, slug: str, key: str) -> HttpResponseBase:
+    """The same, for people to read."""
+    caller = caller_of(request)
+    return export_download(request, _own_session(slug, key, caller), "md", caller)
+
+
+def _sessions_with(slug: str, caller: Caller) -> QuerySet[Session]:
+    return own_sessions(caller).filter(agent__slug=slug).select_related("agent")
 
 
 def _own_session(slug: str, key: str, caller: Caller) -> Session:
-    sessions = Session.objects.filter(
-        user=caller.id, agent__slug=slug, rehearsal=False, parent=None, deleted_at=None
-    )
-    session = None if "\0" in key else sessions.filter(key=key).first()
+    session = None if "\0" in key else _sessions_with(slug, caller).filter(key=key).first()
     if session is None:
         raise NotFound(_("You have no such session with this agent."))
     return session

@@ -27,7 +27,7 @@ from sessions.engine.starting import Caption, Key, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE
 from sessions.files.pictures import SIGNATURES
 from sessions.files.results import ResultTable, table_of
-from sessions.models import Batch, Block, Run, ToolCall
+from sessions.models import Batch, Block, Run, Session, ToolCall
 
 
 class ImageInput(Frozen):
@@ -155,6 +155,26 @@ class Message(BaseModel):
     images: int = Field(description="How many came with it.")
     files: list[uuid.UUID] = Field(description="The ids of its files, images included.")
     run: uuid.UUID
+
+
+class SessionObject(BaseModel):
+    key: str
+    agent: str
+    title: str
+    pinned: bool
+    created_at: datetime
+    updated_at: datetime = Field(description="When its last message was sent.")
+
+
+def session_object(session: Session) -> SessionObject:
+    return SessionObject(
+        key=session.key,
+        agent=session.agent.slug,
+        title=session.title,
+        pinned=session.is_pinned,
+        created_at=session.created_at,
+        updated_at=session.updated_at,
+    )
 
 
 def _call_fields(call: ToolCall) -> dict[str, Any]:

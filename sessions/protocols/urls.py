@@ -9,6 +9,9 @@ from sessions.tracing.rest import run_trace
 
 urlpatterns = [
     path("agents/<slug:slug>/sessions/<path:key>/messages", rest.session_messages),
+    path("agents/<slug:slug>/sessions", rest.session_list),
+    path("agents/<slug:slug>/sessions/<path:key>/export.json", rest.session_as_json),
+    path("agents/<slug:slug>/sessions/<path:key>/export.md", rest.session_as_markdown),
     path("agents/<slug:slug>/sessions/<path:key>", rest.session_detail),
     path("agents/<slug:slug>/memory", memory.memory),
     path("agents/<slug:slug>/memory/<int:entry_id>", memory.memory_entry),
