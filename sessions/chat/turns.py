@@ -27,6 +27,8 @@ from sessions.files.results import table_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
 from sessions.outcomes.feedback import MAX_REASON_LENGTH, Opinion, opinions_of
+from sessions.pages.asking import asks_for_form
+from sessions.pages.parts import page_parts
 from sessions.replacing import IN_PLACE_OF, writes_to_tell
 
 MAX_CARDS = 3
@@ -210,13 +212,15 @@ def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
             yield from delegation_parts(call, child, parts_of(child, viewer))
         elif is_a_step(call) and (is_plan(call) or not (is_batch and call.asked_at)):
             yield Part(f"call-{call.pk}", partial(_call, call, viewer))
+        yield from (Part(*each) for each in page_parts(call, viewer))
     if is_batch:
         yield batch_part(calls[0], viewer, "chat/batch.html")
 
 
 def is_a_step(call: ToolCall) -> bool:
-    """The others show in their batch, in the checklist, or as the cases that returned them."""
-    return not (has_rows(call) or call.tool == UPDATE_PLAN or call.state == ToolCall.State.RETURNED)
+    """Others show in their batch or the checklist, as a form, or as the cases that returned them."""
+    is_drawn_otherwise = has_rows(call) or call.tool == UPDATE_PLAN or asks_for_form(call)
+    return not (is_drawn_otherwise or call.state == ToolCall.State.RETURNED)
 
 
 def returned_part(calls: list[ToolCall]) -> Part:
