@@ -135,7 +135,13 @@ def _fill_fields(card: Card, found: Any) -> FilledCard:
 
 
 def _fields(card: Card, found: Any) -> list[Cell]:
-    return [cell_of(value_at(found, column.path), column) for column in card.columns]
+    with_cents = _has_cents(card, [found])
+    return [cell_of(value_at(found, c.path), c, with_cents=with_cents) for c in card.columns]
+
+
+def _has_cents(card: Card, rows: list[Any]) -> bool:
+    paths = [column.path for column in card.columns if column.format == "money"]
+    return any(has_fraction(value_at(row, path)) for row in rows for path in paths)
 
 
 def _fill_rows(card: Card, rows: list[Any], *, is_partial: bool) -> FilledCard:
@@ -143,9 +149,9 @@ def _fill_rows(card: Card, rows: list[Any], *, is_partial: bool) -> FilledCard:
     problems, notes, columns, totals = [], [], [], []
     if is_partial:
         problems.append(_("The tool has more rows than it gave. This card shows only a part."))
+    with_cents = _has_cents(card, rows[:limit])
     for column in columns_of(card):
         values = [value_at(row, column.path) for row in rows]
-        with_cents = column.format == "money" and any(map(has_fraction, values[:limit]))
         columns.append([cell_of(value, column, with_cents=with_cents) for value in values[:limit]])
         faults = list(_faults(column, values))
         total = None

@@ -24,7 +24,9 @@ def page_of(run: Run) -> tuple[Component, ...]:
 
 
 def layout_of(run: Run, tool: str) -> ApprovalLayout | None:
-    layouts = (each for each in page_of(run) if isinstance(each, ApprovalLayout))
+    """A sub-agent's own, or else that of the agent that the user talks to."""
+    page = page_of(run) + (page_of(run.root) if run.root else ())
+    layouts = (each for each in page if isinstance(each, ApprovalLayout))
     return next((layout for layout in layouts if layout.tool == tool), None)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -19,16 +19,17 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from agents.pages.cards import FilledCard, columns_of, fill_card, rows_of
-from agents.pages.components import ApprovalLayout, Card, Column, Component
+from agents.pages.components import ApprovalLayout, Card, Column, Page
 from agents.pages.values import FIGURES, as_text, has_leading_zero, is_empty, shortened, value_at
 from agents.rules.fields import MISSING, as_number, schema_fields, steps_of
 from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import NotFound
 from config.core.workbooks import XLSX, Cell, pieces_of, write_workbook
 from mcp_servers.results import data_in
-from sessions.approvals.layouts import laid_out, page_of, title_of
+from sessions.approvals.layouts import laid_out, title_of
 from sessions.files.downloads import inert_download
 from sessions.models import ToolCall
+from sessions.pages.shown import cards_for, page_shown_in
 
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w-]+")
 
@@ -44,8 +45,8 @@ def result_of(call: ToolCall) -> Any:
     return data_in(call.result)[0] if _has_result(call) else None
 
 
-def cards_of(call: ToolCall, page: Sequence[Component]) -> list[FilledCard]:
-    cards = tuple(each for each in page if isinstance(each, Card) and each.tool == call.tool)
+def cards_of(call: ToolCall, page: Page) -> list[FilledCard]:
+    cards = tuple(cards_for(call, page))
     if not cards or not _has_result(call):
         return []
     return list(_filled(cards, call.result, get_language()))
@@ -67,7 +68,7 @@ def download(request: SignedInRequest, call_id: uuid.UUID, name: str) -> HttpRes
     """Every row that the tool gave, also those that the card leaves out."""
     own = ToolCall.objects.filter(requester=request.user, run__session__deleted_at=None)
     call = own.select_related("run__version").filter(pk=call_id).first()
-    cards = cards_of(call, page_of(call.run)) if call else []
+    cards = cards_of(call, page_shown_in(call.run)) if call else []
     filled = next((each for each in cards if each.name == name and each.can_be_downloaded), None)
     if call is None or filled is None:
         raise NotFound(_("You have no such result."))

@@ -31,6 +31,7 @@ from sessions.chat.turns import (
     turns_of,
 )
 from sessions.models import Block, Run, ToolCall, TraceStep
+from sessions.pages.parts import page_parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,7 @@ def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
             yield from delegation_parts(call, child, _parts(in_chat, viewer))
         elif is_a_step(call):
             yield Part(f"call-{call.pk}", partial(_call, call))
+        yield from (Part(*part) for part in page_parts(call, viewer))
     if any(map(has_rows, calls)):
         yield batch_part(calls[0], viewer, "playground/batch.html")
 

@@ -8,26 +8,17 @@ from asgiref.sync import async_to_sync
 from django.urls import reverse
 
 from agents.pages.cards import card_html, fill_card, sample_card
-from agents.pages.components import ApprovalLayout, Card
+from agents.pages.components import ApprovalLayout
 from agents.pages.editing import set_components
 from config.core import exact_json
 from mcp_servers.results import data_in
 from sessions.approvals.layouts import page_of
 from sessions.models import ToolCall
 from sessions.pages.cards import cards_of, layout_preview_html, result_of
-from tests.support import builders
-from tests.support.builders import add_rule, person, publish
+from tests.pages.ledger_cards import COLUMNS, agent_with_cards, card
+from tests.support.builders import person, publish
 
 MARKUP = "<img src=x onerror=alert(1)>"
-COLUMNS = [
-    {"path": "account", "label": "Account"},
-    {"path": "amount", "label": "Amount", "format": "money", "total": True},
-]
-
-
-def card(view="table", **fields):
-    defaults = {"name": "bills", "title": "Open bills", "tool": "ledger.bills", "columns": COLUMNS}
-    return Card(view=view, **defaults | fields)
 
 
 def filled(text, view="table", **fields):
@@ -143,34 +134,15 @@ def test_markup_stays_text_and_a_sample_says_that_it_is_one(view):
     assert "Sample figures" in card_html(sample)
 
 
-def bills(count: int) -> list[dict[str, str]]:
-    """Open bills."""
-    return [{"account": f"{number:04}", "amount": "10.05"} for number in range(count)]
-
-
-@pytest.fixture
-def with_cards(transactional_db, model, ledger):
-    ledger.stop()
-    ledger.more_tools = [bills]
-    ledger.start()
-    draft = builders.draft_agent(
-        builders.add_model(model.api_base), builders.add_server(ledger.url)
-    )
-    builders.change(builders.tool("ledger.bills"), effect="read")
-    add_rule(draft, "after", ("count", "eq", 7), key="ledger.bills", approvers="treasury")
-    person("approver", "treasury")
-    set_components(draft, [card(path="result")])
-    publish(draft)
-    return draft
-
-
 async def _content(response):
     return b"".join([chunk async for chunk in response.streaming_content])
 
 
 def test_cards_come_from_the_whole_result_once_it_is_released(
-    with_cards, requester, api, model, client
+    requester, api, model, ledger, client
 ):
+    agent_with_cards(model, ledger)
+
     def call_for(count):
         model.will_call(("ledger__bills", {"count": count}))
         return ToolCall.objects.get(run=requester.ask("Show the bills")["id"])
