@@ -39,7 +39,7 @@ def heading(component: Component) -> str:
 def in_words(component: Component) -> str:
     """All that it does, a line for each thing. A reviewer sees nothing else of it."""
     parts = {"name": component.name, "area": _area(component.area)}
-    return "\n".join(filter(None, [_("%(area)s, as %(name)s.") % parts, *_lines(component)]))
+    return "\n".join(filter(None, [_("%(area)s. Short name: %(name)s") % parts, *_lines(component)]))
 
 
 def page_in_words(page: Page) -> str:
@@ -173,10 +173,10 @@ def _column(column: Column) -> str:
 def _button(button: Button) -> Iterator[str]:
     yield _("Label: %s") % button.label
     if button.area == "conversation":
-        yield _("Under the card %s") % button.card
+        yield _("Under the card “%s”") % button.card
     call = {"tool": button.tool, "arguments": exact_json.dumps(button.arguments)}
     yield {
         "prompt": _("Sends the prompt: %s") % button.prompt,
-        "form": _("Opens the form %s") % button.form,
+        "form": _("Opens the form “%s”") % button.form,
         "tool": _("Calls %(tool)s with %(arguments)s") % call,
     }[button.action]
