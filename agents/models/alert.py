@@ -18,6 +18,7 @@ class Alert(models.Model):
         FAILED_JOBS = "failed_jobs", _("Failed work")
         ROLLBACK = "rollback", _("Rollback")
         RELEASE = "release", _("Release")
+        TRIGGER = "trigger", _("Trigger")
 
     incident = models.CharField(max_length=200, db_index=True)
     kind = models.CharField(_("kind"), max_length=40, choices=Kind)

@@ -57,6 +57,7 @@ _SHOWN_TO_ALL = (
     "agents.reviewrequest",
     "agents.stopswitch",
     "agents.alert",
+    "agent_sessions.trigger",
     "core.signingkey",
 )
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
@@ -69,7 +70,7 @@ _COMPACTIONS = _allow("view retry", "agent_sessions.compacttask")
 PERMISSIONS = {
     OPERATORS: _EVERY_ROLE
     | _RUNS
-    | _allow("add change delete", *_DRAFTS, "agents.skillbinding")
+    | _allow("add change delete", *_DRAFTS, "agents.skillbinding", "agent_sessions.trigger")
     | _SKILL_SOURCES,
     PUBLISHERS: _EVERY_ROLE | _RUNS | _FAILED_RUNS | _COMPACTIONS,
     INTEGRATORS: _EVERY_ROLE

@@ -12,6 +12,7 @@ from config.core.consumers import request_too_large
 from config.core.errors import TooLarge
 from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES, openapi_too_large
 from sessions.files.reading import file_too_large
+from sessions.triggers.messages import MAX_DATA_BYTES, data_too_large
 from skills.limits import source_limits
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
@@ -25,6 +26,7 @@ KNOWLEDGE_UPLOADS = re.compile(
 OPENAPI_UPLOADS = re.compile(
     r"/api/v1/servers/[-\w]+/openapi|/admin/mcp_servers/mcpserver/\d+/openapi/"
 )
+DELIVERIES = "/api/v1/hooks/"
 FORM_BYTES = MB
 """Room for the form around a file."""
 
@@ -38,6 +40,8 @@ def _limit_of(path: str) -> tuple[int, Callable[[], TooLarge]]:
         return source_limits().size + FORM_BYTES, source_limits().too_large
     if KNOWLEDGE_UPLOADS.fullmatch(path) or path in FILE_UPLOADS:
         return settings.MAX_UPLOAD_BYTES + FORM_BYTES, file_too_large
+    if path.startswith(DELIVERIES):
+        return MAX_DATA_BYTES, data_too_large
     return settings.MAX_REQUEST_BYTES, request_too_large
 
 

@@ -7,6 +7,7 @@ from agents.compiled import VersionKey, compiled_version
 from evolution.memory.queueing import collects
 from evolution.models import MemoryExtraction
 from sessions.models import Block, Run, Signature
+from sessions.triggers.messages import is_from_trigger
 
 MAX_OF_EACH_KIND = 20
 MAX_LENGTH = 2000
@@ -38,7 +39,7 @@ def news_for(job: MemoryExtraction, *, after: datetime | None) -> News:
     statements = [
         Statement("message", block.text[:MAX_LENGTH], block.message_id, block.created_at)
         for block in blocks
-        if _was_collecting(block.run)
+        if _was_collecting(block.run) and not is_from_trigger(block.text)
     ]
     # Not the call's arguments: a model wrote those, perhaps from a document.
     statements += [

@@ -14,6 +14,7 @@ from sessions.engine.builtins import BuiltinCall, BuiltinResult, BuiltinTool, re
 from sessions.memory import store
 from sessions.memory.quotes import is_quoted, sentences_around
 from sessions.models import Block, Session, ToolCall, UserMemory
+from sessions.triggers.messages import is_from_trigger
 
 REMEMBER, FORGET = "remember", "forget"
 NOT_THEIR_WORDS = (
@@ -34,6 +35,8 @@ def _users_message(call: BuiltinCall) -> Block:
     message = Block.objects.filter(run=call.run.id, kind=Block.Kind.USER).first()
     if message is None or not is_quoted(call.arguments["quote"], message.text):
         raise BadArguments(NOT_THEIR_WORDS)
+    if is_from_trigger(message.text):
+        raise BadArguments("Nothing was changed: a trigger sent this message, not the user.")
     call.run.memory = None  # The next step reads it afresh.
     return message
 

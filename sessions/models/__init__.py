@@ -10,6 +10,7 @@ from sessions.models.register import Write
 from sessions.models.rollup import HourlyFigures, LastUse, TotalFigures
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 from sessions.models.run_tool import RunTool
+from sessions.models.trigger import Firing, Trigger
 
 __all__ = [
     "ApproverGroup",
@@ -20,6 +21,7 @@ __all__ = [
     "FailedRun",
     "Feedback",
     "FileTable",
+    "Firing",
     "HourlyFigures",
     "LastUse",
     "MemoryProfile",
@@ -33,6 +35,7 @@ __all__ = [
     "ToolCall",
     "TotalFigures",
     "TraceStep",
+    "Trigger",
     "UserFile",
     "UserMemory",
     "Write",

@@ -39,7 +39,7 @@ def watch() -> None:
     _watch_circuits()
     _watch_jobs()
     # Every other cause is looked for again and again, here or by the check of releases.
-    close_calm_alerts([kind for kind in Kind if kind != Kind.ROLLBACK])
+    close_calm_alerts([kind for kind in Kind if kind not in (Kind.ROLLBACK, Kind.TRIGGER)])
     _close_superseded_rollbacks()
 
 
