@@ -218,7 +218,7 @@ def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
 
 
 def is_a_step(call: ToolCall) -> bool:
-    """Others show in their batch or the checklist, as a form, or as the cases that returned them."""
+    """Others show in their batch, in the checklist, as a form or as the cases that they met."""
     is_drawn_otherwise = has_rows(call) or call.tool == UPDATE_PLAN or asks_for_form(call)
     return not (is_drawn_otherwise or call.state == ToolCall.State.RETURNED)
 
