@@ -1,5 +1,6 @@
 // Between the host's page and the chat: trades the host's tokens for a visit, and renews it.
 
+import { forgetDrafts } from "../core/drafts.js";
 import { ChatFrame } from "./chat_frame.js";
 
 const RENEW_MS = 4 * 60_000; // A visit lasts ten minutes.
@@ -63,6 +64,7 @@ function hostToken() {
 function dropChat() {
   chat?.element.remove();
   chat = null;
+  forgetDrafts();
 }
 
 async function signOut(why = given.signedOut) {

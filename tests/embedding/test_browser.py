@@ -8,8 +8,11 @@ from playwright.sync_api import expect
 from agents.models import EmbeddedVisit, Embedding
 from sessions.models import Run
 from tests.embedding.host import Host, embed
+from tests.pages.designs import PAY_BUTTON, PAYMENT_FORM, publish_page
 from tests.support.builders import change, person
 from tests.support.environment import eventually
+
+INVOICE = {"name": "invoice.txt", "mimeType": "text/plain", "buffer": b"Acme, 100"}
 
 
 @pytest.fixture
@@ -47,8 +50,7 @@ def test_a_user_of_the_host_chats_attaches_and_confirms(host, server, open_page,
         == ""
     )
 
-    invoice = {"name": "invoice.txt", "mimeType": "text/plain", "buffer": b"Acme, 100"}
-    chat.locator("#file-chooser").set_input_files(invoice)
+    chat.locator("#file-chooser").set_input_files(INVOICE)
     expect(chat.locator('.file[data-state="ready"]')).to_be_visible()
     model.will_call(("ledger__pay", {"payee": "Acme", "amount": 100}))
     model.will_say("Acme is paid.")
@@ -85,6 +87,37 @@ def test_a_user_of_the_host_chats_attaches_and_confirms(host, server, open_page,
     expect(frame.get_by_role("status")).to_contain_text("You are signed out")
     assert not EmbeddedVisit.objects.exists()
     assert "eyJ" not in server.output  # How every token begins.
+
+
+def test_buttons_forms_and_batches_work_in_the_frame(agent, host, server, open_page, model, ledger):
+    publish_page(agent, PAYMENT_FORM, PAY_BUTTON)
+    page, _frame, chat, box = visit_host(open_page, server, host.origin)
+    page.evaluate("Countersign.open()")
+
+    chat.get_by_role("button", name="Pay the rent").click()
+    chat.get_by_role("button", name="Approve", exact=True).click()
+    expect(chat.locator('.turn[data-status="completed"]')).to_have_count(1)
+    assert len(ledger.payments) == 1
+
+    chat.get_by_role("button", name="Conversations", exact=True).click()
+    chat.get_by_role("link", name="New conversation").first.click()
+    chat.get_by_label("Payee").fill("Acme")
+    with page.expect_response("**/chat/files/upload"):
+        chat.get_by_label("Invoice").set_input_files(INVOICE)
+    expect(chat.get_by_text("Uploading…")).to_have_count(0)
+    model.will_call(*[("ledger__pay", {"payee": payee, "amount": 5}) for payee in "ABCD"])
+    chat.get_by_role("button", name="Submit").click()
+    expect(chat.locator(".question")).to_contain_text("Invoice: invoice.txt")
+
+    box.fill("Not sent yet")
+    chat.get_by_role("link", name="Open all 4 calls").click()
+    chat.get_by_role("button", name="Approve all").click()
+    chat.get_by_role("dialog").get_by_role("button", name="Approve").click()
+    eventually(lambda: len(ledger.payments) == 5)
+    chat.get_by_role("dialog").press("Escape")
+    chat.get_by_role("link", name="Back to the chat").click()
+    expect(box).to_have_value("Not sent yet")
+    expect(chat.locator('.turn[data-status="completed"]')).to_have_count(1)
 
 
 def test_inline_on_a_phone_until_the_origin_is_removed(host, server, open_page, model):
