@@ -20,7 +20,6 @@ function scrollToEnd() {
 }
 
 function showStatus(status) {
-  document.querySelector(".sidebar [aria-current]")?.setAttribute("data-status", status);
   // A message that was refused because the agent was busy can now be sent.
   if (!["running", "waiting"].includes(status)) {
     document.querySelector(".dock > [data-problem]").textContent = "";
