@@ -5,6 +5,7 @@ from typing import Any
 from django.templatetags.static import static
 from django.urls import reverse_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 
 def _table(title: Any, icon: str, label: str) -> dict[str, Any]:
@@ -75,11 +76,12 @@ _NAVIGATION = [
             _table(_("People"), "person", "accounts.user"),
             _table(_("Groups"), "group", "auth.group"),
             _table(_("API tokens"), "key", "accounts.apitoken"),
+            _table(_("Embedding hosts"), "picture_in_picture", "agents.embeddinghost"),
             _table(_("Failed sign-ins"), "lock", "axes.accessattempt"),
         ],
     },
     {
-        "title": _("Check"),
+        "title": pgettext_lazy("section of the console", "Check"),
         "items": [
             _table(_("Register"), "fact_check", "agent_sessions.write"),
             _table(_("Audit log"), "receipt_long", "core.auditentry"),

@@ -16,6 +16,7 @@ from config.core.console.attention import Concern, needs_attention
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.markup import badge
 from config.core.errors import Invalid
+from config.core.stored_text import translated
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -33,10 +34,14 @@ class StateFilter(admin.SimpleListFilter):
 
 @admin.register(Alert)
 class AlertAdmin(ReadOnlyAdmin):
-    list_display = ("title", "state", "kind", "agent", "raised_at", "closed_at")
+    list_display = ("headline", "state", "kind", "agent", "raised_at", "closed_at")
     list_filter = (StateFilter, "kind", "agent")
     list_select_related = ("agent",)
     ordering = (F("closed_at").desc(nulls_first=True), "-pk")
+
+    @admin.display(description=_("alert"), ordering="title")
+    def headline(self, alert: Alert) -> str:
+        return translated(alert.title)
 
     def get_urls(self) -> list[Any]:
         return [
@@ -47,7 +52,7 @@ class AlertAdmin(ReadOnlyAdmin):
 
     def detail(self, request: HttpRequest, alert: Alert) -> HttpResponse:
         context = {
-            "title": alert.title,
+            "title": translated(alert.title),
             "opts": self.opts,
             "original": alert,
             "alert": alert,
@@ -75,5 +80,7 @@ class AlertAdmin(ReadOnlyAdmin):
 @needs_attention(order=5)
 def open_alerts(request: HttpRequest) -> Iterator[Concern]:
     for alert in Alert.objects.filter(closed_at=None):
-        detail = " ".join(alert.evidence[:1])
-        yield Concern(alert.title, page_of(alert), "notifications_active", "bad", detail)
+        detail = translated(" ".join(alert.evidence[:1]))
+        yield Concern(
+            translated(alert.title), page_of(alert), "notifications_active", "bad", detail
+        )

@@ -46,6 +46,19 @@ class Op(models.TextChoices):
     CONTAINS = "contains", gettext_lazy("contains")
 
 
+_PHRASES = {
+    Op.EQ: gettext_lazy("%(subject)s is %(values)s"),
+    Op.NE: gettext_lazy("%(subject)s is not %(values)s"),
+    Op.GT: gettext_lazy("%(subject)s is more than %(values)s"),
+    Op.GTE: gettext_lazy("%(subject)s is at least %(values)s"),
+    Op.LT: gettext_lazy("%(subject)s is less than %(values)s"),
+    Op.LTE: gettext_lazy("%(subject)s is at most %(values)s"),
+    Op.IN: gettext_lazy("%(subject)s is one of %(values)s"),
+    Op.NOT_IN: gettext_lazy("%(subject)s is none of %(values)s"),
+    Op.CONTAINS: gettext_lazy("%(subject)s contains %(values)s"),
+}
+
+
 class Over(models.TextChoices):
     """How a field inside a list is tested."""
 
@@ -145,7 +158,8 @@ class Condition(Frozen):
                 Over.SUM: _("the sum of %s"),
             }[self.over] % subject
         values = self.value if isinstance(self.value, list) else [self.value]
-        return f"{subject} {self.op.label} {', '.join(map(_value_phrase, values))}"
+        parts = {"subject": subject, "values": ", ".join(map(_value_phrase, values))}
+        return _PHRASES[self.op] % parts
 
 
 def names_fact(value: Any) -> bool:

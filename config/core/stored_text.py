@@ -7,23 +7,27 @@ recognised by the catalogue's message that it was made from. Anything else stays
 import re
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from django.conf import settings
 from django.utils import translation
 
+from config.core.errors import Refusal
+
 MAX_LENGTH = 4000
 """Of the text that is looked at. The rest stays as it is."""
 MIN_LETTERS = 9
 """A message with fewer words of its own, such as “%s is %s”, would match what people write."""
 
-_PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?[.\d]*([sdf%])")
+_PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?[.\d]*([sdfg%])")
 _VALUE = r"((?:“[^”]{0,300}”|(?!\. )[^\n“]){1,300}?)"
-_NUMBER = r"(-?[\d.]+)"
+_NUMBER = r"(-?\d[\d.e-]*?)"
 _NEXT_SENTENCE = re.compile(r"(?<=[.)])\s+|\n+|\s+(?=[A-Z(])")
 _AND_OUTSIDE_QUOTES = re.compile(r" and (?![^“]*”)")
-_HOLDS_A_PHRASE = {"conditions", "demand", "signers", "wait", "why"}
+_FURTHER_SENTENCES = re.compile(r"(?<=\.) (%(?:\(\w+\))?s)$")
+_PART_OF_A_RULE = re.compile(r"%\((subject|quorum)\)|%d (day|hour|minute)s?$")
 
 
 def translated(text: object) -> str:
@@ -34,27 +38,56 @@ def translated(text: object) -> str:
     return _sentences(text[:MAX_LENGTH], language) + text[MAX_LENGTH:]
 
 
+@contextmanager
+def in_english() -> Iterator[None]:
+    """For work in a request whose text is stored. A refusal is still in the reader's language."""
+    try:
+        with translation.override(settings.LANGUAGE_CODE):
+            yield
+    except Refusal as refusal:
+        refusal.message = translated(refusal.message)
+        raise
+
+
 class Message:
     def __init__(self, english: str, translation: str) -> None:
+        if more := _FURTHER_SENTENCES.search(english):  # They are recognised by themselves.
+            english, translation = english[: more.start()], translation.removesuffix(more[1])
         self.english, self.translation = english, translation
         self.literals = _PLACEHOLDER.split(english)[::3]
+        self.places: list[tuple[str, str]] = _PLACEHOLDER.findall(english)
         self.letters = sum(map(str.isalpha, "".join(self.literals)))
         self.is_sentence = english.rstrip(")").endswith(".")
+        self.is_clause = english[0].islower() and " " in self.literals[0].strip()
+        self.is_part_of_rule = bool(_PART_OF_A_RULE.match(english))
+
+    @property
+    def stands_alone(self) -> bool:
+        is_open_ended = not self.literals[-1] and not self.english[0].isupper()
+        return self.letters >= MIN_LETTERS and not is_open_ended
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        kinds = [kind for _name, kind in _PLACEHOLDER.findall(self.english)]
-        gaps = [{"s": _VALUE, "%": "(%)"}.get(kind, _NUMBER) for kind in kinds]
+        gaps = [
+            # A demand follows a list of values, whose commas must not be taken for its own.
+            "(?=[a-z])" * (name == "demand") + {"s": _VALUE, "%": "(%)"}.get(kind, _NUMBER)
+            for name, kind in self.places
+        ]
         pairs = zip(self.literals, [*gaps, ""], strict=True)
         end = r"(?=\s|$)" if self.is_sentence else r"(?=\.?$|\.?\n|\. )"
         return re.compile("".join(re.escape(literal) + gap for literal, gap in pairs) + end)
 
-    def filled(self, match: re.Match[str], messages: Sequence["Message"]) -> str:
+    def filled(self, match: re.Match[str], known: Sequence["Message"], in_rule: bool) -> str:
         """Names, amounts and quotations are copied, character for character."""
         values: dict[str, list[str]] = {}
-        places = _PLACEHOLDER.findall(self.english)
-        for (name, kind), value in zip(places, match.groups(), strict=True):
-            said = _phrase(value, messages) if name in _HOLDS_A_PHRASE else _fixed(value, messages)
+        for (name, kind), value in zip(self.places, match.groups(), strict=True):
+            said = None
+            if name == "conditions" or (in_rule and not name):
+                said = _joined_clauses(value, known)
+            elif name in ("demand", "wait"):
+                said = _clause(value, known, in_rule=True)
+            elif name in ("", "subject", "values", "why"):
+                said = _clause(value, known, in_rule=False)
             values.setdefault("%" if kind == "%" else name, []).append(said or value)
 
         def fill(place: re.Match[str]) -> str:
@@ -67,13 +100,13 @@ class Message:
 
 @lru_cache(maxsize=512)
 def _sentences(text: str, language: str) -> str:
-    present = [m for m in _catalogue(language) if all(part in text for part in m.literals)]
-    telling = [message for message in present if message.letters >= MIN_LETTERS]
+    known = [m for m in _catalogue(language) if all(part in text for part in m.literals)]
+    whole = [message for message in known if message.stands_alone]
     pieces, position = [], 0
     while position < len(text):
-        for message in telling:
+        for message in whole:
             if match := message.pattern.match(text, position):
-                pieces.append(message.filled(match, present))
+                pieces.append(message.filled(match, known, in_rule=False))
                 position = match.end()
                 break
         gap = _NEXT_SENTENCE.search(text, position)
@@ -83,24 +116,18 @@ def _sentences(text: str, language: str) -> str:
     return "".join(pieces)
 
 
-def _phrase(text: str, messages: Sequence[Message]) -> str | None:
-    """A part of a sentence that is itself made from messages."""
-    parts = _AND_OUTSIDE_QUOTES.split(text)
-    if len(parts) > 1:
-        said = [_phrase(part, messages) or "" for part in parts]
-        if all(said):
-            return translation.gettext(" and ").join(said)
-    for message in messages:
-        if message.letters and (match := message.pattern.fullmatch(text)):
-            return message.filled(match, messages)
+def _clause(text: str, known: Sequence[Message], *, in_rule: bool) -> str | None:
+    """A part of a sentence that is itself a message, such as “its answer was empty”."""
+    for message in known:
+        may_be_here = message.is_clause or (in_rule and message.is_part_of_rule)
+        if may_be_here and (match := message.pattern.fullmatch(text)):
+            return message.filled(match, known, in_rule)
     return None
 
 
-def _fixed(text: str, messages: Sequence[Message]) -> str | None:
-    """A clause of ours, such as “the run ended while it was being sent”. Never a mere name."""
-    if not text[0].islower() or text.count(" ") < 2:
-        return None
-    return next((message.translation for message in messages if message.english == text), None)
+def _joined_clauses(text: str, known: Sequence[Message]) -> str | None:
+    said = [_clause(part, known, in_rule=True) or "" for part in _AND_OUTSIDE_QUOTES.split(text)]
+    return translation.gettext(" and ").join(said) if all(said) else None
 
 
 @cache
@@ -108,17 +135,13 @@ def _catalogue(language: str) -> list[Message]:
     """The most specific messages come first."""
     folder = Path(settings.LOCALE_PATHS[0], translation.to_locale(language), "LC_MESSAGES")
     messages = [
-        Message(form, translated_forms.split("\0")[0])
-        for english, translated_forms in _read_mo(folder / "django.mo")
+        Message(form, theirs)
+        for english, theirs in _read_mo(folder / "django.mo")
         for form in english.split("\0")
         # A singular that leaves out its number cannot fill a translation that has it.
-        if form and _names(translated_forms) <= _names(form)
+        if form and sorted(_PLACEHOLDER.findall(form)) == sorted(_PLACEHOLDER.findall(theirs))
     ]
     return sorted(messages, key=lambda message: -message.letters)
-
-
-def _names(text: str) -> set[str]:
-    return {name for name, kind in _PLACEHOLDER.findall(text) if kind != "%"}
 
 
 def _read_mo(path: Path) -> Iterator[tuple[str, str]]:

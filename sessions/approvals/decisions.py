@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Count, prefetch_related_objects
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from config.accounts.caller import Caller, present_caller
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
@@ -184,7 +185,10 @@ def _decide(
         _sign(call, verdict, actor, accepts_duplicate=approve and is_repeat)
         approvers.append(actor)
     if not approve:
-        why = _("%(person)s said: %(reason)s") % {"person": actor.username, "reason": reason}
+        why = gettext_noop("%(person)s said: %(reason)s") % {
+            "person": actor.username,
+            "reason": reason,
+        }
         transitions.end_wait(call, run.session_id, State.REJECTED, why, actor=actor.username)
     elif not still_missing(call, approvers):
         _sign_off(run, call, actor.username)
@@ -265,7 +269,7 @@ def withdraw_calls(
     run_id: uuid.UUID, ids: Collection[uuid.UUID], *, actor: Caller
 ) -> dict[uuid.UUID, Refusal]:
     """Returns those that were refused, each with why."""
-    why = _("%s took it back.") % actor.username
+    why = gettext_noop("%s took it back.") % actor.username
     with _locked(run_id, ids, actor) as (run, calls, refused):
         for call in calls:
             if call.requester_id != actor.id:
@@ -302,9 +306,13 @@ def record_outcome(call_id: uuid.UUID, *, happened: bool, note: str, actor: Call
         wait = _("The call may still be on its way. Check again in %d seconds.")
         raise Conflict(wait % (seconds + 1))
     if happened:
-        finding = _("%(person)s checked, and recorded that the call did happen: %(note)s")
+        finding = gettext_noop(
+            "%(person)s checked, and recorded that the call did happen: %(note)s"
+        )
     else:
-        finding = _("%(person)s checked, and recorded that the call did not happen: %(note)s")
+        finding = gettext_noop(
+            "%(person)s checked, and recorded that the call did not happen: %(note)s"
+        )
     call.recorded_by_id = actor.id
     why = finding % {"person": actor.username, "note": note}
     transitions.end(call, run.session_id, state, why, actor=actor.username)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from config.accounts.caller import Caller
 from config.core.errors import Forbidden, Refusal
@@ -45,7 +46,7 @@ def withdraw_batch(batch_id: uuid.UUID, *, actor: Caller) -> None:
     batch = visible_batch(batch_id, actor)
     if batch.call.requester_id != actor.id:
         raise Forbidden(_("Only the person who asked can withdraw a request."))
-    run, why = leases.lock_run(batch.call.run_id), _("%s took it back.") % actor.username
+    run, why = leases.lock_run(batch.call.run_id), gettext_noop("%s took it back.") % actor.username
     unsent = Q(state__in=[State.PENDING, State.APPROVED]) | Q(review=ToolCall.Review.PENDING)
     with together():
         for row in batch.rows.filter(unsent).order_by("position"):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from agents.rules.sign_off import Mode, Signers
+from config.core.stored_text import translated
 from sessions.models import Run, ToolCall
 from sessions.tracing.shapes import Span
 
@@ -155,7 +156,11 @@ def facts_of(span: Span) -> list[tuple[object, object]]:
 
 
 def texts_of(span: Span) -> list[tuple[object, str]]:
-    shown = [(label, span.content[key]) for key, label in _TEXTS.items() if key in span.content]
+    content = {
+        key: translated(text) if key in ("reason", "explanation", "error") else text
+        for key, text in span.content.items()
+    }
+    shown = [(label, content[key]) for key, label in _TEXTS.items() if key in content]
     if instructions := span.details.get("instructions"):
         return [*shown, (_("Instructions, as published"), instructions)]
     return [*shown]

@@ -8,6 +8,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from unfold.widgets import (
     UnfoldAdminSelectWidget,
     UnfoldAdminTextareaWidget,
@@ -196,7 +197,11 @@ class ConditionsField(forms.Field):
     widget: Any
 
     def __init__(self, subjects: Subjects, stored: list[dict[str, Any]]) -> None:
-        super().__init__(label=_("When"), required=False, widget=ConditionRows(subjects, stored))
+        super().__init__(
+            label=pgettext("a rule's conditions", "When"),
+            required=False,
+            widget=ConditionRows(subjects, stored),
+        )
         self._as_stored = stored
 
     def prepare_value(self, value: Any) -> Rows:

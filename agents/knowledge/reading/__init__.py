@@ -2,6 +2,7 @@
 
 from agents.knowledge.reading.document import Document, Section, Unreadable
 from agents.knowledge.reading.formats import Format, identify, read_isolated
+from config.core.stored_text import in_english
 
 __all__ = ["Document", "Section", "Unreadable", "read_document"]
 
@@ -14,4 +15,5 @@ def read_document(data: bytes, name: str) -> Document:
     file = identify(data, name)
     if file.format in (Format.TEXT, Format.MARKDOWN):
         return Document([Section("", file.text.strip("\n"))])
-    return read_isolated("agents.knowledge.reading.readers.read_text", file)
+    with in_english():
+        return read_isolated("agents.knowledge.reading.readers.read_text", file)

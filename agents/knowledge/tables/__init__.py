@@ -3,6 +3,7 @@
 from agents.knowledge.reading.formats import Format, identify, read_isolated
 from agents.knowledge.tables.names import sql_name
 from agents.knowledge.tables.prepared import ROW_COLUMN, Column, PreparedTable
+from config.core.stored_text import in_english
 
 __all__ = ["ROW_COLUMN", "Column", "PreparedTable", "prepare_tables", "sql_name"]
 
@@ -12,4 +13,5 @@ def prepare_tables(data: bytes, name: str) -> list[PreparedTable]:
     file = identify(data, name)
     if file.format in (Format.PDF, Format.HTML, Format.MARKDOWN):
         return []
-    return read_isolated("agents.knowledge.tables.building.build_tables", file, name)
+    with in_english():
+        return read_isolated("agents.knowledge.tables.building.build_tables", file, name)
