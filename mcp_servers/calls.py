@@ -137,6 +137,7 @@ class ToolDefinition:
     description: str
     input_schema: dict[str, Any]
     read_only_hint: bool
+    output_schema: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)

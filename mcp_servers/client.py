@@ -243,5 +243,6 @@ def _definition(tool: types.Tool) -> ToolDefinition:
         description=tool.description or "",
         # As it will read once stored, with decimals for floats.
         input_schema=exact_json.loads(exact_json.encode(schema)),
+        output_schema=exact_json.loads(exact_json.encode(tool.output_schema)),
         read_only_hint=bool(tool.annotations and tool.annotations.read_only_hint),
     )

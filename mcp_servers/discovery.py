@@ -110,6 +110,7 @@ def store_definitions(
         tool = known.pop(definition.name, None) or Tool(server=server, name=definition.name)
         values = {**_definition_values(tool, definition), "listed": True}
         values["read_only_hint"] = definition.read_only_hint
+        values["output_schema"] = definition.output_schema
         if any(canonical(getattr(tool, name)) != canonical(new) for name, new in values.items()):
             was_offered_as = tool.offered_hash if tool.pk and tool.listed else None
             vars(tool).update(values)

@@ -246,6 +246,8 @@ class Tool(VersionedModel):
     input_schema = ExactJSONField(editable=False)
     changed_definition = ExactJSONField(null=True, editable=False)
     """The description and schema that the server now gives, until a person accepts them."""
+    output_schema = ExactJSONField(null=True, editable=False)
+    """The server's word on its results. It only helps to design cards, so nobody accepts it."""
     read_only_hint = models.BooleanField(default=False, editable=False)
     """The server's own claim. It suggests an effect and decides nothing."""
     listed = models.BooleanField(_("offered by the server"), default=True, editable=False)

@@ -1,12 +1,14 @@
 """What an agent's page is made of. A page is a list of these, in the order in which they show."""
 
 import datetime
+from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Literal, Self
 
 from django.utils.translation import gettext as _
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from config.core import exact_json
 from config.core.shapes import Frozen, NoNul
 
 MAX_COMPONENTS = 100
@@ -31,9 +33,18 @@ Area = Literal["welcome", "side", "conversation"]
 """Above a new conversation, beside every conversation, or only where a turn calls for it."""
 
 
-def _refuse_repeats(names: list[str]) -> None:
-    if repeated := next((name for at, name in enumerate(names) if name in names[:at]), None):
-        raise ValueError(_("“%s” is there twice.") % repeated)
+class Misfit(ValueError):
+    """A fault of a whole, which says under which of its keys a person can mend it."""
+
+    def __init__(self, message: str, *where: str | int) -> None:
+        super().__init__(message)
+        self.where = where
+
+
+def _refuse_repeats(names: list[str], key: str, *inner: str) -> None:
+    for at, name in enumerate(names):
+        if name in names[:at]:
+            raise Misfit(_("“%s” is there twice.") % name, key, at, *inner)
 
 
 class Text(Frozen):
@@ -71,10 +82,10 @@ class FormField(Frozen):
 
     @property
     def bounds(self) -> tuple[Any, Any]:
-        return self._bound(self.minimum), self._bound(self.maximum)
+        return self._bound("minimum"), self._bound("maximum")
 
-    def _bound(self, text: str) -> Decimal | datetime.date | int | None:
-        if not text:
+    def _bound(self, key: str) -> Decimal | datetime.date | int | None:
+        if not (text := getattr(self, key)):
             return None
         try:
             if self.type == "money" and (amount := Decimal(text)).is_finite():
@@ -91,18 +102,18 @@ class FormField(Frozen):
             "text": _("Write a number of characters, up to %d.") % MAX_TEXT_LENGTH,
         }
         why = wanted.get(self.type, _("This type of field has no range."))
-        raise ValueError(_("“%(text)s” cannot be a limit. %(why)s") % {"text": text, "why": why})
+        raise Misfit(_("“%(text)s” cannot be a limit. %(why)s") % {"text": text, "why": why}, key)
 
     @model_validator(mode="after")
     def _can_be_filled(self) -> Self:
         low, high = self.bounds
         if low is not None and high is not None and low > high:
-            raise ValueError(_("The minimum is above the maximum."))
+            raise Misfit(_("The minimum is above the maximum."), "minimum")
         if self.type == "choice" and not self.choices:
-            raise ValueError(_("List the choices."))
+            raise Misfit(_("List the choices."), "choices")
         if self.type == "object" and not self.object_kind:
-            raise ValueError(_("Choose the kind of business object."))
-        _refuse_repeats(list(self.choices))
+            raise Misfit(_("Choose the kind of business object."), "object_kind")
+        _refuse_repeats(list(self.choices), "choices")
         return self
 
 
@@ -120,7 +131,7 @@ class Form(Frozen):
 
     @model_validator(mode="after")
     def _fields_differ(self) -> Self:
-        _refuse_repeats([field.name for field in self.fields])
+        _refuse_repeats([field.name for field in self.fields], "fields", "name")
         return self
 
 
@@ -133,7 +144,7 @@ class Column(Frozen):
     @model_validator(mode="after")
     def _adds_only_numbers(self) -> Self:
         if self.total and self.format not in ("number", "money"):
-            raise ValueError(_("Only numbers and money have a total."))
+            raise Misfit(_("Only numbers and money have a total."), "total")
         return self
 
 
@@ -161,10 +172,10 @@ class Card(Frozen):
     @model_validator(mode="after")
     def _shows_something(self) -> Self:
         if self.view in ("fields", "table") and not self.columns:
-            raise ValueError(_("Add what the card is to show."))
+            raise Misfit(_("Add what the card is to show."), "columns")
         if self.view in ("bar", "line") and len(self.columns) < 2:
-            raise ValueError(_("A chart needs a column of labels, then one of numbers."))
-        _refuse_repeats([status.value for status in self.statuses])
+            raise Misfit(_("A chart needs a column of labels, then one of numbers."), "columns")
+        _refuse_repeats([status.value for status in self.statuses], "statuses", "value")
         return self
 
 
@@ -185,7 +196,7 @@ class ApprovalLayout(Frozen):
 
     @model_validator(mode="after")
     def _arguments_differ(self) -> Self:
-        _refuse_repeats([argument.name for argument in self.arguments])
+        _refuse_repeats([argument.name for argument in self.arguments], "arguments", "name")
         return self
 
 
@@ -210,9 +221,12 @@ class Button(Frozen):
                 "form": _("Choose the form that the button opens."),
                 "tool": _("Choose the tool that the button calls."),
             }
-            raise ValueError(missing[self.action])
+            raise Misfit(missing[self.action], self.action)
         if self.area == "conversation" and not self.card:
-            raise ValueError(_("Choose the card under which the button stands."))
+            raise Misfit(_("Choose the card under which the button stands."), "card")
+        if len(exact_json.dumps(self.arguments)) > MAX_TEXT_LENGTH:
+            message = _("A button's arguments can have up to %d characters.") % MAX_TEXT_LENGTH
+            raise Misfit(message, "arguments")
         return self
 
 
@@ -221,20 +235,32 @@ Component = Annotated[
 ]
 
 
-def _fits_together(page: tuple[Component, ...]) -> tuple[Component, ...]:
-    _refuse_repeats([component.name for component in page])
-    if sum(isinstance(component, Starters) for component in page) > 1:
-        raise ValueError(_("The starter prompts stand in one place."))
-    laid_out = [component.tool for component in page if isinstance(component, ApprovalLayout)]
-    if len(set(laid_out)) < len(laid_out):
-        raise ValueError(_("A tool has one approval card."))
+def misfits(page: Sequence[Component]) -> Iterator[Misfit]:
+    """What is wrong between components that are each sound."""
     kinds = {component.name: component.kind for component in page}
-    for button in (component for component in page if isinstance(component, Button)):
-        names = {"button": button.label, "form": button.form, "card": button.card}
-        if button.action == "form" and kinds.get(button.form) != "form":
-            raise ValueError(_("“%(button)s” opens “%(form)s”, which is no form here.") % names)
-        if button.area == "conversation" and kinds.get(button.card) != "card":
-            raise ValueError(_("“%(button)s” is under “%(card)s”, which is no card here.") % names)
+    for at, component in enumerate(page):
+        earlier = page[:at]
+        if any(other.name == component.name for other in earlier):
+            yield Misfit(_("“%s” is there twice.") % component.name, at, "name")
+        match component:
+            case Starters() if any(isinstance(other, Starters) for other in earlier):
+                yield Misfit(_("The starter prompts stand in one place."), at)
+            case ApprovalLayout(tool=tool):
+                if any(isinstance(one, ApprovalLayout) and one.tool == tool for one in earlier):
+                    yield Misfit(_("A tool has one approval card."), at, "tool")
+            case Button():
+                names = {"button": component.label, "form": component.form, "card": component.card}
+                if component.action == "form" and kinds.get(component.form) != "form":
+                    message = _("“%(button)s” opens “%(form)s”, which is no form here.")
+                    yield Misfit(message % names, at, "form")
+                if component.area == "conversation" and kinds.get(component.card) != "card":
+                    message = _("“%(button)s” is under “%(card)s”, which is no card here.")
+                    yield Misfit(message % names, at, "card")
+
+
+def _fits_together(page: tuple[Component, ...]) -> tuple[Component, ...]:
+    if misfit := next(misfits(page), None):
+        raise misfit
     return page
 
 
