@@ -1,5 +1,6 @@
 // The list of conversations and the head of the open one: search, rename, pin, export, delete.
 
+import { keepDraft, readDraft } from "../core/drafts.js";
 import { setUpEditing } from "./editing.js";
 import { showFoundTurn } from "./found.js";
 
@@ -17,7 +18,7 @@ query.addEventListener("input", () => (shown.value = shown.dataset.first));
 list.addEventListener("click", ({ target }) => {
   if (target.dataset.shown) shown.value = target.dataset.shown;
   // The results are still there on the page that one of them leads to.
-  if (target.closest("a")) sessionStorage.setItem("conversation search", query.value);
+  if (target.closest("a")) keepDraft("search", query.value);
 });
 list.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.serverResponse === lastList) detail.shouldSwap = false;
@@ -116,8 +117,8 @@ if (head) {
 }
 
 addEventListener("load", () => {
-  query.value ||= sessionStorage.getItem("conversation search") ?? "";
-  sessionStorage.removeItem("conversation search");
+  query.value ||= readDraft("search") ?? "";
+  keepDraft("search", "");
   if (query.value) refresh();
   if (head) showFoundTurn(turns);
 });
