@@ -24,10 +24,17 @@ def queue_title(run_id: uuid.UUID) -> None:
     TitleTask.objects.bulk_create([TitleTask(run_id=run_id)], ignore_conflicts=True)
 
 
+def queue_title_again(run_id: uuid.UUID) -> None:
+    """If this run has replaced the one that its conversation was named after."""
+    its_runs = Run.objects.filter(session__runs=run_id, replaced_by=run_id)
+    if TitleTask.objects.filter(run__in=its_runs).exists():
+        queue_title(run_id)
+
+
 def give_title(run_id: uuid.UUID) -> None:
     unnamed = Session.objects.filter(runs=run_id, is_renamed=False, deleted_at=None)
-    runs = Run.objects.filter(pk=run_id, session__in=unnamed).select_related("version")
-    if (run := runs.first()) is None or run.version is None:
+    runs = Run.objects.filter(pk=run_id, replaced_by=None, session__in=unnamed)
+    if (run := runs.select_related("version").first()) is None or run.version is None:
         return
     if run.status == Run.Status.RUNNING:
         raise NotYet

@@ -21,6 +21,7 @@ from sessions.models import Block
 from sessions.outcomes.feedback import Opinion, give_feedback
 from sessions.protocols.streaming import version_headers
 from sessions.replacing import replace_run
+from sessions.titles import queue_title_again
 
 _BUTTON_VALUES = {"": None, "up": True, "down": False} | {str(n): n for n in range(1, 6)}
 
@@ -43,6 +44,7 @@ def go_on(request: SignedInRequest, run_id: uuid.UUID) -> HttpResponse:
 def regenerate(request: SignedInRequest, run_id: uuid.UUID) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
     new_id = replace_run(run_id, None, last_seen=run_id, actor=caller, stamp=stamp)
+    queue_title_again(new_id)
     return _turn_in_place_of(run_id, new_id, request, caller)
 
 
@@ -51,6 +53,7 @@ def regenerate(request: SignedInRequest, run_id: uuid.UUID) -> HttpResponse:
 def edit(request: SignedInRequest, run_id: uuid.UUID) -> HttpResponse:
     (caller, stamp), given = present_caller(request.user.pk), validate(_Edit, request.POST.dict())
     new_id = replace_run(run_id, given.text, last_seen=given.last, actor=caller, stamp=stamp)
+    queue_title_again(new_id)
     return _turn_in_place_of(run_id, new_id, request, caller)
 
 

@@ -12,6 +12,7 @@ from config.accounts.caller import Caller
 from config.core import broadcast, exact_json
 from config.core.errors import NotFound
 from config.core.run_context import RunContext, current_run
+from config.core.stored_text import in_english
 from sessions.approvals import transitions
 from sessions.approvals.recording import together
 from sessions.engine import leases
@@ -92,7 +93,8 @@ def cancel_run(run_id: uuid.UUID, *, actor: Caller, rehearsal: bool = False) -> 
     """Stop one's own run. One that has already ended stays as it is."""
     run = leases.lock_run(own_run(run_id, actor, rehearsal=rehearsal).pk)
     if run.status in Run.ACTIVE:
-        _stop(run, _("The run was stopped."), actor.username)
+        with in_english():  # It is stored, and goes to the model.
+            _stop(run, _("The run was stopped."), actor.username)
 
 
 def _stop(run: Run, why: str, actor: str | None) -> None:

@@ -4,6 +4,8 @@ import { keepDraft, readDraft } from "../core/drafts.js";
 import { setUpEditing } from "./editing.js";
 import { showFoundTurn } from "./found.js";
 
+const MENU_HEIGHT = 220;
+
 const [find, list, menu, head, turns] = [
   "find", "conversations", "conversation-menu", "conversation-head", "turns",
 ].map((id) => document.getElementById(id));
@@ -36,7 +38,7 @@ list.addEventListener("htmx:afterSwap", () => {
 
 function place(popover, button) {
   const { right, top, bottom } = button.getBoundingClientRect();
-  const opensUpwards = bottom > innerHeight / 2;
+  const opensUpwards = bottom > Math.max(innerHeight - MENU_HEIGHT, innerHeight / 2);
   Object.assign(popover.style, {
     right: `${Math.max(document.documentElement.clientWidth - right, 8)}px`,
     top: opensUpwards ? "auto" : `${bottom + 2}px`,

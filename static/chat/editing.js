@@ -25,6 +25,7 @@ function open(button, turns) {
   asked.after(form);
   htmx.process(form);
   box.focus();
+  form.scrollIntoView({ block: "nearest" });
 }
 
 /** An input method's own Enter and Escape are about a word. Safari marks them only by the key code. */

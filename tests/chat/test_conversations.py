@@ -156,10 +156,12 @@ def test_managing_conversations_in_the_browser(agent, server, jobs, open_page, m
     button(page, "Regenerate").click()
     expect(page.locator(".answer")).to_have_text(["Second thoughts"])
     finished(page)
+    model.title = "<b>Paying</b> Acme"
     button(page, "Edit").click()
     page.get_by_label("Edit your words").fill(pay())
     page.keyboard.press("Enter")
     expect(listed.first.locator(".waits")).to_have_text("Waiting")
+    expect(head.get_by_role("heading")).to_have_text("<b>Paying</b> Acme")
     page.get_by_text("Earlier version").click()
     expect(page.locator(".replaced")).to_contain_text("Second thoughts")
 
@@ -177,11 +179,11 @@ def test_managing_conversations_in_the_browser(agent, server, jobs, open_page, m
     page.keyboard.press("Enter")
     expect(page).to_have_title("Quiz · Countersign")
     button(head, "Pin").click()
-    expect(listed.locator(".name")).to_have_text(["Quiz", "<b>Rent</b> in March"])
+    expect(listed.locator(".name")).to_have_text(["Quiz", "<b>Paying</b> Acme"])
     button(listed.last, "Options").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Export as Markdown").click()
-    assert download.value.suggested_filename == "brentb-in-march.md"
+    assert download.value.suggested_filename == "bpayingb-acme.md"
     requester.finished({"id": Run.objects.latest("started_at").pk})
     button(listed.last, "Options").click()
     button(page.locator("#conversation-menu"), "Delete").click()
