@@ -35,6 +35,7 @@ CONSOLE = [
     ("agents_webhook_*", INTEGRATORS, INTEGRATORS),
     ("test_email dismiss_checklist", INTEGRATORS, INTEGRATORS),
     ("*_history", None, NOBODY),
+    ("agents_embeddinghost_*", ADMIN, ADMIN),
     ("core_auditentry_changelist", AUDITORS, AUDITORS),
     ("core_auditentry_verify agent_sessions_write_*", AUDITORS, AUDITORS),
     ("core_auditentry_change", AUDITORS, NOBODY),
@@ -99,6 +100,10 @@ CONSOLE = [
     ("agents_agent_unschedule_proposals", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
     ("agents_agent_evaluation*", STAFF, STAFF),
     ("agents_agent_*_evaluation", OWNER | PUBLISHERS, OWNER | PUBLISHERS),
+    ("agents_agent_triggers agents_agent_trigger", STAFF, STAFF),
+    ("agents_agent_page agents_agent_page_check", STAFF, STAFF),
+    ("agents_agent_page_samples", NOBODY, NOBODY),  # It names no tool.
+    ("agents_agent_embedding", STAFF, OWNER),
     ("agents_*", OWNER, OWNER),
 ]
 API = [
@@ -108,7 +113,8 @@ API = [
     ("runs/*/trace", OVERSEERS, NOBODY),
     ("approvals/* runs/* files/* calls/* */sessions/*", NOBODY, NOBODY),  # Another person's.
     ("batches/*", NOBODY, NOBODY),
-    ("agents/*/memory", EVERYONE, EVERYONE),
+    ("hooks/*", NOBODY, NOBODY),  # It is not signed.
+    ("agents/*/memory agents/*/sessions agents/*/components", EVERYONE, EVERYONE),
     ("agents/*/memory/*", NOBODY, {"PATCH": EVERYONE, "DELETE": NOBODY}),  # Body first.
     ("agents", EVERYONE, OPERATORS),
     ("agents/<slug:slug>", EVERYONE, OWNER),
@@ -194,7 +200,7 @@ def expected(table, name):
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(
     ("prefix", "table", "methods"),
-    [("admin/", CONSOLE, ["POST"]), ("api/v1/", API, ["POST", "PATCH", "DELETE"])],
+    [("admin/", CONSOLE, ["POST"]), ("api/v1/", API, ["POST", "PUT", "PATCH", "DELETE"])],
 )
 def test_each_role_is_let_in_only_where_it_belongs(people, prefix, table, methods, caplog):
     differences = []

@@ -10,14 +10,16 @@ from django.urls import get_resolver
 from django.utils import timezone
 
 from agents.knowledge.documents import upload_document
-from agents.models import KnowledgeBase, StopSwitch, Webhook
+from agents.models import EmbeddingHost, KnowledgeBase, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from config.core.blobs import store_blob
 from config.core.models import Notice
 from mcp_servers.models import McpServer
+from sessions.triggers.signing import new_secret
 from skills.models import SkillSource
+from tests.embedding.host import KEY, public_pem
 from tests.support import builders
 from tests.support.business import add_kind_with_all_parts
 from tests.support.writes import add_run, add_write, sign
@@ -44,7 +46,11 @@ def add_one_of_everything(owner, *, address):
     agent.webhooks.create(url=address, secret="x" * 16)
     Webhook.objects.create(url=address, secret="x" * 16)
     agent.alerts.create(incident="errors", kind="errors", title="Runs are failing")
+    agent.components.create(name="hello", position=0, settings={"kind": "text", "text": "Hello"})
     builders.publish(agent)
+    secret = new_secret()
+    agent.triggers.create(name="Bills", kind="webhook", message="Go", acts_as=owner, secret=secret)
+    EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
     source = SkillSource.objects.create(name="source", url=address, owner=owner)
     skill = source.skills.create(name="close", version=1, digest="1")
     text = b"---\nname: close\ndescription: Close the month.\n---\nSteps."
@@ -137,6 +143,7 @@ _LABELS = {
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
     "alerts": "agents.alert",
+    "triggers": "agent_sessions.trigger",
     "practices": "evolution.practice",
     "finding_id": "evolution.finding",
     "case_id": "evolution.evalcase",
