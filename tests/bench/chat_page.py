@@ -3,6 +3,7 @@
 import json
 import statistics
 import threading
+from contextlib import suppress
 from datetime import timedelta
 
 import psutil
@@ -67,6 +68,15 @@ def load():
     return f"(load {psutil.getloadavg()[0]:.1f})"
 
 
+def cpu_ms():
+    """Of the server, the browser and its driver."""
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total * 1000
+
+
 def add_conversation(agent, user):
     agent.refresh_from_db()
     session = Session.objects.create(user=user, agent=agent, key="long", title="Freight")
@@ -96,16 +106,19 @@ def test_opening_a_long_conversation(agent, server, open_page):
     address = add_conversation(agent, user := person("requester"))
     page = open_page(server, user)
     page.add_init_script(NOTE_READY)
-    times = []
+    times, cpu = [], []
     for _ in range(1 + OPENINGS):
-        page.goto("about:blank")
+        page.goto("/chat/")
+        cpu_before = cpu_ms()
         page.goto(address)
         times.append(page.wait_for_function("() => window.readyAt").json_value())
+        cpu.append(cpu_ms() - cpu_before)
         expect(page.locator(".feedback").last).to_be_in_viewport()
         expect(page.locator(".question").last).to_have_text(f"Question {MESSAGES // 2 - 1}")
     first, *later = times
     median = statistics.median(later)
     print(f"\nopens in {median:.0f} ms, slowest {max(later):.0f}, first ever {first:.0f} {load()}")
+    print(f"CPU of the server and the browser together: {statistics.median(cpu[1:]):.0f} ms")
     assert median < OPENING_LIMIT_MS
 
 
