@@ -90,7 +90,8 @@ def _ids_among(values: Iterable[str]) -> list[uuid.UUID]:
 
 def _names_another_chat(visit: EmbeddedVisit, ids: list[uuid.UUID]) -> bool:
     """A form may name a conversation, a run or a file in a field of any name."""
+    kinds: list[QuerySet[Any]] = [_sessions_of(visit), runs_of(visit), _files_of(visit)]
     return bool(ids) and any(
         own.model.objects.filter(pk__in=ids).exclude(pk__in=own.values("pk")).exists()
-        for own in (_sessions_of(visit), runs_of(visit), _files_of(visit))
+        for own in kinds
     )

@@ -36,7 +36,7 @@ def frame(request: HttpRequest, slug: str) -> HttpResponse:
     with translation.override(language or translation.get_language()):
         response = render(request, "embedding/frame.html", context)
     response["Content-Security-Policy"] = framing_policy(embedding)
-    response.xframe_options_exempt = True  # type: ignore[attr-defined]
+    response.xframe_options_exempt = True
     return response
 
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pydantic
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.urls import get_script_prefix, set_script_prefix
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -62,7 +63,7 @@ def sign_in(slug: str, given: SignIn) -> EmbeddedVisit:
     usable_agent(stamp, slug, caller)
     spend(vouched)
     _forget_the_old()
-    earlier = embedding.visits.filter(pk=given.visit, origin=given.origin)
+    earlier = embedding.visits.filter(Q(pk=given.visit), origin=given.origin)
     earlier.exclude(user=user, host=embedding.host).delete()
     renewed = earlier.select_for_update().first()
     visit = renewed or EmbeddedVisit(
