@@ -63,14 +63,18 @@ def _fingerprint(value: object) -> str:
     return hashlib.sha256(exact_json.encode(value)).hexdigest()[:16]
 
 
+def require_page_editor(agent: Agent, caller: Caller) -> None:
+    if not agent.can_be_edited_by(caller):
+        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
+
+
 @transaction.atomic
 def save_page(
     agent_id: int, page: Page, starter_prompts: Sequence[str] | None, *, etag: str, actor: Caller
 ) -> Design:
     """`etag` is of the design that was edited, or `*`. Without prompts, the stored ones stay."""
     agent = lock_agent(agent_id)
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
+    require_page_editor(agent, actor)
     stored = Design.of(agent)
     _require_match(stored, etag)
     with acting_as(actor.username):

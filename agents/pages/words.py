@@ -39,7 +39,9 @@ def heading(component: Component) -> str:
 def in_words(component: Component) -> str:
     """All that it does, a line for each thing. A reviewer sees nothing else of it."""
     parts = {"name": component.name, "area": _area(component.area)}
-    return "\n".join(filter(None, [_("%(area)s. Short name: %(name)s") % parts, *_lines(component)]))
+    return "\n".join(
+        filter(None, [_("%(area)s. Short name: %(name)s") % parts, *_lines(component)])
+    )
 
 
 def page_in_words(page: Page) -> str:

@@ -14,10 +14,10 @@ from agents.drafts import snapshot_draft
 from agents.models import Agent, ObjectKind
 from agents.pages.checks import problems_by_component
 from agents.pages.components import MAX_COMPONENTS
-from agents.pages.saving import Design, save_page
+from agents.pages.saving import Design, require_page_editor, save_page
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
-from config.core.errors import Forbidden, NotFound, parse_body
+from config.core.errors import NotFound, parse_body
 from config.core.serializers import PreconditionFailed
 from config.core.shapes import Frozen
 from mcp_servers.models import Tool
@@ -114,8 +114,7 @@ def samples(request: HttpRequest, agent: Agent) -> HttpResponse:
 @require_POST
 def save(request: HttpRequest, agent: Agent) -> HttpResponse:
     caller = Caller.of(request.user)
-    if not agent.can_be_edited_by(caller):  # Ahead of any fault of the sketch.
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
+    require_page_editor(agent, caller)  # Ahead of any fault of the sketch.
     sent, schemas = parse_body(_Save, request.body), _schemas(snapshot_draft(agent))
     reading = read_sketch(sent.sketch, schemas)
     if reading.faults:

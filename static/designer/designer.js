@@ -2,7 +2,7 @@
 
 import * as components from "./components.js";
 import { announce, byId, given, itemFor, keepingFocus, labelItem, root, say } from "./dom.js";
-import { firstFault, noteFindings, paintFindings } from "./faults.js";
+import { firstFault, hasFault, noteFindings, paintFindings } from "./faults.js";
 import { enableMoving } from "./moving.js";
 import { expectPreview, highlight, settle, setWidth, showPreview } from "./preview.js";
 import * as samples from "./samples.js";
@@ -22,6 +22,7 @@ const chosen = () => find(chosenId).thing;
 
 let stored = { opened: given.opened, etag: given.etag };
 let savedAs, chosenId, openRowId, timer, request;
+let previewedIds = [];
 let wasSaved = false;
 let isSaving = false;
 let checkFailed = false;
@@ -64,10 +65,14 @@ function notify(text) {
   Object.assign(byId("notice"), { textContent: text, hidden: !text });
 }
 
+const revealNotice = () => byId("notice").scrollIntoView({ block: "center" });
+
 function choose(id) {
   chosenId = id;
   draw();
 }
+
+const chooseByName = (name) => choose(sketch.page.find((each) => each.name === name)?.ui.id);
 
 function focusFirstInput(within) {
   const input = within.querySelector("input, select, textarea");
@@ -95,7 +100,7 @@ async function check() {
   if (checkFailed) return settle();
   noteFindings(answer.faults, answer.problems);
   if (!firstFault() && byId("notice").textContent === say("refused")) notify("");
-  showPreview(answer.preview, (name) => choose(sketch.page.find((each) => each.name === name)?.ui.id));
+  updatePreview(answer.preview);
   if (!samples.noteReadings(answer.samples).includes(chosen()?.tool)) return refresh();
   const before = current();
   if (given.editable && chosen().kind === "card" && !chosen().statuses.length) {
@@ -103,6 +108,13 @@ async function check() {
   }
   draw();
   if (current() !== before) checkSoon();
+}
+
+/** A faulty component is left out. The one being edited should not vanish at each half-typed word. */
+function updatePreview(html) {
+  if (hasFault(chosenId) && previewedIds.includes(chosenId)) return settle();
+  previewedIds = sketch.page.map(({ ui }) => ui.id).filter((id) => !hasFault(id));
+  showPreview(html, components.ofKind("starters")[0].name, chooseByName);
 }
 
 async function save() {
@@ -113,7 +125,10 @@ async function save() {
   isSaving = false;
   // Faults and merges are of what was sent, so they would miss what was typed meanwhile.
   if ((answer.faults || answer.merged) && current() !== sent) return save();
-  if (answer.detail) return notify(answer.detail);
+  if (answer.detail) {
+    notify(answer.detail);
+    return revealNotice();
+  }
   if (answer.faults) return showRefusal(answer.faults);
   stored = { opened: answer.opened, etag: answer.etag };
   if (answer.merged) return showStale(answer);
@@ -138,7 +153,8 @@ function showStale({ opened, merged, notice }) {
   state.load(merged);
   noteFindings([]);
   Object.assign(byId("notice"), { innerHTML: notice, hidden: false });
-  choose(sketch.page.find((component) => component.name === name)?.ui.id);
+  chooseByName(name);
+  revealNotice();
   checkSoon();
 }
 
@@ -310,6 +326,10 @@ addEventListener("keydown", (event) => {
 addEventListener("beforeunload", (event) => {
   if (current() !== savedAs) event.preventDefault();
 });
+
+new ResizeObserver(() => {
+  root.style.setProperty("--ds-top", `${root.getBoundingClientRect().top + scrollY}px`);
+}).observe(document.querySelector(".cs-tabs"));
 
 state.load(given.opened);
 savedAs = current();

@@ -25,6 +25,7 @@ function trailOf([first, ...rest]) {
   return trail;
 }
 
+export const hasFault = (id) => findings.some(({ tone, trail }) => tone === "cs-bad" && trail[0] === id);
 export const firstFault = () => findings.find(({ tone }) => tone === "cs-bad")?.trail;
 
 export function paintFindings() {

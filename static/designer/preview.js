@@ -8,12 +8,15 @@ let width, frame, shownHtml, chosenName;
 const wrappers = () => [...(frame?.contentDocument.querySelectorAll("[data-component]") ?? [])];
 
 /** The next frame loads unseen, so that typing does not make the preview flicker. */
-export function showPreview(html, onChoose) {
+export function showPreview(html, startersName, onChoose) {
   if (html === shownHtml) return settle();
   shownHtml = html;
   for (const unfinished of stage.querySelectorAll(".ds-loading")) unfinished.remove();
   const next = element("iframe", { title: say("preview"), className: "ds-loading", srcdoc: html });
   next.addEventListener("load", () => {
+    const starters = next.contentDocument.getElementById("prompts");
+    if (starters && !starters.closest("[data-component]")) starters.dataset.component = startersName;
+    followTheme();
     next.contentWindow.scrollTo(0, frame?.contentWindow.scrollY ?? 0);
     next.contentDocument.addEventListener("click", (event) => {
       event.preventDefault();
@@ -68,4 +71,12 @@ function fit() {
   }
 }
 
+function followTheme() {
+  const theme = document.documentElement.classList.contains("dark") ? "dark" : "light";
+  for (const each of stage.querySelectorAll("iframe")) {
+    each.contentDocument.documentElement?.setAttribute("data-theme", theme);
+  }
+}
+
 new ResizeObserver(fit).observe(stage);
+new MutationObserver(followTheme).observe(document.documentElement, { attributeFilter: ["class"] });

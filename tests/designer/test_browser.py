@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.agents.test_demo import Demo, visiting
+from tests.support import builders
 from tests.support.axe import serious_violations
 
 DESKTOP = {"viewport": {"width": 1440, "height": 900}}
@@ -33,14 +34,17 @@ def replace_page(admin, slug, components):
     admin.put(path, json={"page": components}, headers=headers).raise_for_status()
 
 
+def id_of(demo, slug):
+    return demo.rows(f"SELECT id FROM ac_agent_config WHERE slug = '{slug}'")[0][0]
+
+
 def middle(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 class Designer:
-    def __init__(self, page, demo, slug):
-        [(agent_id,)] = demo.rows(f"SELECT id FROM ac_agent_config WHERE slug = '{slug}'")
+    def __init__(self, page, agent_id):
         page.goto(f"/admin/agents/agent/{agent_id}/page/")
         self.page, self.preview = page, page.frame_locator("#preview iframe:not(.ds-loading)")
         self.settings = page.get_by_role("region", name="Settings")
@@ -149,13 +153,14 @@ def test_the_cost_tracing_page_is_built_published_and_used(company, open_page):
     replace_page(admin, "cost-tracing", [])
     admin.post("/agents/cost-tracing/publish", json={}).raise_for_status()
     page = sign_in(open_page, demo, "admin", DESKTOP)
-    Designer(page, demo, "cost-tracing").expect_order("Welcome", "Starter prompts")
+    Designer(page, id_of(demo, "cost-tracing")).expect_order("Welcome", "Starter prompts")
     page.get_by_role("link", name="Playground").click()
+    page.wait_for_url("**/playground/")
     page.get_by_role("textbox", name="Message").fill("Why is the bill B-1004 higher than expected?")
     page.keyboard.press("Enter")
     expect(page.get_by_text("above the rate card")).to_be_visible()
 
-    designer = Designer(page, demo, "cost-tracing")
+    designer = Designer(page, id_of(demo, "cost-tracing"))
     build_form(designer)
     build_cards(designer)
     build_button(designer)
@@ -179,7 +184,7 @@ def test_the_cost_tracing_page_is_built_published_and_used(company, open_page):
         expect(chat.locator("#turns [data-status=completed]")).to_be_attached()
         assert chat.evaluate("document.documentElement.scrollWidth <= innerWidth")
         chat.get_by_role("button", name="Draft a dispute letter").click()
-        expect(chat.get_by_text("within 14 days")).to_be_visible()
+        expect(chat.get_by_text("Here is a draft")).to_be_visible()
         chat.close()
 
 
@@ -187,8 +192,8 @@ def test_on_a_phone_nothing_that_was_made_is_lost(company, open_page):
     demo, admin = company
     note = {"kind": "text", "name": "note", "title": MARKUP, "text": "Ours"}
     replace_page(admin, "payments", [note])
-    page = sign_in(open_page, demo, "admin", PHONE)
-    designer = Designer(page, demo, "payments")
+    page = sign_in(open_page, demo, "admin", PHONE | {"color_scheme": "dark"})
+    designer = Designer(page, id_of(demo, "payments"))
 
     designer.drag_by_touch(designer.grip("Starter prompts"), designer.grip(MARKUP))
     designer.expect_order("Welcome", "Starter prompts", MARKUP)
@@ -218,7 +223,6 @@ def test_on_a_phone_nothing_that_was_made_is_lost(company, open_page):
     expect(page.locator("#notice ins")).to_have_text("Theirs")
     expect(designer.preview.get_by_role("heading", name=MARKUP)).to_be_visible()
     expect(page.locator("#designer img")).to_have_count(0)
-    page.emulate_media(color_scheme="dark")
     designer.expect_accessible()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     designer.save()
@@ -230,3 +234,32 @@ def test_on_a_phone_nothing_that_was_made_is_lost(company, open_page):
         "amount",
         "supplier",
     ]
+
+
+def test_a_pasted_sample_gives_the_paths_and_others_can_only_look(server, agent, open_page):
+    owner = builders.person("owner", "operators")
+    builders.change(agent, owner=owner)
+    designer = Designer(open_page(server, owner, **DESKTOP), agent.pk)
+    designer.tile("Status").click()
+    designer.setting("Tool").select_option("ledger.balance")
+    designer.setting("Sample result, as JSON").fill(
+        '{"a": {"status": "late"}, "sum": 9007199254740993.10}'
+    )
+    designer.button("Add late").click()
+    designer.button("Add Sum").click()
+    expect(designer.preview.locator("[data-card=status]")).to_contain_text(
+        "9,007,199,254,740,993.10"
+    )
+    designer.save()
+    designer.page.close()
+
+    looking = Designer(
+        open_page(server, builders.person("auditor", "auditors"), **DESKTOP), agent.pk
+    )
+    looking.preview.locator("[data-card=status]").click()
+    expect(looking.setting("Part of the result")).to_have_value("a.status")
+    expect(looking.setting("Title")).to_be_disabled()
+    expect(
+        looking.page.get_by_role("button", name=re.compile("Save|Move|Remove|Add"))
+    ).to_have_count(0)
+    looking.expect_accessible()

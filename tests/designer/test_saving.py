@@ -1,7 +1,5 @@
 """What the designer and REST ask of the server."""
 
-from decimal import Decimal
-
 import pytest
 from django.test import Client
 from pydantic import BaseModel
@@ -12,6 +10,7 @@ from config.core.console.base import page_of
 from config.core.models import AuditEntry
 from sessions.models import Run, Session, ToolCall
 from tests.support import builders
+from tests.support.ledger import Ledger
 from tests.support.rest import RestClient
 
 PAGE = "/agents/payments/page"
@@ -57,6 +56,7 @@ def test_rest_replaces_the_page_for_editors_only_and_never_over_a_newer_one(edit
         return client.call("PUT", PAGE, exact_json.encode(body), **{"If-Match": etag})
 
     assert put(other, "*", page=page).status_code == 403
+    assert Designer(editor.agent, other.user).save([NOTE]).status_code == 403
     assert put(rest, "", page=page).status_code == 428
     assert "twice" in put(rest, "*", page=[NOTE, NOTE]).json()["detail"]
     saved = put(rest, read["etag"], **read | {"page": page, "starter_prompts": [" Hi ", ""]})
@@ -144,17 +144,18 @@ def test_a_stale_save_keeps_both_peoples_changes(editor):
 
 class Statement(BaseModel):
     account: str
-    balance: Decimal
+    balance: float
     entries: int
 
 
-def test_a_sample_comes_from_the_schema_or_ones_own_playground_and_no_other_run(db, model, ledger):
+def test_a_sample_comes_from_the_schema_or_ones_own_playground_and_no_other_run(db, model):
     def statements() -> list[Statement]:
         return []
 
-    ledger.more_tools.append(statements)
+    (ledger := Ledger()).more_tools = [statements]
+    with ledger:
+        server = builders.add_server(ledger.url)
     user, other = builders.person("editor", "operators"), builders.person("other", "operators")
-    server = builders.add_server(ledger.url)
     agent = builders.draft_agent(builders.add_model(model.api_base), server, owner=user)
     editor, tool = Designer(agent, user), "ledger.statements"
 
