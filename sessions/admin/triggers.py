@@ -98,7 +98,7 @@ def _act(request: HttpRequest, agent: Agent, trigger: Trigger) -> HttpResponse:
         trigger.enabled |= action == "resume"
         secret = editing.save_trigger(trigger, actor=actor, replace_secret=action != "resume")
     else:
-        raise Invalid(_("There is no such action."))
+        raise Invalid(str(_("There is no such action.")))
     return _after_saving(request, agent, trigger, secret)
 
 

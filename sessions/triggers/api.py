@@ -113,7 +113,7 @@ _KEY = OpenApiParameter("Idempotency-Key", str, "header", description="Repeated,
 
 
 class TriggerActions(Triggers):
-    schema = AutoSchema()  # type: ignore[assignment]
+    schema = AutoSchema()
 
     @extend_schema(
         operation_id="run_trigger",

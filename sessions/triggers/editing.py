@@ -73,9 +73,9 @@ def delete_trigger(trigger: Trigger, *, actor: Caller) -> None:
 
 
 def _write(trigger: Trigger, before: Trigger | None, actor: Caller) -> None:
+    notices.close_trouble(trigger)
     with acting_as(actor.username):
         trigger.save()
-    notices.close_trouble(trigger)
     # Otherwise a time that has just fallen due is kept for the sweep.
     if before is None or _timing(before) != _timing(trigger):
         trigger.next_at = next(iter(trigger.next_times()), None)

@@ -64,7 +64,6 @@ def fire_if_due(trigger_id: int) -> None:
         _start(firing, trigger.acts_as_id, now, unless=Reason.MISSED)
     else:
         _start(firing, trigger.acts_as_id, due, unless=_overlap(trigger))
-    notices.tell_of_firing(firing)
 
 
 def signed_trigger(key: uuid.UUID, headers: Mapping[str, str], body: bytes) -> Trigger:
@@ -89,7 +88,6 @@ def deliver(trigger_id: int, headers: Mapping[str, str], body: bytes) -> tuple[F
     _require_room(trigger)
     paused = "" if trigger.enabled else Reason.PAUSED
     _start(firing, trigger.acts_as_id, timezone.now(), data=data, unless=paused)
-    notices.tell_of_firing(firing)
     return firing, not firing.reason
 
 
@@ -113,13 +111,13 @@ def run_now(
     return firing
 
 
-def hindrance(trigger: Trigger) -> Reason | None:
+def hindrance(trigger: Trigger) -> Firing.Reason | None:
     """What would keep it from starting a run now."""
     caller, stamp = present_caller(trigger.acts_as_id)
     return _hindrance(live_agent(stamp, trigger.agent.slug), caller)
 
 
-def _hindrance(agent: LiveAgent | None, caller: Caller) -> Reason | None:
+def _hindrance(agent: LiveAgent | None, caller: Caller) -> Firing.Reason | None:
     if not caller.is_active:
         return Reason.DEACTIVATED
     if agent is None or agent.version is None:
@@ -175,26 +173,31 @@ def _start(
     agent = live_agent(stamp, trigger.agent.slug)
     firing.user_id, firing.at = user_id, timezone.now()
     firing.reason = unless if unless == Reason.PAUSED else _hindrance(agent, caller) or unless
+    if agent and not firing.reason:
+        message = NewMessage(messages.message_of(trigger, moment, data))
+        firing.run_id = start_run_of(agent, message, caller=caller, stamp=stamp).run_id
+        firing.is_followed = True
+        title = f"{trigger.name} · {messages.local_time(trigger, moment):%Y-%m-%d %H:%M}"
+        Session.objects.filter(runs=firing.run_id).update(title=title, is_renamed=True)
+    firing.save()
+    if firing.source != Source.BY_HAND:
+        notices.tell_of_firing(firing)
     if firing.reason:
-        firing.save()
-        # Those with a run stay: they are what keeps a delivery from starting a second.
+        # Those that started a run stay: they keep a delivery from starting a second.
         idle = trigger.firings.filter(run=None, at__lt=firing.at - KEEP_IDLE_FIRINGS)
         idle.exclude(reason="").delete()
-        return
-    assert agent
-    message = NewMessage(messages.message_of(trigger, moment, data))
-    firing.run_id = start_run_of(agent, message, caller=caller, stamp=stamp).run_id
-    firing.is_followed = True
-    firing.save()
-    title = f"{trigger.name} · {messages.local_time(trigger, moment):%Y-%m-%d %H:%M}"
-    Session.objects.filter(runs=firing.run_id).update(title=title, is_renamed=True)
+    else:
+        _audit(firing, caller)
+
+
+def _audit(firing: Firing, caller: Caller) -> None:
     details = {
-        "agent": agent.slug,
+        "agent": firing.trigger.agent.slug,
         "source": firing.source,
         "occasion": firing.occasion,
-        "revision": trigger.revision,
+        "revision": firing.trigger.revision,
         "acts_as": caller.username,
         "run": firing.run_id,
     }
     actor = caller.username if firing.source == Source.BY_HAND else audit.SYSTEM
-    audit.record("trigger.fired", trigger, actor=actor, details=details)
+    audit.record("trigger.fired", firing.trigger, actor=actor, details=details)
