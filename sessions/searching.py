@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from config.core.errors import Invalid
@@ -41,16 +41,17 @@ def matching(sessions: QuerySet[Session], words: Sequence[str]) -> QuerySet[Sess
     """Those with all the words in their title, or in one message."""
     if not words:
         return sessions
-    return sessions.filter(_holds("title", words) | Exists(_messages_with(words)))
+    its_messages = _messages_with(words).filter(session=OuterRef("pk"))
+    return sessions.filter(_holds("title", words) | Exists(its_messages))
 
 
 def hits_in(sessions: Sequence[Session], words: Sequence[str]) -> dict[uuid.UUID, Hit]:
     """The first matching message of each, by the session's id."""
     if not words:
         return {}
-    first = Subquery(_messages_with(words).order_by("pk").values("pk")[:1])
-    ids = Session.objects.filter(pk__in=[session.pk for session in sessions]).values_list(first)
-    found = Block.objects.filter(pk__in=[pk for (pk,) in ids if pk]).only("session", "run", "text")
+    by_session = _messages_with(words).filter(session__in=sessions).values("session")
+    firsts = by_session.annotate(first=Min("pk")).values("first")
+    found = Block.objects.filter(pk__in=firsts).only("session", "run", "text")
     return {block.session_id: Hit(block.run_id, _snippet(block.text, words)) for block in found}
 
 
@@ -62,7 +63,7 @@ def marked(text: str, words: Sequence[str]) -> list[tuple[str, bool]]:
 
 def _messages_with(words: Sequence[str]) -> QuerySet[Block]:
     kinds = [Block.Kind.USER, Block.Kind.ASSISTANT]
-    said = Block.objects.filter(session=OuterRef("pk"), kind__in=kinds, run__replaced_by=None)
+    said = Block.objects.filter(kind__in=kinds, run__replaced_by=None)
     return said.filter(_holds("text", words))
 
 

@@ -37,8 +37,9 @@ def conversation_list(
     waits = _waits(caller)
     sessions = matching(own_conversations(caller), words)
     if not words:
-        waiting_first = Case(When(pk__in=list(waits), then=0), default=1)
-        sessions = sessions.order_by(waiting_first, "-is_pinned", "-updated_at", "pk")
+        # With no case it would be a bare number, which PostgreSQL takes for a column.
+        waiting_first = [Case(When(pk__in=list(waits), then=0), default=1)] if waits else []
+        sessions = sessions.order_by(*waiting_first, "-is_pinned", "-updated_at", "pk")
     found = list(sessions[: shown + 1])
     hits, entries = hits_in(found[:shown], words), []
     for session in found[:shown]:
