@@ -24,10 +24,18 @@ MIN_LETTERS = 9
 _PLACEHOLDER = re.compile(r"%(?:\((\w+)\))?[.\d]*([sdfg%])")
 _VALUE = r"((?:“[^”]{0,300}”|(?!\. )[^\n“]){1,300}?)"
 _NUMBER = r"(-?\d[\d.e-]*?)"
-_NEXT_SENTENCE = re.compile(r"(?<=[.)])\s+|\n+|\s+(?=[A-Z(])")
+_NEXT_SENTENCE = re.compile(r"(?<=[.):])\s+|\n+|\s+(?=[A-Z(])")
 _AND_OUTSIDE_QUOTES = re.compile(r" and (?![^“]*”)")
 _FURTHER_SENTENCES = re.compile(r"(?<=\.) (%(?:\(\w+\))?s)$")
-_PART_OF_A_RULE = re.compile(r"%\((subject|quorum)\)|%d (day|hour|minute)s?$")
+_DEMANDS_SIGNERS = re.compile(r"(reviewed by|approval from) %s$")
+
+_CLAUSES = {
+    **dict.fromkeys(["", "demand", "subject", "values", "why"], r"[a-z][\w',]* [a-z]"),
+    "conditions": r"%\(subject\)s ",
+    "signers": r"%\(quorum\)d |the requester$",
+    "wait": r"%d (day|hour|minute)s?$",
+}
+"""By a placeholder's name, how the messages begin that it can hold. Any other holds only data."""
 
 
 def translated(text: object) -> str:
@@ -58,8 +66,6 @@ class Message:
         self.places: list[tuple[str, str]] = _PLACEHOLDER.findall(english)
         self.letters = sum(map(str.isalpha, "".join(self.literals)))
         self.is_sentence = english.rstrip(")").endswith(".")
-        self.is_clause = english[0].islower() and " " in self.literals[0].strip()
-        self.is_part_of_rule = bool(_PART_OF_A_RULE.match(english))
 
     @property
     def stands_alone(self) -> bool:
@@ -77,17 +83,13 @@ class Message:
         end = r"(?=\s|$)" if self.is_sentence else r"(?=\.?$|\.?\n|\. )"
         return re.compile("".join(re.escape(literal) + gap for literal, gap in pairs) + end)
 
-    def filled(self, match: re.Match[str], known: Sequence["Message"], in_rule: bool) -> str:
+    def filled(self, match: re.Match[str], known: Sequence["Message"]) -> str:
         """Names, amounts and quotations are copied, character for character."""
         values: dict[str, list[str]] = {}
         for (name, kind), value in zip(self.places, match.groups(), strict=True):
-            said = None
-            if name == "conditions" or (in_rule and not name):
-                said = _joined_clauses(value, known)
-            elif name in ("demand", "wait"):
-                said = _clause(value, known, in_rule=True)
-            elif name in ("", "subject", "values", "why"):
-                said = _clause(value, known, in_rule=False)
+            # The only bare placeholder of a demand is for those who sign.
+            holds = "signers" if _DEMANDS_SIGNERS.search(self.english) else name
+            said = _clauses(value, holds, known) if holds in _CLAUSES else None
             values.setdefault("%" if kind == "%" else name, []).append(said or value)
 
         def fill(place: re.Match[str]) -> str:
@@ -106,7 +108,7 @@ def _sentences(text: str, language: str) -> str:
     while position < len(text):
         for message in whole:
             if match := message.pattern.match(text, position):
-                pieces.append(message.filled(match, known, in_rule=False))
+                pieces.append(message.filled(match, known))
                 position = match.end()
                 break
         gap = _NEXT_SENTENCE.search(text, position)
@@ -116,18 +118,18 @@ def _sentences(text: str, language: str) -> str:
     return "".join(pieces)
 
 
-def _clause(text: str, known: Sequence[Message], *, in_rule: bool) -> str | None:
-    """A part of a sentence that is itself a message, such as “its answer was empty”."""
-    for message in known:
-        may_be_here = message.is_clause or (in_rule and message.is_part_of_rule)
-        if may_be_here and (match := message.pattern.fullmatch(text)):
-            return message.filled(match, known, in_rule)
-    return None
-
-
-def _joined_clauses(text: str, known: Sequence[Message]) -> str | None:
-    said = [_clause(part, known, in_rule=True) or "" for part in _AND_OUTSIDE_QUOTES.split(text)]
-    return translation.gettext(" and ").join(said) if all(said) else None
+def _clauses(text: str, holds: str, known: Sequence[Message]) -> str | None:
+    """A part of a sentence that is itself made of messages, such as “its answer was empty”."""
+    possible = [message for message in known if re.match(_CLAUSES[holds], message.english)]
+    said = []
+    for part in _AND_OUTSIDE_QUOTES.split(text) if holds in ("conditions", "signers") else [text]:
+        for message in possible:
+            if match := message.pattern.fullmatch(part):
+                said.append(message.filled(match, known))
+                break
+        else:
+            return None
+    return translation.gettext(" and ").join(said)
 
 
 @cache

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import (
     UnfoldAdminFileFieldWidget,
@@ -66,7 +67,9 @@ def _text(label: Any, **options: Any) -> forms.CharField:
 class OpenApiForm(forms.Form):
     file = forms.FileField(
         label=_("OpenAPI file"),
-        help_text=_("OpenAPI 3.0, 3.1 or Swagger 2.0, as JSON or YAML, up to %d MB.") % MAX_FILE_MB,
+        help_text=format_lazy(
+            _("OpenAPI 3.0, 3.1 or Swagger 2.0, as JSON or YAML, up to {mb} MB."), mb=MAX_FILE_MB
+        ),
         widget=UnfoldAdminFileFieldWidget({"accept": ".json,.yaml,.yml"}),
     )
     fixed = MultilineField(

@@ -89,4 +89,4 @@ class RunSummary(models.Model):
         verbose_name_plural = _("runs")
 
     def __str__(self) -> str:
-        return f"run {self.pk}"
+        return f"{_('run')} {self.pk}"

@@ -75,6 +75,15 @@ def _counts(counts: dict[str, int], name: Callable[[str], object] = str) -> str:
     return " · ".join(f"{name(key)} {number(count)}" for key, count in counts.items())
 
 
+def _prompt_part(name: str) -> object:
+    ours = {
+        "instructions": _("instructions"),
+        "memory": _("memory"),
+        "memory fields": _("memory fields"),
+    }
+    return ours.get(name, name)
+
+
 def _state(code: str) -> object:
     return ToolCall.State(code).label
 
@@ -100,7 +109,7 @@ _FACTS: dict[str, tuple[object, Callable[[Any], object]]] = {
     "finish_reason": (_("Finish reason"), str),
     "fault": (_("Kind of fault"), str),
     "http_status": (_("HTTP status"), str),
-    "prompt": (_("Prompt, in characters"), _counts),
+    "prompt": (_("Prompt, in characters"), lambda counts: _counts(counts, _prompt_part)),
     "input_tokens": (_("Tokens in"), number),
     "cached_tokens": (_("Of those, cached"), number),
     "output_tokens": (_("Tokens out"), number),

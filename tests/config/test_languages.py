@@ -3,6 +3,7 @@ import re
 import shutil
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import product
 
 import polib
 import pytest
@@ -11,6 +12,7 @@ from django.template import Context, Template
 from django.utils import translation
 
 from agents.alerts import raise_alert
+from agents.rules.conditions import Op
 from agents.rules.rule import Rule
 from config.accounts.caller import Caller
 from config.accounts.models import User
@@ -87,16 +89,21 @@ def test_figures_are_the_same_and_dates_name_their_parts():
 
 
 def test_a_stored_rule_reads_as_if_it_had_been_written_in_chinese():
-    when = [
-        {"field": "amount", "op": "gt", "value": 10000},
-        {"field": "payee", "op": "in", "value": ["Smith and Sons, ltd. is not", "deny it"]},
-        {"field": "lines[].total amount", "op": "lte", "value": 5, "over": "sum"},
-    ]
+    awkward = {"field": "payee", "op": "in", "value": ["Smith and Sons. It is not", "deny it"]}
+    fields = ["total amount", "lines[].amount", "@facts.due", "@batch.rows", "@batch.total.sum"]
     signers = {"approvers": "head of finance", "quorum": 2, "escalate_to": "board"}
-    rule = Rule(tool="ledger.pay", when=when, mode="before", escalate_after_minutes=120, **signers)
-    stored = rule.sentence()
-    with translation.override("zh-hans"):
-        assert translated(stored) == rule.sentence() != stored
+    demands = [
+        {"mode": "before", "escalate_after_minutes": 120, **signers},
+        {"mode": "after"},
+        {"mode": "deny"},
+    ]
+    for field, op, demand in product(fields, Op, demands):
+        value = {Op.IN: [1, 2000], Op.NOT_IN: [1], Op.CONTAINS: "a is b"}.get(op, 10000)
+        when = [{"field": field, "op": op, "value": value}, awkward]
+        rule = Rule(tool="ledger.pay", when=when, **demand)
+        stored = rule.sentence()
+        with translation.override("zh-hans"):
+            assert translated(stored) == rule.sentence() != stored
 
 
 @pytest.mark.parametrize(
@@ -111,6 +118,7 @@ def test_a_stored_rule_reads_as_if_it_had_been_written_in_chinese():
             "此调用将超出限额。 a.pay 的 amount 每日累计不得超过 1,000.50。",
         ),
         ("A stop switch is on: 3 of them broke", "急停开关已开启：3 of them broke"),
+        ("a.csv: 3 of its 4 rows are in the batch.", "a.csv: 其 4 行中有 3 行已纳入批次。"),
         ("Policy 7 Some facts could not be read.", "Policy 7 部分事实无法读取。"),
         ("Freight is more than usual. 100% <b>sure</b>", None),
     ],

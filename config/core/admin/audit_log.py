@@ -20,7 +20,7 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     list_filter = ("action",)
     search_fields = ("actor", "action")
     search_help_text = _("Search by person or action")
-    fields = ("number", "at", "actor", "action", "subject", "details", "hash")
+    fields = ("number", "at", "actor", "action", "subject", "details", "entry_hash")
     list_before_template = "admin/console/verify_audit.html"
 
     def get_urls(self) -> list[Any]:
@@ -39,6 +39,10 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     @admin.display(description=_("subject"))
     def subject(self, entry: AuditEntry) -> str:
         return (entry.payload or {}).get("subject", "")
+
+    @admin.display(description=_("hash"))
+    def entry_hash(self, entry: AuditEntry) -> str:
+        return entry.hash
 
     @admin.display(description=_("details"))
     def details(self, entry: AuditEntry) -> str:

@@ -12,7 +12,7 @@ from django.db.models.functions import Cast
 from django.utils.html import format_html
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, gettext_noop
 
 from config.core import exact_json
 from config.core.console.word_diff import MAX_STEPS, word_diff
@@ -35,6 +35,20 @@ Wording = Callable[[Any], str]
 
 _value_wordings: dict[str, Wording] = {}
 _events: dict[str, Wording] = {}
+_DERIVED_LABELS = {
+    gettext_noop("agent"),
+    gettext_noop("arguments"),
+    gettext_noop("changed definition"),
+    gettext_noop("current version"),
+    gettext_noop("facts"),
+    gettext_noop("input schema"),
+    gettext_noop("key"),
+    gettext_noop("kind"),
+    gettext_noop("output schema"),
+    gettext_noop("read only hint"),
+    gettext_noop("weights"),
+}
+"""Django makes these from the names of fields that no form shows."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +123,11 @@ def _changes(model: Any, payload: dict[str, Any]) -> Iterator[tuple[str, str]]:
     before, after = (side if isinstance(side, dict) else {} for side in sides)
     for name, value in after.items():
         field = fields.get(name)  # None once a migration has removed it.
-        label, new = str(capfirst(field.verbose_name if field else name)), _in_words(field, value)
+        words = str(field.verbose_name if field else name)
+        label, new = (
+            capfirst(_(words) if words in _DERIVED_LABELS else words),
+            _in_words(field, value),
+        )
         if name in before:
             yield label, _change(field, _in_words(field, before[name]), new)
         elif new:

@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext_noop
 
+gettext_noop("Log out")  # Django's own word also means closing the account.
 gettext_noop("Select record")
 gettext_noop("Select action")
 gettext_noop("Select action to run")
