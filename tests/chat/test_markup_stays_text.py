@@ -7,6 +7,7 @@ from django.apps import apps
 from django.core.exceptions import ValidationError
 from playwright.sync_api import expect
 
+from agents.models.component import PageComponent
 from config.core.console.base import page_of
 from mcp_servers.models import McpServer, Tool
 from sessions.models import Run, ToolCall
@@ -102,12 +103,13 @@ def plant_in_every_label():
         if table._meta.app_label in ("auth", "contenttypes") or table._meta.proxy:
             continue
         for field in (field for field in table._meta.fields if field.name in LABELS):
-            if (table, field.name) == (Tool, "name"):
-                continue  # Versions know their tools by name, so one is added instead.
+            if field.name == "name" and table in (Tool, PageComponent):
+                continue  # These are keys, which versions refer to.
             for row in table._base_manager.all():
                 with suppress(ValidationError):  # Such as a name that is a slug.
                     text = field.clean(markup(str(row.pk)[:4]), row)
                     table._base_manager.filter(pk=row.pk).update(**{field.name: text})
+    PageComponent.objects.update(settings={"kind": "text", "text": markup("text")})
     McpServer.objects.get().tools.create(name=markup("tool"), effect="read", input_schema={})
     ToolCall.objects.update(arguments={markup("key"): markup("value")})
 
