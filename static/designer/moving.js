@@ -99,7 +99,9 @@ function drag(source, start, lists, place) {
     aim();
     end();
     swallowClick();
-    if (target && target.next !== source && source.isConnected) place(source, target.list, target.next);
+    if (!target || !source.isConnected) return;
+    const isBack = target.list === source.parentElement && [source, source.nextElementSibling].includes(target.next ?? null);
+    if (!isBack) place(source, target.list, target.next);
   });
   on("pointercancel", end);
   on("keydown", ({ key }) => {

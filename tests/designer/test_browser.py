@@ -166,7 +166,7 @@ def test_the_cost_tracing_page_is_built_published_and_used(company, open_page):
     build_button(designer)
     designer.save()
     page.get_by_role("link", name="Review and publish").click()
-    expect(page.get_by_text("Form “Trace a bill”")).to_be_visible()
+    expect(page.get_by_text("Form “Trace a bill”").first).to_be_visible()
     page.get_by_role("button", name="Publish").click()
     expect(page.get_by_text("Live v3")).to_be_visible()
     page.close()

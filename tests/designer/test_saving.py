@@ -2,6 +2,7 @@
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 from pydantic import BaseModel
 
 from agents.pages.saving import Design
@@ -161,7 +162,7 @@ def test_a_sample_comes_from_the_schema_or_ones_own_playground_and_no_other_run(
 
     def call(who, result, **fields):
         session = Session.objects.create(user=who, agent=agent, key=result)
-        run = Run.objects.create(session=session, user=who, status="completed")
+        run = Run.objects.create(session=session, user=who, deadline_at=timezone.now())
         fields = {"rehearsal": True, "state": "succeeded", "position": 0, "arguments": {}} | fields
         ToolCall.objects.create(
             run=run, agent=agent, requester=who, tool=tool, result=result, **fields
