@@ -1,6 +1,7 @@
 """Renaming and pinning one's own conversations."""
 
 import uuid
+from collections.abc import Mapping
 from typing import Annotated
 
 from django.db import transaction
@@ -64,7 +65,7 @@ def change_session(session_id: uuid.UUID, change: SessionChange, *, actor: Calle
     broadcast.send_on_commit(changes.TOPIC, requester=actor.id, groups=[])
 
 
-def record_on(action: str, session: Session, actor: Caller, details: dict[str, object]) -> None:
+def record_on(action: str, session: Session, actor: Caller, details: Mapping[str, object]) -> None:
     """Without its title, which is the user's own and must go when the conversation is deleted."""
     untitled = Session(id=session.pk)
     audit.record(action, untitled, actor=actor.username, details=details)

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Min, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from config.core.errors import Invalid
@@ -41,8 +41,9 @@ def matching(sessions: QuerySet[Session], words: Sequence[str]) -> QuerySet[Sess
     """Those with all the words in their title, or in one message."""
     if not words:
         return sessions
-    its_messages = _messages_with(words).filter(session=OuterRef("pk"))
-    return sessions.filter(_holds("title", words) | Exists(its_messages))
+    # Not Exists, which PostgreSQL may answer by reading everyone's messages once.
+    hit = _messages_with(words).filter(session=OuterRef("pk")).values("pk")[:1]
+    return sessions.alias(hit=Subquery(hit)).filter(_holds("title", words) | Q(hit__isnull=False))
 
 
 def hits_in(sessions: Sequence[Session], words: Sequence[str]) -> dict[uuid.UUID, Hit]:

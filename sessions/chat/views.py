@@ -32,6 +32,7 @@ from sessions.engine.starting import (
     Started,
     start_run,
 )
+from sessions.files.attaching import Attachment
 from sessions.models import MemoryProfile, Run, Session
 from sessions.protocols.streaming import version_headers
 from sessions.titles import queue_title
@@ -129,7 +130,7 @@ def start_turn(
     *,
     text: str,
     message_id: str,
-    files: tuple[uuid.UUID, ...] = (),
+    files: tuple[Attachment, ...] = (),
     from_page: dict[str, Any] | None = None,
 ) -> HttpResponse:
     """Answers with the turn or, for a new conversation, with the way to its page."""

@@ -22,7 +22,7 @@ def retried_runs(runs: Sequence[Run]) -> set[uuid.UUID]:
     notes = [block for block in blocks if block.kind == Block.Kind.REPLACED]
     # A note parts two messages: an edit mends the user's own words, and says nothing of the answer.
     repeated = {first.run_id for first, second in pairwise(blocks) if _repeats(second, first)}
-    return repeated | {note.run_id for note in notes if note.data["regenerated"]}
+    return repeated | {note.run_id for note in notes if note.data and note.data["regenerated"]}
 
 
 def _repeats(second: Block, first: Block) -> bool:
