@@ -32,7 +32,13 @@ def frame(request: HttpRequest, slug: str) -> HttpResponse:
         )
     except LookupError:
         language = ""
-    context = {"slug": slug, "origin": origin, "chosen_language": language}
+    theme = request.GET.get("theme")
+    context = {
+        "slug": slug,
+        "origin": origin,
+        "chosen_language": language,
+        "theme": theme if theme in ("light", "dark") else "",
+    }
     with translation.override(language or translation.get_language()):
         response = render(request, "embedding/frame.html", context)
     response["Content-Security-Policy"] = framing_policy(embedding)

@@ -1,20 +1,22 @@
 // The frame that holds the ordinary chat page, and keeps its links within the visit.
 
 const OWN_PAGES = /^\/(chat|pages|approvals|connections)\//;
+const START = "chat/";
 
 export class ChatFrame {
   element = document.createElement("iframe");
   #root;
   #events;
-  #conversation = "chat/";
+  #conversation;
   #takesFocus = false;
 
   /** `events` has `moved(page)`, `lost()` and `escaped()`. */
   constructor(root, page, events) {
     this.#root = new URL(root, location.href).href;
     this.#events = events;
+    this.#conversation = page || START;
     this.element.addEventListener("load", () => this.#adopt());
-    this.element.src = this.#addressOf(page);
+    this.element.src = this.#addressOf(this.#conversation);
   }
 
   /** A refusal cannot be framed, so the browser shows a page of its own. */
@@ -33,13 +35,17 @@ export class ChatFrame {
   }
 
   #addressOf(page) {
-    const address = new URL(page || "chat/", this.#root).href;
-    return address.startsWith(this.#root) ? address : `${this.#root}chat/`;
+    const address = new URL(page, this.#root).href;
+    return address.startsWith(this.#root) ? address : this.#root + START;
   }
 
   #adopt() {
     if (this.isLost) return this.#events.lost();
     const page = this.element.contentDocument;
+    if (this.#showsItIsGone(page)) {
+      this.#conversation = START;
+      return this.restore();
+    }
     page.addEventListener("click", (event) => this.#steer(event.target.closest("a[href]")), true);
     page.defaultView.addEventListener("keydown", (event) => this.#onKey(event, page));
     page.addEventListener("htmx:responseError", ({ detail }) => detail.xhr.status === 401 && this.#events.lost());
@@ -54,6 +60,12 @@ export class ChatFrame {
     if (this.#takesFocus || document.hasFocus()) this.focus();
   }
 
+  /** The remembered conversation may have been deleted in another tab. */
+  #showsItIsGone(page) {
+    const isRemembered = page.location.href === this.#addressOf(this.#conversation);
+    return isRemembered && this.#conversation !== START && !page.querySelector(".conversation");
+  }
+
   #steer(link) {
     if (!link || link.matches("[data-outside], [href^='#'], [href^='blob:'], [href^='data:']")) return;
     if (link.matches("[data-back]")) link.href = this.#addressOf(this.#conversation);
@@ -62,10 +74,12 @@ export class ChatFrame {
     }
     // A new tab would lack the visit's cookie, and other sites do not belong in this frame.
     link.target = link.href.startsWith(this.#root) ? "_self" : "_blank";
+    // With this attribute the browser leaves the cookie out too. The server marks its downloads.
+    link.removeAttribute("download");
   }
 
   #onKey(event, page) {
-    const closesSomethingElse = page.querySelector("dialog[open], :popover-open");
+    const closesSomethingElse = !event.target.isConnected || page.querySelector("dialog[open], :popover-open");
     if (event.key !== "Escape" || event.isComposing || event.defaultPrevented) return;
     if (!closesSomethingElse) this.#events.escaped();
   }

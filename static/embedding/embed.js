@@ -2,13 +2,14 @@
 
 (() => {
   const SIGN_OUT_MS = 3000; // The host's own sign-out never waits longer for ours.
+  const JWT = /^[\w-]+\.[\w-]+\.[\w-]+$/;
 
   const script = document.currentScript;
-  const { agent, target, label, language = "", tokenUrl, tokenFunction } = script.dataset;
+  const { agent, target, label, language = "", theme = "", tokenUrl, tokenFunction } = script.dataset;
   const server = new URL(script.src).origin;
   const element = (name, properties) => Object.assign(document.createElement(name), properties);
 
-  const query = new URLSearchParams({ origin: location.origin, language });
+  const query = new URLSearchParams({ origin: location.origin, language, theme });
   const frame = element("iframe", {
     src: `${server}/embed/agents/${encodeURIComponent(agent)}/?${query}`,
     allow: "clipboard-write",
@@ -48,6 +49,12 @@
 
   /** Null if nobody is signed in to the host. */
   async function newToken() {
+    const token = await askHost();
+    if (token === null || (typeof token === "string" && JWT.test(token))) return token;
+    throw new Error(tokenFunction ? `${tokenFunction}() must give a JWT, as text` : `${tokenUrl} must answer {"token": "JWT"}`);
+  }
+
+  async function askHost() {
     if (tokenFunction) return (await window[tokenFunction](agent)) ?? null;
     const response = await fetch(tokenUrl, { cache: "no-store", redirect: "manual" });
     if (response.type === "opaqueredirect" || [401, 403].includes(response.status)) return null;

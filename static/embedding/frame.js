@@ -99,6 +99,7 @@ async function signIn() {
   if (!response.ok) {
     // Who is there now is unknown. What was typed waits, unseen, for a token that is good.
     if (chat) chat.element.hidden = true;
+    renewIn(RETRY_MS);
     return say(detail);
   }
   if (visit !== place.visit) {

@@ -53,6 +53,10 @@ class Host(ThreadedServer):
         tag = example("html").replace("https://agents.example.com", self._server_url)
         if "inline" in request.query_params:
             tag = tag.replace(" defer", ' data-target="#here" defer')
+        if "theme" in request.query_params:
+            tag = tag.replace(" defer", f' data-theme="{request.query_params["theme"]}" defer')
+        if "function" in request.query_params:
+            tag = re.sub(r'data-token-url="\S+"', 'data-token-function="newToken"', tag)
         head = (
             '<!doctype html><meta name="viewport" content="width=device-width"><title>ERP</title>'
         )

@@ -6,7 +6,9 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from agents.models import EmbeddedVisit, Embedding
-from sessions.models import Run
+from config.accounts.caller import Caller
+from sessions.deleting import delete_session
+from sessions.models import Run, Session
 from tests.embedding.host import Host, embed
 from tests.pages.designs import PAY_BUTTON, PAYMENT_FORM, publish_page
 from tests.support.builders import change, person
@@ -118,6 +120,57 @@ def test_buttons_forms_and_batches_work_in_the_frame(agent, host, server, open_p
     chat.get_by_role("link", name="Back to the chat").click()
     expect(box).to_have_value("Not sent yet")
     expect(chat.locator('.turn[data-status="completed"]')).to_have_count(1)
+
+
+def test_a_conversation_is_exported_edited_and_deleted_elsewhere(host, server, open_page, model):
+    page, _frame, chat, box = visit_host(open_page, server, f"{host.origin}/?theme=dark")
+    page.evaluate("Countersign.open()")
+    model.will_say("Two are open.")
+    box.fill("Which bills?")
+    box.press("Enter")
+    expect(chat.locator('.turn[data-status="completed"]')).to_have_count(1)
+    expect(chat.locator("html")).to_have_css("color-scheme", "dark")
+
+    chat.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        chat.get_by_role("link", name="Export as Markdown").click()
+    assert "Two are open." in Path(download.value.path()).read_text()
+
+    chat.get_by_role("button", name="Edit").click()
+    chat.get_by_label("Edit your words").press("Escape")
+    model.will_say("Three are open.")
+    chat.get_by_role("button", name="Regenerate").click()
+    expect(chat.locator(".answer")).to_have_text("Three are open.")
+    expect(chat.locator('.turn[data-status="completed"]')).to_be_visible()
+
+    session = Session.objects.get()
+    delete_session(session.pk, actor=Caller.of(session.user))
+    page.reload()
+    expect(chat.locator(".welcome")).to_be_visible()
+
+
+def test_the_timer_renews_also_after_a_bad_token(host, server, open_page):
+    page, frame, _chat, box = visit_host(open_page, server, f"{host.origin}/?function")
+    page.clock.install()
+    page.reload()
+    good = "async () => (await (await fetch('/countersign-token')).json()).token"
+    page.evaluate(f"window.newToken = {good}; Countersign.open()")
+    box.fill("Half a thought")
+
+    page.evaluate("() => { window.newToken = () => 'a.b.c' }")
+    page.clock.fast_forward("04:01")
+    expect(frame.get_by_role("status")).to_contain_text("token was refused")
+    expect(box).to_be_hidden()
+
+    page.evaluate("() => { window.newToken = () => ({ token: 'a.b.c' }) }")
+    with page.expect_console_message(lambda said: "newToken() must give a JWT" in said.text):
+        page.clock.fast_forward("00:21")
+    expect(frame.get_by_role("status")).to_contain_text("could not be checked")
+
+    page.evaluate(f"() => {{ window.newToken = {good} }}")
+    page.clock.fast_forward("00:21")
+    expect(box).to_be_visible()
+    expect(box).to_have_value("Half a thought")
 
 
 def test_inline_on_a_phone_until_the_origin_is_removed(host, server, open_page, model):
