@@ -160,6 +160,10 @@ class Hook(APIView):
         self.trigger = signed_trigger(path["key"], request.headers, request.body)
         super().initial(request, *args, **path)
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A sender's `Accept` is no reason to lose its event."""
+        return super().perform_content_negotiation(request, force=True)
+
     def handle_exception(self, exc: Exception) -> Response:
         response = super().handle_exception(exc)
         if isinstance(exc, TooMany):

@@ -1,5 +1,6 @@
 """What a trigger says to its agent."""
 
+import codecs
 import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -28,6 +29,7 @@ def as_one_line(body: bytes) -> str:
     """JSON with every digit, in which nothing can hide or pass for a line of ours."""
     if len(body) > MAX_DATA_BYTES:
         raise data_too_large()
+    body = body.removeprefix(codecs.BOM_UTF8)  # Windows programs often write one.
     if not body.strip():
         return ""
     try:

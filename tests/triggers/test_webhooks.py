@@ -165,3 +165,12 @@ def test_racing_deliveries_and_sweeps_each_start_one_run(server, agent, ledger, 
     assert "a trigger sent this message" in requester.finished({"id": tick.run_id})["output"]
     eventually(lambda: not Run.objects.filter(status="running").exists())
     assert Run.objects.count() == 3
+
+
+def test_a_byte_order_mark_or_an_odd_accept_header_loses_no_event(first):
+    hook = add_trigger(first)
+
+    answer = deliver(hook, "one", b'\xef\xbb\xbf{"bill": 7}', {"Accept": "text/plain"})
+
+    assert answer.status_code == 202
+    assert Run.objects.get().blocks.get().text.endswith('{"bill":7}')
