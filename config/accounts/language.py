@@ -21,7 +21,9 @@ def personal_language(get_response: View) -> View:
     """After Django's LocaleMiddleware, which knows only the browser and its cookie."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        request.LANGUAGE_CODE = language_of(request)
+        # Programs compare what the API answers, and some send a language unasked.
+        is_api = request.path_info.startswith("/api/")
+        request.LANGUAGE_CODE = settings.LANGUAGE_CODE if is_api else language_of(request)
         translation.activate(request.LANGUAGE_CODE)
         return get_response(request)
 

@@ -33,6 +33,11 @@ def texts(entries):
     return {(e.msgctxt, e.msgid): e.msgstr or e.msgstr_plural.get(0) for e in entries}
 
 
+def unnamed(placeholders):
+    """These are filled in order."""
+    return [each for each in placeholders if not re.match(r"%\(|\{\w", each)]
+
+
 def test_every_marked_string_is_translated_and_compiled(settings, tmp_path):
     require_program("xgettext")
     package = settings.PACKAGE_DIR
@@ -50,7 +55,7 @@ def test_every_marked_string_is_translated_and_compiled(settings, tmp_path):
         ours = PLACEHOLDER.findall(entry.msgid_plural or entry.msgid)
         theirs = PLACEHOLDER.findall(entry.msgstr or entry.msgstr_plural[0])
         assert Counter(ours) == Counter(theirs), entry.msgid
-        assert [p for p in ours if "(" not in p] == [p for p in theirs if "(" not in p], entry.msgid
+        assert unnamed(ours) == unnamed(theirs), entry.msgid
     compiled = texts(polib.mofile(f"{package}/{CATALOGUE}.mo"))
     assert compiled == texts(polib.pofile(f"{package}/{CATALOGUE}.po"))
 
@@ -79,6 +84,11 @@ def test_the_browser_decides_until_a_person_chooses(client, db):
     client.post("/accounts/profile/details/", {"language": ""}, headers=CHINESE_BROWSER)
     assert "你的信息已保存" in client.get("/accounts/profile/", headers=CHINESE_BROWSER).text
     assert User.objects.get(pk=ana.pk).language == ""
+
+
+def test_the_api_answers_in_english_whatever_the_client_prefers(client, db):
+    answer = client.get("/api/v1/agents", headers={**CHINESE_BROWSER, "Authorization": "Bearer x"})
+    assert answer.json()["detail"] == "This token is unknown or was revoked."
 
 
 def test_figures_are_the_same_and_dates_name_their_parts():
