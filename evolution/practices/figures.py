@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from pydantic import BaseModel, Field
 
 from agents.rules.conditions import loosely
@@ -23,7 +24,7 @@ class Topic(TextChoices):
 
     AMOUNT = "amount", _("Wrong amount")
     DETAILS = "details", _("Wrong party or details")
-    DUPLICATE = "duplicate", _("Duplicate")
+    DUPLICATE = "duplicate", pgettext_lazy("noun", "Duplicate")
     DOCUMENTS = "documents", _("Missing documents or explanation")
     OPEN_ITEMS = "open_items", _("Open credits or disputes")
     TIMING = "timing", _("Timing")

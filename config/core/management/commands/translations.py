@@ -29,6 +29,6 @@ class Command(BaseCommand):
                 verbosity=0,
             )
         for source in Path(settings.LOCALE_PATHS[0]).glob("*/LC_MESSAGES/django.po"):
-            arguments = ["--statistics", "--output-file", source.with_suffix(".mo"), source]
-            done = subprocess.run(["msgfmt", *arguments], check=True, capture_output=True)
+            command = ["msgfmt", "--statistics", "-o", str(source.with_suffix(".mo")), str(source)]
+            done = subprocess.run(command, check=True, capture_output=True)
             self.stdout.write(f"{source}: {done.stderr.decode().strip()}")
