@@ -76,7 +76,7 @@ def side_card(card: Card, drawing: Drawing) -> SafeString:
 
 
 def _latest(card: Card, session_id: uuid.UUID) -> SafeString | None:
-    runs = Run.objects.filter(session=session_id).values("pk")
+    runs = Run.objects.filter(session=session_id, replaced_by=None).values("pk")
     calls = ToolCall.objects.filter(
         Q(run__in=runs) | Q(run__in=Run.objects.filter(root__in=runs).values("pk")),
         tool=card.tool,

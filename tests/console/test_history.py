@@ -2,13 +2,14 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 
-from agents.models import SkillBinding
+from agents.models import Embedding, EmbeddingHost, SkillBinding
 from config.core.console.base import page_of
 from config.core.edits import acting_as
 from config.core.models import AuditEntry
 from config.core.versioned import VersionedModel
 from evolution.models import EvalSettings
 from tests.console.forms import submit
+from tests.embedding.host import KEY, public_pem
 from tests.skills.support import skill_md, upload
 from tests.support import builders
 from tests.support.business import add_kind_with_all_parts
@@ -36,6 +37,10 @@ EDITS = {
     "ValueSource": ("code_field", "code", "id"),
     "EvalSettings": ("online_percent", 5, 7),
     "SkillSource": ("folder", "", "finance"),
+    "PageComponent": ("position", 0, 7),
+    "EmbeddingHost": ("name", "erp", "portal"),
+    "Embedding": ("origins", "https://erp.example", "https://portal.example"),
+    "Trigger": ("name", "Bills", "Invoices"),
 }
 
 
@@ -50,6 +55,10 @@ def whole(draft):
     draft.subagents.create(name="checker", description="Checks", prompt="Check.")
     draft.knowledge_bindings.create(base=add_base())
     EvalSettings.objects.create(agent=draft)
+    draft.components.create(name="hello", position=0, settings={"kind": "text"})
+    host = EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
+    Embedding.objects.create(agent=draft, host=host, origins="https://erp.example")
+    draft.triggers.create(name="Bills", kind="webhook", message="Go", acts_as=draft.owner)
     add_kind_with_all_parts(draft, builders.tool("ledger.pay"))
     draft.skill_bindings.create(skill=upload({"SKILL.md": skill_md("close")})["close"])
     return draft
