@@ -9,6 +9,7 @@ from itertools import takewhile
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from agents.live import LiveAgent, live_agent
@@ -18,6 +19,7 @@ from config.core import audit
 from config.core.errors import Conflict, Invalid, NotFound, Refusal
 from sessions.engine.starting import NewMessage, start_run_of
 from sessions.models import Firing, Run, Session, Trigger
+from sessions.models.run import MAX_TITLE_LENGTH
 from sessions.triggers import messages, notices
 from sessions.triggers.editing import lock_as_editor, lock_trigger, require_unchanged
 from sessions.triggers.schedules import times_after
@@ -177,7 +179,7 @@ def _start(
         message = NewMessage(messages.message_of(trigger, moment, data))
         firing.run_id = start_run_of(agent, message, caller=caller, stamp=stamp).run_id
         firing.is_followed = True
-        title = f"{trigger.name} · {messages.local_time(trigger, moment):%Y-%m-%d %H:%M}"
+        title = _title(firing, moment)
         Session.objects.filter(runs=firing.run_id).update(title=title, is_renamed=True)
     firing.save()
     if firing.source != Source.BY_HAND:
@@ -188,6 +190,15 @@ def _start(
         idle.exclude(reason="").delete()
     else:
         _audit(firing, caller)
+
+
+def _title(firing: Firing, moment: datetime) -> str:
+    """Deliveries come several a minute, so their ids tell them apart."""
+    parts = [firing.trigger.name, f"{messages.local_time(firing.trigger, moment):%Y-%m-%d %H:%M}"]
+    if firing.source == Source.DELIVERY:
+        room = MAX_TITLE_LENGTH - len(" · ".join([*parts, ""]))
+        parts.insert(1, Truncator(firing.occasion).chars(room, truncate="…"))
+    return " · ".join(parts)
 
 
 def _audit(firing: Firing, caller: Caller) -> None:

@@ -174,3 +174,14 @@ def test_a_byte_order_mark_or_an_odd_accept_header_loses_no_event(first):
 
     assert answer.status_code == 202
     assert Run.objects.get().blocks.get().text.endswith('{"bill":7}')
+
+
+def test_a_delivery_s_conversation_is_named_by_its_id(first, set_clock):
+    set_clock("2027-06-01T09:00")
+    hook = add_trigger(first)
+    deliver(hook, "invoice-7"), deliver(hook, "x" * 200)
+
+    short, long = Run.objects.order_by("session__title").values_list("session__title", flat=True)
+
+    assert short == "Bills · invoice-7 · 2027-06-01 09:00"
+    assert long == f"Bills · {'x' * 72}… · 2027-06-01 09:00"
