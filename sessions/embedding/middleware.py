@@ -61,7 +61,10 @@ def embedded_user(get_response: View) -> View:
         if request.path_info == "/":
             return HttpResponse(status=204)  # The frame asks whether its cookie was kept.
         if request.path_info == "/chat/":
-            return redirect("chat-new", visit.embedding.agent.slug)
+            start = redirect("chat-new", visit.embedding.agent.slug)
+            # What the skipped page would have said must not turn up later, on another.
+            start.delete_cookie(_MESSAGES)
+            return start
         try:
             is_open = is_within_reach(visit, resolve(request.path_info), request)
         except Resolver404:

@@ -167,6 +167,25 @@ def test_a_visit_reaches_one_person_s_chat_with_one_agent(agent):
     assert signed_in(own.user).get(root + "chat/payments/").status_code == 401
 
 
+def test_search_export_and_deleting_keep_to_the_agent(agent):
+    builders.publish(other := builders.draft_agent(agent.model, slug="other"))
+    own, elsewhere = add_run(agent).session, add_run(other).session
+    change(own, title="Own talk"), change(elsewhere, title="Talk elsewhere")
+    client, root = visiting()
+    page = client.get(root + "chat/payments/")
+    csrf = {"X-CSRFToken": re.search(r'"X-CSRFToken": "(\w+)"', page.text)[1]}
+
+    found = client.get(root + "chat/conversations/more", {"q": "talk"}).text
+    assert (str(own.pk) in found, str(elsewhere.pk) in found) == (True, False)
+    assert client.get(f"{root}chat/other/{elsewhere.pk}/export.md").status_code == 404
+    assert client.post(f"{root}chat/other/{elsewhere.pk}/delete", headers=csrf).status_code == 404
+
+    deleted = client.post(f"{root}chat/payments/{own.pk}/delete", headers=csrf)
+    client.get(deleted["HX-Redirect"], follow=True)
+    later = client.get(root + "chat/payments/memory/")
+    assert (later.status_code, "was deleted" in later.text) == (200, False)
+
+
 def test_no_route_of_the_chat_is_closed_by_oversight():
     subject = re.compile(r":(slug|session_id|run_id|call_id|file_id|revision_id)>")
     routes = [*_all("chat/"), *_all("pages/")]
