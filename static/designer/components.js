@@ -24,8 +24,11 @@ export const ofKind = (kind) => sketch.page.filter((component) => component.kind
 export const inputsOf = (key) => given.tools.find((tool) => tool.key === key)?.inputs ?? [];
 export const tileOf = ({ kind, view }) => byId("palette").querySelector(`[data-new=${view ?? kind}]`);
 export const sortLabel = (component) => tileOf(component).querySelector("[data-label]").textContent;
-export const titleOf = (component) =>
-  component.title || component.label || component.tool || sortLabel(component);
+
+export function titleOf(component) {
+  const { kind, title, label, tool, text } = component;
+  return (kind !== "starters" && (title || label || tool || text?.replace(/[*#`]/g, "").trim().slice(0, 60))) || sortLabel(component);
+}
 
 export function newComponent(sort) {
   const kind = kindOf(sort);

@@ -67,7 +67,9 @@ export function setWidth(pixels) {
 function fit() {
   const scale = Math.min(1, stage.clientWidth / width);
   for (const { style } of stage.querySelectorAll("iframe")) {
-    Object.assign(style, { width: `${width}px`, height: `${stage.clientHeight / scale}px`, scale });
+    style.width = `${width}px`;
+    style.height = `${stage.clientHeight / scale}px`;
+    style.transform = `translateX(-50%) scale(${scale})`;
   }
 }
 
