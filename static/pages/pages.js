@@ -1,6 +1,7 @@
 // A designed page's forms, buttons and side panel. The server draws and checks all of them.
 
 import { reasonOf } from "../core/refusals.js";
+import { post } from "../core/requests.js";
 
 const [turns, dialog, sidePanel] = ["turns", "page-dialog", "side-panel"].map((id) =>
   document.getElementById(id),
@@ -39,10 +40,7 @@ function upload(chooser) {
   into.value = "";
   show(file ? chooser.dataset.uploading : "", { blocksSending: Boolean(file) });
   if (!file) return;
-  const request = new XMLHttpRequest();
-  request.open("POST", chooser.dataset.upload);
-  const headers = { ...JSON.parse(document.body.getAttribute("hx-headers")), "HX-Request": "true" };
-  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  const request = post(chooser.dataset.upload);
   request.onerror = () => show(document.body.dataset.offline, { blocksSending: true });
   request.onload = () => {
     if (request.status !== 200) return show(reasonOf(request), { blocksSending: true });
