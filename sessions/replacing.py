@@ -76,7 +76,7 @@ def replace_run(
     list(gone.select_for_update(no_key=True).values_list("pk"))
     is_same = text == asked.text
     _archive(gone, asked, _leave_note(old, gone, is_same))
-    message = NewMessage(text, session.key, message_id, kept=_kept(asked.data, is_same))
+    message = NewMessage(text, session.key, message_id, kept=_kept(old, asked.data, is_same))
     new_id = start_run(old.session.agent.slug, message, caller=actor, stamp=stamp).run_id
     count = gone.update(replaced_by=new_id)
     details = {"run": old.pk, "by": new_id, "runs": count, "edited": not is_same}
@@ -91,12 +91,19 @@ def writes_to_tell(runs: QuerySet[Run]) -> QuerySet[ToolCall]:
     return ToolCall.objects.filter(pk__in=ids).order_by("created_at", "position")
 
 
-def _kept(data: Any, is_same: bool) -> dict[str, Any]:
-    """Never a button's call. Other words are no longer what a form or a button gave."""
+def _kept(old: Run, data: Any, is_same: bool) -> dict[str, Any]:
+    """A button's call only if it was a read. Other words are not what a form or a button gave."""
     kept = dict(data or {})
     if (page := kept.pop("page", None)) and is_same:
-        kept["page"] = {name: value for name, value in page.items() if name != "call"}
+        kept["page"] = dict(page)
+        if "call" in page and not _has_read(old, page["call"]["tool"]):
+            del kept["page"]["call"]
     return kept
+
+
+def _has_read(run: Run, tool: str) -> bool:
+    answered = [ToolCall.State.SUCCEEDED, ToolCall.State.FAILED]
+    return run.calls.filter(tool=tool, is_write=False, state__in=answered).exists()
 
 
 def _leave_note(old: Run, gone: QuerySet[Run], is_same: bool) -> int:

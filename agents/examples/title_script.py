@@ -14,7 +14,8 @@ _LOOSE_END = re.compile(r"(?:\s+(?:from|against|to|of|for|and))+$")
 
 def title_for(given: str) -> str:
     first = exact_json.loads(given)
-    message = first["message"] or " ".join(first["files"])
+    task = first["message"].partition("\n\n")[0]  # A form's values follow it.
+    message = task or " ".join(first["files"])
     words = _LITTLE_WORDS.sub("", message).strip().rstrip("?.!？。！").split()  # noqa: RUF001
     title = _LOOSE_END.sub("", " ".join(words[:MAX_WORDS]))
     return title[:1].upper() + title[1:]

@@ -6,6 +6,9 @@ const POLL_MS = 20_000; // Not every browser says when its machine has woken up.
 
 const keyOf = (turn) => `${turn.dataset.run} ${turn.dataset.status}`;
 
+/** Catching up could take the edited words away, or add turns that sending would replace unseen. */
+const isEditing = (turns) => Boolean(turns.querySelector(".editing"));
+
 async function isBehind(turns) {
   const answer = await fetchText(turns.dataset.last);
   if (!answer) return false;
@@ -16,11 +19,11 @@ async function isBehind(turns) {
 }
 
 async function catchUp(turns, onChange) {
-  if (!(await isBehind(turns))) return;
+  if (isEditing(turns) || !(await isBehind(turns))) return;
   const lastShown = turns.lastElementChild;
   const html = await fetchText(location.href);
   // If a message was sent from here meanwhile, that page is already old.
-  if (!html || turns.lastElementChild !== lastShown) return;
+  if (!html || turns.lastElementChild !== lastShown || isEditing(turns)) return;
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("turns");
   const shown = new Map(Array.from(turns.querySelectorAll(".turn"), (turn) => [keyOf(turn), turn]));
   turns.replaceChildren(...Array.from(fresh.children, (turn) => shown.get(keyOf(turn)) ?? turn));

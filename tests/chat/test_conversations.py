@@ -89,6 +89,7 @@ def test_the_model_names_a_conversation_without_seeing_masked_numbers(agent, mod
     assert CARD not in str(model.title_requests)
     asked = '{"message": "Why is the bill B-1004 higher than expected?", "files": []}'
     assert title_for(asked) == "Bill B-1004 higher than expected"
+    assert title_for('{"message": "Trace a bill.\\n\\nBill: B-1004"}') == "Trace bill"
 
 
 def test_programs_list_rename_and_pin_and_pay_for_no_title(agent, api, requester):
@@ -170,6 +171,15 @@ def test_managing_conversations_in_the_browser(agent, server, jobs, open_page, m
     listed.get_by_role("link").click()
     expect(page.locator(".is-found").get_by_text("Question 1.", exact=True)).to_be_in_viewport()
     page.get_by_role("searchbox").fill("")
+    button(page, "Edit").last.click()
+    requester.ask("From another tab", session="long")
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    button(page, "Send again").click()
+    expect(page.locator(".editing")).to_contain_text("This conversation has changed")
+    assert not any(url.endswith(page.get_attribute("#turns", "data-last")) for url in asked)
+    button(page.locator(".editing"), "Cancel").click()
     expect(listed.locator(".waits")).to_have_count(1)
     approver.approve(approver.get("/approvals").json()["results"][0])
     expect(listed.locator(".waits")).to_have_count(0)

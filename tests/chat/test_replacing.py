@@ -205,7 +205,7 @@ def closing(response):
     return response
 
 
-def test_a_buttons_call_is_not_made_again(again, requester):
+def test_a_buttons_write_is_not_made_again(again, requester):
     run = chat(requester, "Pay the rent")
     call = {"tool": "ledger.pay", "arguments": {"payee": "Landlord", "amount": 9}}
     Block.objects.filter(kind="user").update(data={"page": {"button": "rent", "call": call}})
@@ -214,3 +214,39 @@ def test_a_buttons_call_is_not_made_again(again, requester):
 
     assert new["calls"] == []
     assert Block.objects.get(run=new["id"], kind="user").data == {"page": {"button": "rent"}}
+
+
+def test_a_buttons_read_is_made_again(again, requester):
+    run = chat(requester, 'call balance {"account": "1001"}')
+    call = {"tool": "ledger.balance", "arguments": {"account": "1001"}}
+    data = {"page": {"button": "balance", "call": call}}
+    Block.objects.filter(kind="user").update(text="Show the balance", data=data)
+
+    for _time in range(2):
+        run = again(run)
+        assert [(c["tool"], c["status"]) for c in run["calls"]] == [("ledger.balance", "succeeded")]
+
+
+def test_a_result_held_for_review_does_not_come_out_when_its_turn_is_replaced(
+    agent, again, api, requester, model, ledger, browser_of_user
+):
+    api("approver1", "treasury")
+    add_rule(agent, "after", approvers="treasury")
+    publish(agent)
+    run = requester.ask(pay(100), session="s1")
+    assert run["approvals"][0]["review"] == "pending"
+    requester.post(f"/runs/{run['id']}/cancel")
+
+    new = again(run)
+
+    assert ledger.paid == [("Acme", 100)]
+    assert "not undone" in page_of(browser_of_user)
+    exports = [f"/agents/payments/sessions/s1/export.{ending}" for ending in ("md", "json")]
+    shown = [
+        page_of(browser_of_user),
+        browser_of_user.get(f"/chat/runs/{new['id']}/replaced").text,
+        *(requester.get(address).text for address in exports),
+        *last_sent(model),
+    ]
+    assert "paid 100 to Acme" not in str(shown)
+    assert requester.get("/agents/payments/sessions?q=paid+100+to").json()["results"] == []
