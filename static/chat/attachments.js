@@ -2,6 +2,7 @@
 
 import { keepDraft, readDraft } from "../core/drafts.js";
 import { reasonOf } from "../core/refusals.js";
+import { post } from "../core/requests.js";
 
 const list = document.getElementById("attachments");
 const chooser = document.getElementById("file-chooser");
@@ -15,14 +16,6 @@ const itemsIn = (state) => [...list.querySelectorAll(`[data-state="${state}"]`)]
 const idOf = (item) => item.querySelector("[data-id]")?.dataset.id;
 
 export const hasFiles = () => Boolean(list?.children.length);
-
-function post(url) {
-  const request = new XMLHttpRequest();
-  request.open("POST", url);
-  const headers = { ...JSON.parse(page.getAttribute("hx-headers")), "HX-Request": "true" };
-  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
-  return request;
-}
 
 function keepReadyFiles() {
   const saved = (item) => [item.querySelector(".name").textContent, item.querySelector(".state").innerHTML];

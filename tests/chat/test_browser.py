@@ -278,6 +278,8 @@ def test_a_failed_run_says_why(page, model):
 
     expect(page.locator(".ending[role=alert]")).to_contain_text("The model “main” failed")
     expect(page.locator(".question")).to_have_text("Hello")
+    expect(button(page, "Regenerate")).to_be_visible()
+    expect(button(page, "Copy the answer")).to_be_hidden()
 
 
 def test_the_page_reconnects_after_a_crash_without_doubling_text(page, model, server, go_on):
