@@ -94,7 +94,7 @@ def with_page_input(
 
 
 def _checked(page: UsedPage, designed: Form, values: Mapping[str, Any], path: str) -> PageForm:
-    form = page.form(designed, data={k: None if v is None else str(v) for k, v in values.items()})
+    form = page.form(designed, data=values)
     for name in values.keys() - form.fields.keys():
         raise Invalid(_("The form has no such field."), field=f"{path}.{name[:50]}")
     for name, errors in form.errors.items():

@@ -58,6 +58,14 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("input", ({ target }) => messageIds.delete(target.form));
 
+// A quick turn has ended before a double click's second half, or a held key's first repeat.
+function ignoreRepeat(event) {
+  const isRepeat = event.detail > 1 || (event.repeat && event.key === "Enter");
+  if (isRepeat && event.target.closest("[data-starts-turn] button")) event.preventDefault();
+}
+document.addEventListener("click", ignoreRepeat);
+document.addEventListener("keydown", ignoreRepeat);
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.elt.matches("[data-starts-turn]")) detail.parameters.message_id = messageIdOf(detail.elt);
 });

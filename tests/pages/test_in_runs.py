@@ -61,9 +61,10 @@ def test_an_agui_client_is_asked_for_a_form_and_sends_it(agent, requester, api, 
 
     another = upload(api("colleague"), "secret.txt", b"x")
     for name, value in {
-        "amount": "5000.01",
+        "amount": 5001,
         "entity": "FR01",
         "invoice": another,
+        "payee": 1.5,
         "x": "1",
     }.items():
         assert send(**{name: value}).json()["field"] == f"forwardedProps.form.values.{name}"
@@ -86,6 +87,16 @@ def test_a_card_follows_its_result_live_replayed_and_from_a_sub_agent(agent, req
     with requester.events({"id": response.headers["X-Run-Id"]}) as replay:
         assert activities(events_of(replay)) == [(kind, card)]
     assert len(activities(events_of(requester.agui(hand("call whoami {}"), thread="t2")))) == 1
+
+
+def test_a_sub_agent_is_offered_no_form(agent, requester, model):
+    agent.subagents.create(name="payer", description="Asks", prompt="Ask.", tools=["ledger.whoami"])
+    publish_page(agent, PAYMENT_FORM)
+
+    requester.ask(hand("Say hello"))
+
+    offered = [{tool["function"]["name"] for tool in each["tools"]} for each in model.requests]
+    assert ["form_payment" in names for names in offered] == [True, False, True]
 
 
 def test_a_result_that_waits_for_review_gives_no_card(agent, requester):

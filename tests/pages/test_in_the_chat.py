@@ -51,9 +51,15 @@ def test_forms_buttons_and_the_side_panel(agent, server, open_page, model, ledge
     page.reload()
     expect(asked.get_by_text("Sent")).to_be_visible()
 
-    button(side, "Look").click()
+    button(side, "Look").focus()
+    page.keyboard.down("Enter")
     expect(side).to_contain_text(ledger.base_url.removeprefix("http://"))
     finished(page, 3)
+    page.keyboard.down("Enter")  # Still held, so this is a repeat.
+    page.keyboard.up("Enter")
+    button(side, "Look").hover()
+    page.mouse.down(click_count=2)  # Only the second half of a double click.
+    page.mouse.up(click_count=2)
 
     button(side, "Pay someone").click()
     page.get_by_role("dialog").get_by_label("Payee").fill("Gamma")
