@@ -10,6 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
+from django.utils.functional import lazy
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
@@ -50,7 +51,7 @@ def _download(agent: Agent, version: int | None, caller: Caller) -> HttpResponse
 class ImportForm(forms.Form):
     archive = forms.FileField(
         label=_("Bundle"),
-        help_text=_("A zip archive of up to %d MB.") % MAX_BUNDLE_MB,
+        help_text=lazy(lambda: _("A zip archive of up to %d MB.") % MAX_BUNDLE_MB, str)(),
         widget=UnfoldAdminFileFieldWidget({"accept": ".zip", "data-max-bytes": MAX_BUNDLE_MB * MB}),
     )
     publish = forms.BooleanField(

@@ -41,7 +41,7 @@ def _turn(turn: ExportedTurn, site: str) -> Iterator[str]:
         for call_id in message.calls:
             yield from _call_and_those_within(call_id, run, site)
     if run.status != Run.Status.COMPLETED:
-        yield f"**{run.status.label}** {_line(run.error or '')}".strip()
+        yield f"**{run.status.label}** {_line(translated(run.error or ''))}".strip()
 
 
 def _message(message: SaidMessage, site: str) -> Iterator[str]:
