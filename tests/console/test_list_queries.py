@@ -9,7 +9,15 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from agents.models import ApprovalRule, Cap, KnowledgeBase, ObjectKind, StopSwitch, Webhook
+from agents.models import (
+    ApprovalRule,
+    Cap,
+    EmbeddingHost,
+    KnowledgeBase,
+    ObjectKind,
+    StopSwitch,
+    Webhook,
+)
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
@@ -21,6 +29,7 @@ from mcp_servers.models import McpServer
 from sessions.models import CompactTask
 from sessions.outcomes.summaries import summarise_runs
 from skills.models import SkillSource
+from tests.embedding.host import KEY, public_pem
 from tests.support import builders
 from tests.support.writes import add_run, add_write, sign
 
@@ -61,6 +70,8 @@ def add_one_of_everything(number, viewer, shared_agent):
         each.alerts.create(incident=f"{name}/{each.pk}", kind="errors", title="Runs are failing")
     Webhook.objects.create(url="https://hooks.invalid/", secret="x" * 16)
     create_signing_key()
+    host = EmbeddingHost.objects.create(name=name, public_keys=public_pem(KEY))
+    host.groups.add(builders.group(name))
     ApiToken.objects.create(user=person, name=name, digest=name)
 
 
