@@ -2,6 +2,7 @@
 
 from django.contrib import admin, messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.templatetags.static import static
@@ -37,9 +38,12 @@ class EmbeddingHostAdmin(VersionedAdmin):
     final_fields = ("name",)
     list_display = ("name", "enabled", "agents")
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[EmbeddingHost]:
+        return super().get_queryset(request).prefetch_related("embeddings__agent")
+
     @admin.display(description=_("agents"))
     def agents(self, host: EmbeddingHost) -> str:
-        return ", ".join(host.embeddings.values_list("agent__name", flat=True))
+        return ", ".join(each.agent.name for each in host.embeddings.all())
 
 
 class EmbeddingForm(VersionedForm):
