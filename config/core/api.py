@@ -52,15 +52,18 @@ def handle_exception(error: Exception, context: object) -> Response | None:
     if isinstance(error, Http404):
         error = errors.NotFound("Not found.")
     body: dict[str, Any]
+    headers: dict[str, str] = {}
     if isinstance(error, errors.Refusal):
-        status, body = error.status, error.as_json()
+        status, body, headers = error.status, error.as_json(), error.headers
         if isinstance(error, errors.Problems):
             body = {**body, "detail": error.message, "problems": error.problems}
     elif isinstance(error, exceptions.APIException):
         status, body = error.status_code, {"code": error.default_code, "detail": str(error)}
     else:
         return None
-    return Response(body, status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else None)
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(body, status, headers=headers)
 
 
 def page_of(name: str, item: type[pydantic.BaseModel]) -> type[pydantic.BaseModel]:
