@@ -6,12 +6,17 @@ from rest_framework.request import Request
 
 from config.accounts.caller import Caller
 from config.accounts.models import User
+from config.accounts.scopes import needs_of
 from config.accounts.tokens import authenticate_bearer
 
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Caller]:
-        caller, _stamp = authenticate_bearer(request.headers.get("Authorization", ""))
+        match = request.resolver_match
+        assert match is not None
+        scopes, agent = needs_of(request.method or "", match.route, match.kwargs)
+        header = request.headers.get("Authorization", "")
+        caller, _stamp = authenticate_bearer(header, *scopes, agent=agent)
         # Views use the caller. DRF and history need only a user's id and name.
         return User(pk=caller.id, username=caller.username), caller
 
