@@ -46,7 +46,15 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env_list("COUNTERSIGN_ALLOW
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if SECURE_SSL_REDIRECT:
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# Their X-Forwarded-For and X-Forwarded-Proto are believed.
+TRUSTED_PROXIES = [
+    str(ipaddress.ip_network(network, strict=False))
+    for network in env_list("COUNTERSIGN_TRUSTED_PROXIES")
+]
 # Browsers share cookies across ports, so the demo must not sign anyone out of a real home.
 SESSION_COOKIE_NAME = "countersign_demo" if DEMO else "countersign"
 
@@ -146,7 +154,8 @@ if DATABASE_URL:
     DATABASES = {"default": dj_database_url.parse(DATABASE_URL, conn_health_checks=True)}
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
-        "pool": {"min_size": 1, "max_size": 20, "timeout": 20},
+        # Without reconnect_timeout, the waits between attempts grow to minutes in a long outage.
+        "pool": {"min_size": 1, "max_size": 20, "timeout": 20, "reconnect_timeout": 4},
         **DATABASES["default"].get("OPTIONS", {}),
     }
 else:
@@ -190,6 +199,12 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 # Another process continues a run once its lease has gone this long without renewal.
 RUN_LEASE_SECONDS = float(env("COUNTERSIGN_LEASE_SECONDS", "15"))
+
+# Limits of one process; docs/deploy/README.md explains them.
+MAX_RUNS = int(env("COUNTERSIGN_MAX_RUNS", "1000"))
+MAX_SLOW_JOBS = int(env("COUNTERSIGN_MAX_SLOW_JOBS", "4"))
+DRAIN_SECONDS = float(env("COUNTERSIGN_DRAIN_SECONDS", "15"))
+SLOW_READER_SECONDS = float(env("COUNTERSIGN_SLOW_READER_SECONDS", "30"))
 
 # Prometheus sends it as a bearer token. Without one, /metrics does not exist.
 METRICS_TOKEN = env("COUNTERSIGN_METRICS_TOKEN", "")
