@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from agents.models import AgentVersion
 from config.accounts.caller import Caller
 from config.core import audit
+from config.core.models import Notice
 from sessions.approvals.transitions import is_on_record
 from sessions.engine.starting import SessionBusy
 from sessions.files.attaching import files_in
@@ -25,14 +26,17 @@ from sessions.models import (
     Block,
     CompactTask,
     Feedback,
+    Firing,
     QueryRows,
     Run,
+    RunTool,
     Session,
     Signature,
     ToolCall,
     TraceStep,
     UserFile,
 )
+from sessions.models.run import TitleTask
 from sessions.organising import lock_own_session
 
 IDS_PER_QUERY = 500
@@ -44,7 +48,11 @@ session_emptied = Signal()
 @transaction.atomic
 def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
     """One's own, with its sub-agents' sessions. Its key is then free for a new conversation."""
-    session = lock_own_session(session_id, actor)
+    empty_session(lock_own_session(session_id, actor), "session.deleted", actor=actor.username)
+
+
+def empty_session(session: Session, action: str, *, actor: str) -> None:
+    """The caller holds its row, and has checked that it may go."""
     runs = Run.objects.filter(Q(session=session) | Q(root__in=session.runs.values("pk")))
     rows = list(
         runs.select_for_update(no_key=True).order_by("started_at").only("session", "status")
@@ -60,6 +68,12 @@ def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
     _remove_calls(tree)
     Block.objects.filter(session__in=tree).delete()
     CompactTask.objects.filter(session__in=tree).delete()
+    TitleTask.objects.filter(run__session=session).delete()
+    RunTool.objects.filter(run__run__session=session).delete()
+    if Firing.objects.filter(run__session=session).exists():
+        # A trigger's e-mail may hold the answer. It links to the conversation.
+        emails = Notice.objects.filter(channel=Notice.Channel.EMAIL)
+        emails.filter(body__contains=str(session.pk)).delete()
     # Those of tools name files and tables. Those of models hold only what was spent.
     TraceStep.objects.filter(run__session__in=tree, kind=TraceStep.Kind.TOOL).delete()
     TraceStep.objects.filter(run__session__in=tree).exclude(error="").update(error="")
@@ -71,7 +85,7 @@ def delete_session(session_id: uuid.UUID, *, actor: Caller) -> None:
         Session.objects.filter(pk=pk).update(**emptied)
     session.refresh_from_db()
     details = {"agent": session.agent.slug, "runs": len(rows), "files_kept": kept_files}
-    audit.record("session.deleted", session, actor=actor.username, details=details)
+    audit.record(action, session, actor=actor, details=details)
 
 
 def _remove_files(session: Session, tree: list[uuid.UUID]) -> list[str]:

@@ -1,10 +1,11 @@
 """Files live in the database, so that every process has them and one backup holds them."""
 
 import hashlib
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, ManyToOneRel, OuterRef
+from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
 from django.utils import timezone
 
 from config.core.models import Blob
@@ -26,7 +27,16 @@ def read_blob(digest: str) -> bytes:
 
 
 def remove_unused_blobs() -> None:
-    unused = Blob.objects.filter(stored_at__lt=timezone.now() - UNUSED_FOR)
+    _remove_if_unused(Blob.objects.filter(stored_at__lt=timezone.now() - UNUSED_FOR))
+
+
+def remove_blobs_now(digests: Iterable[str], *, stored_before: datetime) -> None:
+    """Without waiting for the sweep. Content that something else refers to stays."""
+    for digest in digests:
+        _remove_if_unused(Blob.objects.filter(pk=digest, stored_at__lt=stored_before))
+
+
+def _remove_if_unused(unused: QuerySet[Blob]) -> None:
     for link in Blob._meta.get_fields(include_hidden=True):
         if isinstance(link, ManyToOneRel):
             users = link.field.model._base_manager.filter(**{link.field.name: OuterRef("pk")})

@@ -46,6 +46,9 @@ class AuditEntryAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("details"))
     def details(self, entry: AuditEntry) -> str:
-        return format_html(
-            '<pre class="cs-code">{}</pre>', exact_json.dumps(entry.payload, indent=2)
-        )
+        text = exact_json.dumps(entry.payload, indent=2)
+        shown = format_html('<pre class="cs-code">{}</pre>', text)
+        if entry.erased_by is None:
+            return shown
+        note = _("Personal data was taken out of this entry. Entry %d records that erasure.")
+        return format_html('<p class="cs-notice">{}</p>{}', note % entry.erased_by, shown)

@@ -25,10 +25,16 @@ class AuditEntry(models.Model):
     action = models.CharField(_("action"), max_length=80)
     subject_type = models.CharField(_("kind"), max_length=80)
     subject_id = models.CharField(max_length=80)
-    # The chain holds only the payload's hash, so a payload's text is not part of the chain.
     payload = ExactJSONField(_("details"), null=True)
+    salt = models.CharField(max_length=32, blank=True)
+    """An erasure removes it, so that nobody can test guesses of what the entry said."""
     payload_hash = models.CharField(max_length=64)
+    """Of the salt, the actor and the payload. The chain holds this in their place."""
     hash = models.CharField(max_length=64)
+    erased_by = models.BigIntegerField(null=True)
+    """The number of the entry that records the last erasure that changed this one."""
+    erasure_seal = models.CharField(max_length=64, blank=True)
+    """Vouches for the actor and the payload as that erasure left them."""
 
     class Meta:
         db_table = "ac_agent_config_audit_log"
