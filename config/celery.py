@@ -3,18 +3,31 @@
 import os
 
 from celery import Celery
+from django.conf import settings
+from kombu import Queue
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+
+QUICK_THREADS = 8
 
 app = Celery("countersign")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 app.set_default()
+app.conf.update(
+    # A worker takes both unless it is given `--queues`.
+    task_queues=[Queue("celery", routing_key="celery"), Queue("slow", routing_key="slow")],
+    # Most jobs wait on another system.
+    worker_pool="threads",
+    worker_concurrency=QUICK_THREADS + settings.MAX_SLOW_JOBS,
+    broker_connection_max_retries=None,
+)
 
 
 def every(seconds: int, task: str) -> dict[str, object]:
     # A sweep that was missed is not worth catching up on: the next one does its work.
-    return {"task": task, "schedule": seconds, "options": {"expires": seconds}}
+    options = {"expires": seconds, "queue": "slow" if seconds >= 3600 else "celery"}
+    return {"task": task, "schedule": seconds, "options": options}
 
 
 app.conf.beat_schedule = {

@@ -27,6 +27,21 @@ class Migration(migrations.Migration):
                 ("spent_at", models.DateTimeField(auto_now_add=True, db_index=True)),
             ],
         ),
+        migrations.AddField(
+            model_name="edition",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="revision",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="valuesync",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
         migrations.AlterField(
             model_name="alert",
             name="kind",

@@ -5,14 +5,15 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from channels.generic.http import AsyncHttpConsumer
 from django.conf import settings
 from django.urls import path
 
-from config.core import exact_json
+from config.core import exact_json, open_streams
 from config.core.database import DatabaseDown
-from config.core.errors import MethodNotAllowed, Refusal, TooLarge, Unavailable
+from config.core.errors import Forbidden, MethodNotAllowed, Refusal, TooLarge, Unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,15 @@ _EVENT_STREAM = [
 def request_too_large() -> TooLarge:
     limit = settings.MAX_REQUEST_BYTES // 2**20
     return TooLarge(f"The request is larger than {limit} MB.", field="body")
+
+
+def encode_headers(headers: dict[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+
+
+def database_unavailable(error: BaseException) -> Unavailable:
+    logger.warning("The database does not answer: %s", error)
+    return Unavailable("The database does not answer. Try again shortly.", retry_after_seconds=2)
 
 
 class StreamConsumer(AsyncHttpConsumer):
@@ -48,12 +58,12 @@ class StreamConsumer(AsyncHttpConsumer):
             if scope["method"] != self.method:
                 raise MethodNotAllowed(f"Use {self.method}.")
             if (body := await self._read_body()) is not None:
-                await self.handle(body)
+                async with open_streams.while_access_lasts():
+                    await self.handle(body)
         except Refusal as refusal:
             await self._refuse(refusal)
         except DatabaseDown as error:
-            logger.warning("The database does not answer: %s", error)
-            await self._refuse(Unavailable("The database does not answer. Try again shortly."))
+            await self._refuse(database_unavailable(error))
 
     @classmethod
     def at(cls, route: str) -> Any:
@@ -62,7 +72,18 @@ class StreamConsumer(AsyncHttpConsumer):
         return path(route, application)
 
     def header(self, name: bytes) -> str:
+        # Here, so that no stream can believe a cookie and forget the check.
+        if name == b"cookie" and self._is_from_another_site():
+            raise Forbidden("A page of another site cannot open this stream.")
         return self._headers.get(name, b"").decode("latin-1")
+
+    def _is_from_another_site(self) -> bool:
+        if site := self.header(b"sec-fetch-site"):
+            return site not in ("same-origin", "none")
+        # Browsers send that header only over HTTPS and to loopback.
+        origin = self.header(b"origin")
+        ours = self.header(b"host"), urlsplit(settings.PUBLIC_URL).netloc
+        return bool(origin) and origin.partition("://")[2] not in filter(None, ours)
 
     async def send_json(self, value: object, *, status: int = 200, headers: Headers = ()) -> None:
         body = exact_json.encode(value)
@@ -108,4 +129,5 @@ class StreamConsumer(AsyncHttpConsumer):
             return await self.send_events(b"", last=True)
         extra = {401: (b"www-authenticate", b"Bearer"), 405: (b"allow", self.method.encode())}
         headers = [extra[refusal.status]] if refusal.status in extra else []
+        headers += encode_headers(refusal.headers)
         return await self.send_json(refusal.as_json(), status=refusal.status, headers=headers)

@@ -39,9 +39,16 @@ def _run(work: Callable[[], Result]) -> Result:
     was_idle = now - getattr(_this_thread, "last_used", now) > CHECK_AFTER_IDLE_SECONDS
     _this_thread.last_used = now
     if was_idle and connection.connection is not None and not connection.is_usable():
-        connection.close()
+        drop_dead_connections()
     try:
         return work()
     except DatabaseDown:
-        connection.close()
+        drop_dead_connections()
         raise
+
+
+def drop_dead_connections() -> None:
+    """After a restart all are dead, and the pool would find them one by one, ever more slowly."""
+    connection.close()
+    if pool := getattr(connection, "pool", None):
+        pool.check()

@@ -4,18 +4,25 @@ The queue may lose or repeat a task, and a worker may die: the row still gets do
 """
 
 import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import ClassVar, Self
 
 from django.apps import apps
-from django.db import models
+from django.conf import settings
+from django.db import connection, models
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.core.database import DatabaseDown
 from config.core.fields import OutsideTextField
 
 logger = logging.getLogger(__name__)
+
+MISSED_HEARTBEATS = 4
 
 
 class JobFailed(Exception):
@@ -44,7 +51,9 @@ class Job(models.Model):
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.PENDING)
     attempts = models.PositiveIntegerField(_("attempts"), default=0)
     due_at = models.DateTimeField(_("next attempt"), null=True, default=timezone.now, db_index=True)
-    """While it runs: when its worker is given up for dead. Null once it has ended."""
+    """While it runs: its time limit. Null once it has ended."""
+    heard_at = models.DateTimeField(null=True, editable=False)
+    """While it runs: its worker's last sign of life."""
     error = OutsideTextField(_("last error"), blank=True)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
@@ -60,13 +69,29 @@ class Job(models.Model):
         return cls._default_manager.filter(due_at__lte=timezone.now())
 
     @classmethod
+    def release_abandoned(cls) -> None:
+        """A dead worker's job is due again, without waiting out a time limit of up to an hour."""
+        now = timezone.now()
+        silence = timedelta(seconds=settings.RUN_LEASE_SECONDS * MISSED_HEARTBEATS)
+        abandoned = cls._default_manager.filter(
+            state=cls.State.RUNNING, due_at__gt=now, heard_at__lt=now - silence
+        )
+        if abandoned.exists():  # On SQLite, even an update of nothing takes the write lock.
+            abandoned.update(due_at=now, heard_at=None)
+
+    @classmethod
     def claim_and_perform(cls, pk: object) -> None:
-        given_up_at = timezone.now() + timedelta(seconds=cls.TIME_LIMIT_SECONDS)
+        now = timezone.now()
+        given_up_at = now + timedelta(seconds=cls.TIME_LIMIT_SECONDS)
         claim = {"state": cls.State.RUNNING, "attempts": F("attempts") + 1, "due_at": given_up_at}
-        if cls.due().filter(pk=pk).update(**claim):
+        if cls.due().filter(pk=pk).update(**claim, heard_at=now):
             ours = cls._default_manager.filter(pk=pk, due_at=given_up_at)
             if job := ours.first():
-                ours.update(**job._attempt())
+                with heartbeat(
+                    settings.RUN_LEASE_SECONDS, lambda: ours.update(heard_at=timezone.now())
+                ):
+                    ending = job._attempt()
+                ours.update(**ending, heard_at=None)
 
     def _attempt(self) -> dict[str, object]:
         try:
@@ -86,6 +111,25 @@ class Job(models.Model):
             return {"state": self.State.FAILED, "due_at": None, "error": str(failure)}
         due_at = timezone.now() + timedelta(seconds=self.RETRY_WAITS_SECONDS[self.attempts - 1])
         return {"state": self.State.RETRYING, "due_at": due_at, "error": str(failure)}
+
+
+@contextmanager
+def heartbeat(seconds: float, renew: Callable[[], object]) -> Iterator[None]:
+    """Renew a claim at this interval, from a thread of its own, while the block runs."""
+    has_ended = threading.Event()
+
+    def beat() -> None:
+        while not has_ended.wait(seconds):
+            with suppress(*DatabaseDown):
+                renew()
+            connection.close()
+
+    (thread := threading.Thread(target=beat, name="heartbeat", daemon=True)).start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()
 
 
 def job_models() -> list[type[Job]]:

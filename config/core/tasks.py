@@ -1,28 +1,82 @@
+import threading
+import time
 from typing import Any
 
 from celery import shared_task
+from celery.signals import task_failure
+from celery.worker import state as worker
 from django.apps import apps
+from django.conf import settings
 from django.core.management import call_command
 
 from config.core.blobs import remove_unused_blobs
-from config.core.jobs import job_models
+from config.core.database import DatabaseDown, drop_dead_connections
+from config.core.jobs import Job, job_models
 
+QUICK_JOBS = {
+    "core.Notice",
+    "agent_sessions.BatchNotice",
+    "agent_sessions.CompactTask",
+    "agent_sessions.TitleTask",
+}
+"""A conversation or an approval waits on these. Every other job is slow."""
 SWEEP_SECONDS = 2
 JOBS_PER_SWEEP = 200
+SLOW_THREADS_PER_SWEEP = 16
+SLOW_TURN_SECONDS = 30
+
+_slow_threads = threading.Semaphore(settings.MAX_SLOW_JOBS)
+
+
+def _oldest_due(*, quick: bool) -> list[tuple[type[Job], object]]:
+    found = [
+        (due_at, model, pk)
+        for model in job_models()
+        if (model._meta.label in QUICK_JOBS) == quick
+        for due_at, pk in model.due()
+        .order_by("due_at")
+        .values_list("due_at", "pk")[:JOBS_PER_SWEEP]
+    ]
+    return [(model, pk) for _due_at, model, pk in sorted(found, key=lambda row: row[0])]
 
 
 @shared_task
 def sweep_jobs() -> None:
     for model in job_models():
-        for pk in model.due().order_by("due_at").values_list("pk", flat=True)[:JOBS_PER_SWEEP]:
-            # What no worker has taken by then, the next sweep queues again.
-            run_job.apply_async((model._meta.label, str(pk)), expires=SWEEP_SECONDS * 2)
+        model.release_abandoned()
+    # What no worker has taken by then, the next sweep queues again.
+    expires = SWEEP_SECONDS * 2
+    for model, pk in _oldest_due(quick=True):
+        run_job.apply_async((model._meta.label, str(pk)), expires=expires)
+    for _job in _oldest_due(quick=False)[:SLOW_THREADS_PER_SWEEP]:
+        run_slow_jobs.apply_async(queue="slow", expires=expires)
 
 
 @shared_task
 def run_job(label: str, pk: str) -> None:
     model: Any = apps.get_model(label)
     model.claim_and_perform(pk)
+
+
+@shared_task
+def run_slow_jobs() -> None:
+    """On a few of the worker's threads only, so that one with both queues keeps the rest free."""
+    if not _slow_threads.acquire(blocking=False):
+        return
+    try:
+        turn_ends = time.monotonic() + SLOW_TURN_SECONDS
+        for model, pk in _oldest_due(quick=False):
+            if worker.should_stop is not None or time.monotonic() > turn_ends:
+                break
+            model.claim_and_perform(pk)
+    finally:
+        _slow_threads.release()
+
+
+@task_failure.connect
+def _recover_from_outage(exception: BaseException, **_: Any) -> None:
+    if isinstance(exception, DatabaseDown):
+        drop_dead_connections()
 
 
 @shared_task

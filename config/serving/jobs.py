@@ -10,7 +10,6 @@ from celery.worker import state
 
 from config.celery import app
 
-JOB_THREADS = 8  # Most jobs wait on another system, and a slow one must not hold up the rest.
 STOP_TIMEOUT_SECONDS = 30
 
 
@@ -18,8 +17,6 @@ STOP_TIMEOUT_SECONDS = 30
 def embedded_jobs() -> Iterator[None]:
     celery: Any = app
     worker = celery.WorkController(
-        pool_cls="threads",
-        concurrency=JOB_THREADS,
         without_gossip=True,
         without_heartbeat=True,
         without_mingle=True,

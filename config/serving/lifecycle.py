@@ -2,13 +2,20 @@
 
 import asyncio
 import gc
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
+
 from agents.tool_requests import load_tool_client
-from config.core import broadcast
+from config.core import broadcast, health
 from config.core.outbound import close_http_sessions
 from sessions.approvals.inbox.changes import end_streams
 from sessions.engine import runner
+
+NOTICE_SECONDS = 2
+"""How long a process goes on taking requests after its readiness check has begun to fail."""
 
 _background: list[asyncio.Task[Any]] = []
 
@@ -16,11 +23,23 @@ _background: list[asyncio.Task[Any]] = []
 def start() -> None:
     """Call it on the server's loop. Only the first call does anything."""
     if not _background:
-        work = (broadcast.listen(), runner.supervise(), _warm_up())
-        _background.extend(map(broadcast.spawn, work))
+        health.vital_tasks.extend(map(broadcast.spawn, (broadcast.listen(), runner.supervise())))
+        _background.extend([*health.vital_tasks, broadcast.spawn(_warm_up())])
+
+
+async def drain(stop_listening: Callable[[], object]) -> None:
+    """What SIGTERM does before `stop`."""
+    health.leaving.set()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(settings.DRAIN_SECONDS):
+            await asyncio.sleep(NOTICE_SECONDS)
+            # A proxy that asks no readiness check takes a refused connection to the next process.
+            stop_listening()
+            await runner.let_runs_finish()
 
 
 async def stop() -> None:
+    health.leaving.set()
     await runner.hand_over()
     for task in _background:
         task.cancel()

@@ -1,21 +1,17 @@
 """The worker's side of an evaluation. Each result is stored as it comes, so any stop is a pause."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from celery.worker import state as worker_state
-from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from config.core.database import DatabaseDown
 from config.core.errors import Problems
-from config.core.jobs import JobFailed, NotYet
+from config.core.jobs import JobFailed, NotYet, heartbeat
 from evolution.evaluation.callers import caller_for, is_admitted
 from evolution.evaluation.rounds import CASES_AT_ONCE, CASES_PER_ROUND, Rounds, why_over_budget
 from evolution.evaluation.trying import forget_rehearsals
@@ -57,7 +53,7 @@ def claim_and_work(pk: Any) -> None:
 
 def work_on(evaluation: Evaluation, *, tries: int | None = None) -> None:
     """For one that is claimed. With `tries`, they follow at once and no worker makes another."""
-    with _renewing(evaluation):
+    with heartbeat(RENEW_SECONDS, lambda: _ours(evaluation).update(due_at=_next_expiry())):
         for _try in range(tries or 1):
             ending = evaluation._attempt()
             if ending["state"] != State.RETRYING:
@@ -68,24 +64,6 @@ def work_on(evaluation: Evaluation, *, tries: int | None = None) -> None:
     elif tries or ours.exclude(halt="").exists():
         ending |= {"state": State.FAILED, "due_at": None}
     ours.update(lease="", **ending)
-
-
-@contextmanager
-def _renewing(evaluation: Evaluation) -> Iterator[None]:
-    ended = threading.Event()
-
-    def renew() -> None:
-        while not ended.wait(RENEW_SECONDS):
-            with suppress(*DatabaseDown):
-                _ours(evaluation).update(due_at=_next_expiry())
-            connection.close()
-
-    (thread := threading.Thread(target=renew, name="evaluation", daemon=True)).start()
-    try:
-        yield
-    finally:
-        ended.set()
-        thread.join()
 
 
 def _worker_is_stopping() -> bool:

@@ -12,7 +12,7 @@ from config.accounts.language import language_of
 from config.accounts.middleware import time_zone_of
 from config.accounts.sign_in import request_from_headers
 from config.core import exact_json
-from config.core.consumers import StreamConsumer
+from config.core.consumers import StreamConsumer, encode_headers
 from config.core.database import in_database
 from sessions.chat.turns import Turn, answer_part_id, turns_of
 from sessions.engine.ending import own_run
@@ -37,8 +37,7 @@ class TurnStream(StreamConsumer):
         self._answer_id, self._markdown = "", MarkdownStream()
         self._has_ended = False
         opening = await in_database(self._read_turn)
-        headers = self._version.items()
-        await self.begin_events([(name.lower().encode(), text.encode()) for name, text in headers])
+        await self.begin_events(encode_headers(self._version))
         await self.send_events(_frame(opening))
         if not self._has_ended:
             await self._follow()

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from django.conf import settings
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from config.core import broadcast
 from config.core.database import DatabaseDown, in_database
+from config.core.errors import Unavailable
 from config.core.run_context import current_run
 from sessions.engine import feed, leases, tools
 from sessions.engine.active import ActiveRun, LeaseLost, RunFailure
@@ -23,6 +25,13 @@ logger = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 1
 DELIVERY_GRACE_SECONDS = 10
+RETRY_AFTER_SECONDS = 2
+ROOM_FOR_ACCEPTED_RUNS = 1.25
+"""Times the limit, so that new messages cannot keep an approved call waiting."""
+
+
+class Busy(Unavailable):
+    code = "busy"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +42,31 @@ class _Hosted:
 
 _hosted: dict[str, _Hosted] = {}
 """By lease."""
+_arriving = 0
+"""Runs that are being stored or claimed, and will be hosted here."""
+_takes_runs = True
 _stopping = False
+
+
+def require_room() -> None:
+    """Refuse a new message, before anything of it is stored. Any thread may call it."""
+    if not _has_room(settings.MAX_RUNS):
+        message = _("The server is busy, and has not taken your message. Try again shortly.")
+        raise Busy(message, retry_after_seconds=RETRY_AFTER_SECONDS)
+
+
+def _has_room(limit: float) -> bool:
+    return _takes_runs and len(_hosted) + _arriving < limit
+
+
+@contextmanager
+def keeping_a_place() -> Iterator[None]:
+    global _arriving
+    _arriving += 1
+    try:
+        yield
+    finally:
+        _arriving -= 1
 
 
 def host(run: ActiveRun, *, resumed: bool = False) -> None:
@@ -99,9 +132,12 @@ async def _keep_unfinished_answer(run: ActiveRun) -> None:
 
 
 async def _claim(run_id: uuid.UUID) -> None:
+    if not _has_room(settings.MAX_RUNS * ROOM_FOR_ACCEPTED_RUNS):
+        return
     try:
-        if not _stopping and (run := await in_database(claim_run, run_id)):
-            host(run, resumed=True)
+        with keeping_a_place():
+            if run := await in_database(claim_run, run_id):
+                host(run, resumed=True)
     except DatabaseDown:
         pass  # The sweep will find it.
     except Exception:
@@ -149,10 +185,19 @@ async def _sweep() -> None:
         await asyncio.sleep(SWEEP_SECONDS)
 
 
+async def let_runs_finish() -> None:
+    """Take no more runs, and return once each of those here has ended or waits on a person."""
+    global _takes_runs
+    _takes_runs = False
+    while _hosted or _arriving:  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    await asyncio.sleep(0.2)  # Their followers send the last events.
+
+
 async def hand_over() -> None:
     """Before exit: let writes under way get their answer, and leave the runs to others."""
-    global _stopping
-    _stopping = True
+    global _takes_runs, _stopping
+    _takes_runs, _stopping = False, True
     held = list(_hosted)
     for hosted in _hosted.values():
         hosted.task.cancel()

@@ -49,6 +49,7 @@ class Migration(migrations.Migration):
                         verbose_name="next attempt",
                     ),
                 ),
+                ("heard_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "error",
                     config.core.fields.OutsideTextField(blank=True, verbose_name="last error"),
@@ -68,6 +69,16 @@ class Migration(migrations.Migration):
             options={
                 "default_permissions": (),
             },
+        ),
+        migrations.AddField(
+            model_name="batchnotice",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="compacttask",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
         ),
         migrations.AddField(
             model_name="run",

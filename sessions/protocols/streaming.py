@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import aclosing, contextmanager
 
-from config.core.consumers import StreamConsumer
+from config.core.consumers import StreamConsumer, encode_headers
 from config.core.database import in_database
 from sessions.engine import runner
 from sessions.engine.events import Event, RunState
@@ -16,6 +16,14 @@ from sessions.pages.activities import add_what_is_shown, results_in
 def version_headers(started: Started) -> dict[str, str]:
     hit = "true" if started.is_candidate else "false"
     return {"X-Agent-Version": str(started.version_number), "X-Gray-Hit": hit}
+
+
+@contextmanager
+def room_for_a_run() -> Iterator[None]:
+    """Put it around the start of a run. A process that is full or stopping answers 503 instead."""
+    runner.require_room()
+    with runner.keeping_a_place():
+        yield
 
 
 class RunConsumer(StreamConsumer):
@@ -53,5 +61,4 @@ class RunConsumer(StreamConsumer):
             return await self.send_events(b"", last=True)
 
     def run_headers(self, started: Started) -> list[tuple[bytes, bytes]]:
-        headers = {**version_headers(started), "X-Run-Id": str(started.run_id)}
-        return [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+        return encode_headers({**version_headers(started), "X-Run-Id": str(started.run_id)})

@@ -40,7 +40,7 @@ def shared_database():
 @contextmanager
 def celery_worker(folder):
     """A worker and beat on Redis, as a cluster runs them beside its web processes."""
-    options = ["--beat", "--pool", "threads", "--schedule", str(folder / "schedule")]
+    options = ["--beat", "--schedule", str(folder / "schedule")]
     with (folder / "worker.log").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-m", "celery", "-A", "config.celery", "worker", *options],

@@ -24,4 +24,9 @@ class Migration(migrations.Migration):
             name="salt",
             field=models.CharField(blank=True, max_length=32),
         ),
+        migrations.AddField(
+            model_name="notice",
+            name="heard_at",
+            field=models.DateTimeField(editable=False, null=True),
+        ),
     ]

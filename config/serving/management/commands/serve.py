@@ -72,7 +72,7 @@ class Command(TrustedCommand):
             elif link := first_admin_link(actor):
                 self._lines.append(f"Sign in as the administrator (works once): {address}{link}")
         if settings.REDIS_URL:
-            self._lines.append("Expiry and notices need `celery -A config.celery worker --beat`.")
+            self._lines.append("Background jobs need `celery -A config.celery worker --beat`.")
         self._lines.append("Press Ctrl-C to stop.")
 
     def _prepare_agents(self, actor: Caller, strict: bool, update_live: bool) -> None:
