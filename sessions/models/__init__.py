@@ -7,6 +7,7 @@ from sessions.models.file import FileTable, QueryRows, UserFile
 from sessions.models.memory import MemoryProfile, UserMemory
 from sessions.models.outcome import Feedback, RunSummary
 from sessions.models.register import Write
+from sessions.models.retention import Retention
 from sessions.models.rollup import HourlyFigures, LastUse, TotalFigures
 from sessions.models.run import Block, FailedRun, Run, Session, TraceStep
 from sessions.models.run_tool import RunTool
@@ -27,6 +28,7 @@ __all__ = [
     "MemoryProfile",
     "QueryRows",
     "RejectionCase",
+    "Retention",
     "Run",
     "RunSummary",
     "RunTool",
