@@ -41,3 +41,5 @@ urlpatterns = [
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     re_path(r"^api/", no_such_call),
 ]
+
+handler500 = "config.serving.outages.server_error"
