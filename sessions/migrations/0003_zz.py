@@ -82,6 +82,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="run",
+            name="budget_warning",
+            field=models.TextField(blank=True),
+        ),
+        migrations.AddField(
+            model_name="run",
             name="replaced_at",
             field=models.DateTimeField(null=True),
         ),

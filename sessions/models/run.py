@@ -111,6 +111,8 @@ class Run(models.Model):
     error = OutsideTextField(blank=True)
     failed_model = models.CharField(max_length=50, blank=True)
     """The model that it asked for, if it failed because no model answered."""
+    budget_warning = models.TextField(blank=True)
+    """Set on the one run of a period in which its user is told that a budget is nearly used up."""
     started_at = models.DateTimeField(default=timezone.now)
     stopped_at = models.DateTimeField(null=True)
     """When it ended, or began to wait: for a person, or, still running, for sub-agents."""
