@@ -18,6 +18,7 @@ from sessions.compaction.carrying import MAX_BYTES_OF_WRITES, listed_writes
 from sessions.engine.blocks import append_block
 from sessions.engine.ending import own_run
 from sessions.engine.replaced_writes import writes_sent_by
+from sessions.engine.runner import require_room
 from sessions.engine.starting import NewMessage, SessionBusy, start_run
 from sessions.files.attaching import files_of
 from sessions.models import Block, Run, ToolCall
@@ -70,6 +71,7 @@ def replace_run(
         raise SessionBusy(
             _("This conversation is still answering or waiting for a person. Stop that run first.")
         )
+    require_room()
     gone = runs.filter(Q(pk__in=from_here) | Q(replaced_by__in=from_here))
     # Also takes their locks, so an outcome is either in the note or comes after it.
     gone.filter(replaced_at=None).update(replaced_at=timezone.now())

@@ -126,8 +126,19 @@ class StreamConsumer(AsyncHttpConsumer):
 
     async def _refuse(self, refusal: Refusal) -> None:
         if self._has_begun:
-            return await self.send_events(b"", last=True)
-        extra = {401: (b"www-authenticate", b"Bearer"), 405: (b"allow", self.method.encode())}
-        headers = [extra[refusal.status]] if refusal.status in extra else []
-        headers += encode_headers(refusal.headers)
-        return await self.send_json(refusal.as_json(), status=refusal.status, headers=headers)
+            return await self.send_events(self.refusal_frames(refusal), last=True)
+        body, headers = self.refusal_body(refusal), self.refusal_headers(refusal)
+        return await self.send_json(body, status=refusal.status, headers=headers)
+
+    # A protocol with errors of its own shape overrides these.
+
+    def refusal_body(self, refusal: Refusal) -> object:
+        return refusal.as_json()
+
+    def refusal_headers(self, refusal: Refusal) -> list[tuple[bytes, bytes]]:
+        extra = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": self.method}}
+        return encode_headers(refusal.headers | extra.get(refusal.status, {}))
+
+    def refusal_frames(self, refusal: Refusal) -> bytes:
+        """The end of a stream that had already begun."""
+        return b""

@@ -156,8 +156,7 @@ class Follower:
             self._answer = None
 
 
-def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[StoredBlock]]:
-    # The status first: if it says that the run has stopped, all its blocks are there to be read.
+def read_state(run_id: uuid.UUID) -> RunState:
     status, error = Run.objects.values_list("status", "error").get(pk=run_id)
     open_calls, nested_steps = _open_calls([run_id]) if status in Run.ACTIVE else (), 0
     if any(call.state == ToolCall.State.RUNNING for call in open_calls):
@@ -170,11 +169,17 @@ def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[Store
     )
     if status == Run.Status.WAITING and not is_still_waiting:
         status = Run.Status.RUNNING
+    return RunState(status, error, open_calls, nested_steps)
+
+
+def _read_run(run_id: uuid.UUID, after_block: int) -> tuple[RunState, list[StoredBlock]]:
+    # The status first: if it says that the run has stopped, all its blocks are there to be read.
+    state = read_state(run_id)
     blocks = Block.objects.filter(
         run=run_id, pk__gt=after_block, kind__in=[Block.Kind.ASSISTANT, Block.Kind.TOOL]
     )
     rows = blocks.order_by("pk").values_list(*StoredBlock._fields)
-    return RunState(status, error, open_calls, nested_steps), [*map(StoredBlock._make, rows)]
+    return state, [*map(StoredBlock._make, rows)]
 
 
 def _open_calls(run_ids: list[uuid.UUID]) -> tuple[ToolCall, ...]:
