@@ -4,6 +4,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from playwright.sync_api import expect
+
 from tests.support.npm import install_packages
 
 
@@ -17,6 +19,8 @@ def serious_violations(page):
     """One line for each element that breaks a rule seriously or critically, as the page is now."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(_script())  # Not as a script element, which the page's policy forbids.
+    # What waits for the server is dimmed meanwhile.
+    expect(page.locator(".htmx-request, .selection[aria-busy]")).to_have_count(0)
     # Preloading would fetch the style sheets again, for rules that are off by default.
     found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
     return [
