@@ -91,6 +91,8 @@ class NewMessage:
     """The `form` or `button` that it came from, and any `call` that is the run's first step."""
     kept: dict[str, Any] | None = None
     """Data from the block of the message whose place it takes."""
+    earlier: list[dict[str, str]] | None = None
+    """The `role` and `text` of what a client that keeps its own history says came before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,6 +212,7 @@ def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]
     earlier = session_blocks(session.pk) if run.lease and session.pk != unused_id else []
     attached = attach_files(message.files, session.pk, run.user_id) if message.files else {}
     attached |= {"output_schema": message.output_schema, "page": message.from_page}
+    attached["earlier"] = message.earlier
     data = {name: value for name, value in attached.items() if value} or message.kept or None
     block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text, data)
     return [*earlier, block]
@@ -219,6 +222,7 @@ def is_stored_as(message: NewMessage, block: Block) -> bool:
     schemas = message.output_schema, (block.data or {}).get("output_schema")
     return (
         block.text == message.text
+        and (message.earlier or None) == (block.data or {}).get("earlier")
         and are_noted_as(message.files, files_of(block.data))
         and exact_json.canonical(schemas[0]) == exact_json.canonical(schemas[1])
     )
