@@ -19,6 +19,7 @@ class Alert(models.Model):
         ROLLBACK = "rollback", _("Rollback")
         RELEASE = "release", _("Release")
         TRIGGER = "trigger", _("Trigger")
+        BUDGET = "budget", _("Budget")
 
     incident = models.CharField(max_length=200, db_index=True)
     kind = models.CharField(_("kind"), max_length=40, choices=Kind)

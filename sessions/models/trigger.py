@@ -134,6 +134,7 @@ class Firing(models.Model):
         NOT_AN_EDITOR = "not_an_editor", _("The person it acts as may no longer edit this agent.")
         UNPUBLISHED = "unpublished", _("The agent has not been published.")
         STOPPED = "agent_stopped", _("The agent has been stopped.")
+        OVER_BUDGET = "over_budget", _("A budget allows no further run.")
 
     trigger = models.ForeignKey(Trigger, models.CASCADE, related_name="firings", db_index=False)
     source = models.CharField(max_length=10, choices=Source)
