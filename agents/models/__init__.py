@@ -1,5 +1,6 @@
 from agents.models.agent import Agent, ToolBinding
 from agents.models.alert import Alert
+from agents.models.budget import Budget, BudgetWarning, Meter, Overhead
 from agents.models.business import (
     AgentScope,
     Declaration,
@@ -29,6 +30,8 @@ __all__ = [
     "AgentVersion",
     "Alert",
     "ApprovalRule",
+    "Budget",
+    "BudgetWarning",
     "Cap",
     "CatalogueRule",
     "CodeSource",
@@ -41,10 +44,12 @@ __all__ = [
     "KnowledgeBase",
     "KnowledgeBinding",
     "LanguageModel",
+    "Meter",
     "ModelRedirect",
     "ObjectGrant",
     "ObjectKind",
     "ObjectValue",
+    "Overhead",
     "PageComponent",
     "Passage",
     "PinnedSkill",
