@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 from platformdirs import user_data_path
 
+from config.accounts.oidc.provider import read_provider
 from config.console_settings import UNFOLD  # noqa: F401
 from config.core.home import load_keys
 
@@ -88,6 +89,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "allauth.account",
+    "allauth.socialaccount",
     "axes",
     "django_htmx",
     "drf_spectacular",
@@ -122,6 +125,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "simple_history.middleware.HistoryRequestMiddleware",
     "config.core.middleware.RefusalPages",
+    "allauth.account.middleware.AccountMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -222,6 +226,17 @@ AUTHENTICATION_BACKENDS = [
     "config.accounts.roles.RoleBackend",
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/accounts/login/"
+OIDC = None if DEMO else read_provider(os.environ)
+_passwords = env("COUNTERSIGN_PASSWORD_SIGN_IN") or "1"
+if _passwords not in ("0", "1"):
+    raise SystemExit("COUNTERSIGN_PASSWORD_SIGN_IN must be 0 or 1.")
+PASSWORD_SIGN_IN = DEMO or _passwords == "1"
+if not (PASSWORD_SIGN_IN or OIDC):
+    raise SystemExit("With COUNTERSIGN_PASSWORD_SIGN_IN=0, set COUNTERSIGN_OIDC_ISSUER.")
+_hours = env("COUNTERSIGN_SESSION_HOURS") or "12"
+if not (_hours.isdecimal() and 1 <= int(_hours) <= 720):
+    raise SystemExit("COUNTERSIGN_SESSION_HOURS must be a whole number from 1 to 720.")
+SESSION_COOKIE_AGE = int(_hours) * 3600
 _VALIDATORS = "django.contrib.auth.password_validation"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"{_VALIDATORS}.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
