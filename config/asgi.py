@@ -10,7 +10,7 @@ from django.urls import re_path
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = get_asgi_application()
 
-from config.core.health import HealthConsumer  # noqa: E402
+from config.core.health import health_routes  # noqa: E402
 from config.serving import lifecycle  # noqa: E402
 from config.serving.limits import with_body_limit  # noqa: E402
 from sessions.approvals.inbox.urls import stream_routes as inbox_routes  # noqa: E402
@@ -25,7 +25,7 @@ routes: list[Any] = [
     *inbox_routes,
     *playground_routes,
     *embedding_routes,
-    HealthConsumer.at("healthz"),
+    *health_routes,
     re_path("", with_body_limit(django_application)),
 ]
 router = URLRouter(routes)

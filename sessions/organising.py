@@ -16,6 +16,9 @@ from sessions.approvals.inbox import changes
 from sessions.models import Session
 from sessions.models.run import MAX_TITLE_LENGTH
 
+ONE_REQUEST = "openai/"
+"""Begins the key of a session that is one request of a client that keeps its own history."""
+
 
 def as_title(text: str) -> str:
     """One line, without the characters that would hide or reorder it. Joiners shape emoji."""

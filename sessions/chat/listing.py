@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from config.accounts.caller import Caller
 from sessions.chat.conversations import own_conversations
 from sessions.models import Run, Session, ToolCall
+from sessions.organising import ONE_REQUEST
 from sessions.searching import hits_in, marked, matching
 
 AT_A_TIME = 40
@@ -37,6 +38,8 @@ def conversation_list(
     waits = _waits(caller)
     sessions = matching(own_conversations(caller), words)
     if not words:
+        is_wanted = Q(is_pinned=True) | Q(pk__in=list(waits))
+        sessions = sessions.filter(is_wanted | ~Q(key__startswith=ONE_REQUEST))
         # With no case it would be a bare number, which PostgreSQL takes for a column.
         waiting_first = [Case(When(pk__in=list(waits), then=0), default=1)] if waits else []
         sessions = sessions.order_by(*waiting_first, "-is_pinned", "-updated_at", "pk")

@@ -29,6 +29,7 @@ def bytes_of(block: StoredBlock) -> int:
     if block.kind == Block.Kind.SUMMARY:
         return size + bytes_in(data["record"])
     texts = [note["brief"] for note in files_of(data)]
+    texts += [said["text"] for said in data.get("earlier", ())]
     texts += [call["provider_id"] + call["name"] + call["arguments"] for call in calls_of(block)]
     if data.get("echo_reasoning") or "echo" in data:
         texts.append(data.get("reasoning", ""))

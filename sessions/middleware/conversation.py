@@ -53,5 +53,6 @@ def _learn(masker: Masker, prompt: str, blocks: list[Block]) -> None:
         data = block.data or {}
         for number, kind in data.get(PUT_BACK, {}).items():
             masker.know(number, kind)
-        for text in (block.text, *(note["brief"] for note in files_of(data))):
+        earlier = [said["text"] for said in data.get("earlier", ())]
+        for text in (*earlier, block.text, *(note["brief"] for note in files_of(data))):
             masker.learn(text)

@@ -21,6 +21,7 @@ from sessions.engine.events import (
 )
 from sessions.engine.planning import PROPOSE_PLAN
 from sessions.models import Block, Run, ToolCall
+from sessions.protocols.addresses import page_of
 
 AguiEvent = dict[str, Any]
 
@@ -152,7 +153,7 @@ class Translator:
         if state.status == Run.Status.CANCELLED:
             outcome = {"type": "cancelled"}
         elif state.status == Run.Status.WAITING:
-            outcome = {"type": "interrupt", "interrupts": list(map(_interrupt, state.open_calls))}
+            outcome = {"type": "interrupt", "interrupts": list(map(interrupt_of, state.open_calls))}
         result = {} if self._result is None else {"result": self._result}
         return {"type": "RUN_FINISHED", **self._ids, "outcome": outcome, **result}
 
@@ -185,11 +186,10 @@ def _progress(report: Progress) -> AguiEvent:
     return {"type": "CUSTOM", "name": "tool_progress", "value": {**value, "total": report.total}}
 
 
-def _interrupt(call: ToolCall) -> dict[str, Any]:
+def interrupt_of(call: ToolCall) -> dict[str, Any]:
     interrupt = {"id": str(call.pk), "toolCallId": str(call.pk)}
     if call.state == ToolCall.State.RUNNING:
-        page = settings.PUBLIC_URL + reverse("batch-page", args=[call.turn])
-        message = f"Rows of this batch wait for a person: {page}"
+        message = f"Rows of this batch wait for a person: {page_of(call, settings.PUBLIC_URL)}"
         return {**interrupt, "reason": "batch", "message": message, "responseSchema": _DECISION}
     if call.state == ToolCall.State.UNKNOWN:
         message = f"The outcome of {call.tool} is unknown. {call.explanation}"

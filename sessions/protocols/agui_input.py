@@ -1,6 +1,5 @@
 """AG-UI's input, and the one new message in it."""
 
-import mimetypes
 import uuid
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from sessions.engine.images import MAX_IMAGES_PER_MESSAGE, read_image
 from sessions.engine.starting import Caption, Key, MessageText, NewMessage, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files
 from sessions.files.reading import NewFile, from_base64
+from sessions.protocols.beginning import document
 
 
 class ResumeEntry(pydantic.BaseModel):
@@ -95,7 +95,6 @@ def page_input(request: RunAgentInput) -> PageInput | None:
 
 
 def _read_parts(parts: list[Any], path: str) -> tuple[str, tuple[Attachment, ...]]:
-    """Documents are left unread: that is no work for the database's thread."""
     texts, image_count = [], 0
     files: list[Attachment] = []
     for position, part in enumerate(parts):
@@ -135,8 +134,7 @@ def _data_source(part: dict[str, Any], place: str) -> DataSource:
 def _document(part: dict[str, Any], place: str) -> NewFile:
     source = _data_source(part, place)
     name = validate(Metadata, part.get("metadata") or {}, within=f"{place}.metadata").filename
-    made_up = f"document{mimetypes.guess_extension(source.mimeType) or ''}"
-    return NewFile(name or made_up, from_base64(source.value, field=f"{place}.source"))
+    return document(name, source.mimeType, from_base64(source.value, field=f"{place}.source"))
 
 
 def _output_schema(props: Any) -> dict[str, Any] | None:

@@ -6,7 +6,8 @@ from contextlib import aclosing
 import pydantic
 
 from config.accounts.caller import Caller
-from config.accounts.tokens import authenticate_bearer
+from config.accounts.models import Scope
+from config.accounts.tokens import AGENT_CHECKED_LATER, authenticate_bearer
 from config.core.database import in_database
 from config.core.errors import Invalid, parse_body, validate
 from sessions.engine import runner
@@ -19,7 +20,7 @@ from sessions.models import Run
 from sessions.pages.using import UsedPage, with_page_input
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
 from sessions.protocols.shapes import RunInput, run_object
-from sessions.protocols.streaming import RunConsumer
+from sessions.protocols.streaming import RunConsumer, room_for_a_run
 
 _key = pydantic.RootModel[Key]
 _words = pydantic.RootModel[MessageText]
@@ -29,7 +30,8 @@ class StartRunConsumer(RunConsumer):
     """POST /api/v1/agents/{slug}/runs"""
 
     async def handle(self, body: bytes) -> None:
-        caller, request, started = await in_database(self._start, body)
+        with room_for_a_run():
+            caller, request, started = await in_database(self._start, body)
         if request.wait:
             with self.follow(started) as follower:
                 async with aclosing(follower.batches()) as batches:
@@ -41,7 +43,9 @@ class StartRunConsumer(RunConsumer):
         await self.send_json(answer, headers=self.run_headers(started))
 
     def _start(self, body: bytes) -> tuple[Caller, RunInput, Started]:
-        caller, stamp = authenticate_bearer(self.header(b"authorization"))
+        caller, stamp = authenticate_bearer(
+            self.header(b"authorization"), Scope.RUN, agent=self.route["slug"]
+        )
         request = parse_body(RunInput, body)
         if key := self.header(b"idempotency-key"):
             validate(_key, key, within="Idempotency-Key")
@@ -88,7 +92,9 @@ class RunEventsConsumer(RunConsumer):
         await self.stream_run(Started.of(run), opening, self._frames)
 
     def _find_run(self) -> Run:
-        caller, _stamp = authenticate_bearer(self.header(b"authorization"))
+        caller, _stamp = authenticate_bearer(
+            self.header(b"authorization"), Scope.RUN, Scope.READ, agent=AGENT_CHECKED_LATER
+        )
         return own_run(self.route["run_id"], caller)
 
     def _frames(self, events: list[Event]) -> bytes:

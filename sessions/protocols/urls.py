@@ -3,7 +3,9 @@ from django.urls import path
 from sessions.files import rest as files
 from sessions.memory import rest as memory
 from sessions.protocols import batches, rest
+from sessions.protocols.a2a.consumers import A2aConsumer, CardConsumer
 from sessions.protocols.agui import AguiConsumer
+from sessions.protocols.openai.consumers import CompletionConsumer, ModelsConsumer
 from sessions.protocols.rest_streams import RunEventsConsumer, StartRunConsumer
 from sessions.tracing.rest import run_trace
 
@@ -40,4 +42,9 @@ stream_routes = [
     AguiConsumer.at("api/v1/agents/<slug:slug>/agui"),
     StartRunConsumer.at("api/v1/agents/<slug:slug>/runs"),
     RunEventsConsumer.at("api/v1/runs/<uuid:run_id>/events"),
+    A2aConsumer.at("api/v1/agents/<slug:slug>/a2a"),
+    CardConsumer.at("api/v1/agents/<slug:slug>/a2a/.well-known/agent-card.json"),
+    CompletionConsumer.at("api/v1/openai/chat/completions"),
+    ModelsConsumer.at("api/v1/openai/models"),
+    ModelsConsumer.at("api/v1/openai/models/<slug:model>"),
 ]
