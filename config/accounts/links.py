@@ -29,6 +29,8 @@ def create_link(user: User, purpose: SignInLink.Purpose, *, actor: Caller) -> st
     """Return the new link's path. The person's earlier links stop working."""
     if not actor.is_superuser:
         raise Forbidden(_("Only an administrator can make sign-in links."))
+    if user.is_service_account:
+        raise Forbidden(_("A service account cannot sign in."))
     secret = secrets.token_urlsafe(32)
     user.sign_in_links.all().delete()
     user.sign_in_links.create(
@@ -57,7 +59,10 @@ def use_link(link: SignInLink) -> None:
 
 def _usable() -> QuerySet[SignInLink]:
     return SignInLink.objects.filter(
-        used_at=None, expires_at__gt=timezone.now(), user__is_active=True
+        used_at=None,
+        expires_at__gt=timezone.now(),
+        user__is_active=True,
+        user__is_service_account=False,
     )
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from config.core.errors import Refusal
@@ -41,5 +41,6 @@ class RefusalPages(MiddlewareMixin):
 def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if "HX-Request" in request.headers:
         answer = {"code": refusal.code, "detail": refusal.message}
-        return JsonResponse(answer, status=refusal.status)
-    return render(request, "core/refusal.html", {"refusal": refusal}, status=refusal.status)
+        return JsonResponse(answer, status=refusal.status, headers=refusal.headers)
+    page = render_to_string("core/refusal.html", {"refusal": refusal}, request)
+    return HttpResponse(page, status=refusal.status, headers=refusal.headers)
