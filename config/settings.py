@@ -313,6 +313,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "WARNING"},
         # Its tracebacks can quote a request. What went wrong is reported with each call.
         "mcp": {"level": "CRITICAL"},
+        "a2a": {"level": "CRITICAL"},
         # It warns of every 4xx.
         "django.request": {"level": "ERROR"},
     },
