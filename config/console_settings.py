@@ -77,6 +77,8 @@ _NAVIGATION = [
             _table(_("Groups"), "group", "auth.group"),
             _table(_("API tokens"), "key", "accounts.apitoken"),
             _table(_("Embedding hosts"), "picture_in_picture", "agents.embeddinghost"),
+            _table(_("Company accounts"), "badge", "accounts.companyaccount"),
+            _table(_("Two-step sign-in"), "phonelink_lock", "accounts.secondfactor"),
             _table(_("Failed sign-ins"), "lock", "axes.accessattempt"),
         ],
     },

@@ -21,6 +21,7 @@ from agents.models import (
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
+from config.accounts.sign_in_models import CompanyAccount, SecondFactor
 from config.core.console.base import page_of
 from config.core.identity import create_signing_key
 from config.core.installation import renew_live_stamp
@@ -66,6 +67,10 @@ def add_one_of_everything(number, viewer, shared_agent):
     StopSwitch.objects.create(scope="agent", target=name, reason="Checking")
     Notice.objects.create(key=name, channel="email", address="a@example.com", state="failed")
     AccessAttempt.objects.create(username=name, ip_address="127.0.0.1", failures_since_start=1)
+    CompanyAccount.objects.create(
+        issuer="https://id.invalid", subject=name, user=person, seen_at=now
+    )
+    SecondFactor.objects.create(user=person, confirmed_at=now)
     for each in (agent, shared_agent):
         each.alerts.create(incident=f"{name}/{each.pk}", kind="errors", title="Runs are failing")
     Webhook.objects.create(url="https://hooks.invalid/", secret="x" * 16)

@@ -14,6 +14,7 @@ from agents.models import EmbeddingHost, KnowledgeBase, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
+from config.accounts.sign_in_models import CompanyAccount, SecondFactor
 from config.core.blobs import store_blob
 from config.core.models import Notice
 from mcp_servers.models import McpServer
@@ -77,6 +78,8 @@ def add_one_of_everything(owner, *, address):
     StopSwitch.objects.create(scope="tool", target=tool.key, reason="Checking")
     Notice.objects.create(key="1", channel="webhook", address=address, state="failed")
     AccessAttempt.objects.create(username="x", ip_address="127.0.0.1", failures_since_start=1)
+    CompanyAccount.objects.create(issuer="https://id.invalid", subject="1", seen_at=timezone.now())
+    SecondFactor.objects.create(user=builders.person("requester"), confirmed_at=timezone.now())
     ApiToken.objects.create(user=builders.person("requester"), digest="1")
     return agent
 

@@ -1,1 +1,10 @@
-from config.accounts.admin import groups, home, people, sign_ins, signing_keys, tokens  # noqa: F401
+from config.accounts.admin import (  # noqa: F401
+    company_accounts,
+    groups,
+    home,
+    people,
+    second_factors,
+    sign_ins,
+    signing_keys,
+    tokens,
+)
