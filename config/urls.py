@@ -9,6 +9,7 @@ from sessions.monitoring.metrics import metrics
 
 urlpatterns = [
     path("", RedirectView.as_view(url="/chat/")),
+    path("", include("sessions.privacy.urls")),
     path("admin/", admin.site.urls),
     path("accounts/", include("config.accounts.urls")),
     path("chat/", include("sessions.chat.urls")),

@@ -7,6 +7,7 @@ class EvolutionConfig(AppConfig):
     verbose_name = _("Learning")
 
     def ready(self) -> None:
+        from evolution import personal_data  # noqa: F401  (says where people's data is held)
         from evolution.comparing import guard  # noqa: F401  (registers its check)
         from evolution.datasets import bundling  # noqa: F401  (registers its section)
         from evolution.diagnosis import online  # noqa: F401  (follows runs)

@@ -17,4 +17,5 @@ class SessionsConfig(AppConfig):
         from sessions.memory import prompt, tools  # noqa: F401  (a part of the prompt, and tools)
         from sessions.monitoring import rollups  # noqa: F401  (connects a signal)
         from sessions.outcomes import evidence, figures  # noqa: F401  (registers with releases)
+        from sessions.privacy import tables  # noqa: F401  (says where people's data is held)
         from sessions.tracing import exporting, search  # noqa: F401  (they follow summaries)

@@ -4,6 +4,7 @@ from sessions.approvals.decisions import expire_overdue_calls, sign_off_complete
 from sessions.files.uploads import remove_unsent_files
 from sessions.monitoring.watching import watch
 from sessions.outcomes.summaries import summarise_runs
+from sessions.privacy.retention import remove_idle_sessions
 from sessions.rehearsals import forget_old_rehearsals
 from sessions.triggers.sweeping import sweep
 
@@ -37,3 +38,8 @@ def watch_for_trouble() -> None:
 @shared_task
 def sweep_triggers() -> None:
     sweep()
+
+
+@shared_task
+def sweep_retention() -> None:
+    remove_idle_sessions()

@@ -30,6 +30,7 @@ CONSOLE = [
     ("index topology search jsi18n password_change*", STAFF, STAFF),
     ("autocomplete", NOBODY, NOBODY),
     ("dashboard agents_agent_dashboard agents_alert_change", STAFF, STAFF),
+    ("agents_agent_retention", STAFF, PUBLISHERS),
     ("agents_alert_close", NOBODY, OWNER | EITHER),
     ("agents_webhook_history", INTEGRATORS, NOBODY),
     ("agents_webhook_*", INTEGRATORS, INTEGRATORS),

@@ -7,6 +7,7 @@ from sessions.admin import (  # noqa: F401
     home,
     playground,
     register,
+    retention,
     runs,
     triggers,
 )

@@ -8,6 +8,7 @@ from config.core.edits import acting_as
 from config.core.models import AuditEntry
 from config.core.versioned import VersionedModel
 from evolution.models import EvalSettings
+from sessions.models import Retention
 from tests.console.forms import submit
 from tests.embedding.host import KEY, public_pem
 from tests.skills.support import skill_md, upload
@@ -40,6 +41,7 @@ EDITS = {
     "PageComponent": ("position", 0, 7),
     "EmbeddingHost": ("name", "erp", "portal"),
     "Embedding": ("origins", "https://erp.example", "https://portal.example"),
+    "Retention": ("days", 30, 7),
     "Trigger": ("name", "Bills", "Invoices"),
 }
 
@@ -55,6 +57,7 @@ def whole(draft):
     draft.subagents.create(name="checker", description="Checks", prompt="Check.")
     draft.knowledge_bindings.create(base=add_base())
     EvalSettings.objects.create(agent=draft)
+    Retention.objects.create(agent=draft, days=30)
     draft.components.create(name="hello", position=0, settings={"kind": "text"})
     host = EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
     Embedding.objects.create(agent=draft, host=host, origins="https://erp.example")
