@@ -117,7 +117,7 @@ def quorum_problems(tool: str, sign_off: SignOff) -> Iterator[str]:
     for group, needed in ((sign_off.approvers, sign_off.quorum), (sign_off.escalate_to, 1)):
         if not group:
             continue
-        members = User.objects.filter(is_active=True, groups__name=group).count()
+        members = User.objects.approvers().filter(groups__name=group).count()
         if members < needed:
             yield _(
                 "%(tool)s needs a quorum of %(needed)d from the group “%(group)s”, which has "
@@ -130,7 +130,7 @@ def is_out_of_reach(
 ) -> bool:
     """Whether there are too few different people, not counting the user `without`."""
     names = {name for signers in needed for name in (signers.group, signers.escalate_to)}
-    members = User.objects.filter(is_active=True, groups__name__in=names).exclude(pk=without)
+    members = User.objects.approvers().filter(groups__name__in=names).exclude(pk=without)
     people: defaultdict[int, set[str]] = defaultdict(set)
     for person, group in members.values_list("pk", "groups__name"):
         people[person].add(group)

@@ -104,7 +104,7 @@ def why_review_is_needed(
 
 
 def has_other_people(actor: Caller, *roles: str) -> bool:
-    others = User.objects.filter(is_active=True).exclude(username=actor.username)
+    others = User.objects.approvers().exclude(username=actor.username)
     return others.filter(groups__name__in=roles).exists()
 
 

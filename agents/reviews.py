@@ -16,6 +16,7 @@ from agents.review_notices import tell
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
+from config.accounts.tokens import issuers_of
 from config.core import audit, exact_json
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Forbidden, Invalid, Problems
@@ -124,13 +125,18 @@ def _reviewing_roles(kind: str) -> tuple[str, ...]:
 
 def reviewers(kind: str, requester_id: int | None) -> QuerySet[User]:
     """Whom a request goes to. Administrators can decide any, but are the last resort."""
-    others = User.objects.filter(is_active=True).exclude(pk=requester_id or 0)
+    others = User.objects.approvers().exclude(pk__in=_not_second_people(requester_id or 0))
     in_role = others.filter(groups__name__in=_reviewing_roles(kind)).distinct()
     return in_role if in_role.exists() else others.filter(is_superuser=True)
 
 
 def may_review(request: ReviewRequest, person: Caller) -> bool:
-    return person.has_role(*_reviewing_roles(request.kind)) and person.id != request.requested_by_id
+    has_right = person.may_approve and person.has_role(*_reviewing_roles(request.kind))
+    return has_right and person.id not in _not_second_people(request.requested_by_id)
+
+
+def _not_second_people(requester_id: int) -> list[int]:
+    return [requester_id, *issuers_of(requester_id)]
 
 
 @transaction.atomic
@@ -189,8 +195,13 @@ def withdraw_request(request_id: int, *, actor: Caller) -> ReviewRequest:
 
 
 def require_reviewer(request: ReviewRequest, actor: Caller) -> None:
+    actor.require_approver()
     if actor.id == request.requested_by_id:
         raise Forbidden(_("A second person must review this: you asked for it."))
+    if actor.id in issuers_of(request.requested_by_id):
+        raise Forbidden(
+            _("A second person must review this: you issued a token of the account that asked.")
+        )
     if not may_review(request, actor):
         raise Forbidden(_("This needs the role publishers."))
 

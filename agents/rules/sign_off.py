@@ -1,7 +1,7 @@
 """What a call needs before it counts as signed off, and how two such demands combine."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 from django.db import models
@@ -43,6 +43,10 @@ class Signers:
     quorum: int = 1
     escalate_to: str = ""
     escalate_after_minutes: int = 0
+    of_account: bool = field(default=False, compare=False)
+    """No rule names the group: it signs in the place of the service account that asked."""
+    without: Sequence[int] = field(default=(), compare=False)
+    """The ids of those who could act as that account, and so count no more than it does."""
 
     def phrase(self) -> str:
         return _("%(quorum)d of %(group)s") % {"quorum": self.quorum, "group": self.group}

@@ -15,12 +15,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts import tokens
 from config.accounts.caller import Caller
-from config.accounts.forms import DetailsForm, TokenForm
+from config.accounts.forms import DetailsForm
 from config.accounts.language import remember_in_browser
-from config.accounts.models import User
+from config.accounts.models import RunWebhook, User
 from config.accounts.profile import change_own_details, has_password, set_own_password
 from config.accounts.profile_sections import sections_for
+from config.accounts.run_webhooks import remove_run_webhook, set_run_webhook
 from config.accounts.sign_in import SignedInRequest, signed_in
+from config.accounts.token_forms import TokenForm, WebhookForm
 
 
 @signed_in
@@ -60,11 +62,10 @@ def save_password(request: SignedInRequest) -> HttpResponse:
 @require_POST
 def issue_token(request: SignedInRequest) -> HttpResponse:
     form = TokenForm(request.POST)
-    if not form.is_valid():
+    secret = form.is_valid() and form.issue(request.user, Caller.of(request.user))
+    if not secret:
         return _page(request, token_form=form)
-    actor = Caller.of(request.user)
     # No redirect: the token would have to be stored somewhere to cross it.
-    secret = tokens.issue_token(request.user, actor=actor, name=form.cleaned_data["name"])
     return _page(request, new_token=secret)
 
 
@@ -74,6 +75,20 @@ def revoke_token(request: SignedInRequest, token_id: int) -> HttpResponse:
     token = get_object_or_404(request.user.tokens, pk=token_id)
     tokens.revoke_token(token, actor=Caller.of(request.user))
     return _done(request, _("The token is revoked."))
+
+
+@signed_in
+@require_POST
+@sensitive_post_parameters()
+def save_webhook(request: SignedInRequest) -> HttpResponse:
+    actor, form = Caller.of(request.user), WebhookForm(request.POST)
+    if "remove" in request.POST:
+        remove_run_webhook(request.user, actor=actor)
+        return _done(request, _("The webhook is removed."))
+    if not form.is_valid():
+        return _page(request, webhook_form=form)
+    secret = set_run_webhook(request.user, form.cleaned_data["url"], actor=actor)
+    return _page(request, webhook_secret=secret)
 
 
 def _password_form(user: User, data: QueryDict | None = None) -> SetPasswordForm:
@@ -92,7 +107,9 @@ def _page(request: SignedInRequest, **instead: Any) -> HttpResponse:
         "password_form": _password_form(user),
         "has_password": has_password(user),
         "token_form": TokenForm(),
-        "tokens": user.tokens.filter(revoked_at=None).order_by("-pk"),
+        "tokens": user.tokens.filter(revoked_at=None).select_related("issued_by").order_by("-pk"),
+        "webhook": RunWebhook.objects.filter(user=user).first(),
+        "webhook_form": WebhookForm(),
         "sections": sections_for(request),
     }
     return render(request, "accounts/profile.html", context | instead)

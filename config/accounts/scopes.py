@@ -12,7 +12,7 @@ RUN, APPROVE, READ, MANAGE = Scope.RUN, Scope.APPROVE, Scope.READ, Scope.MANAGE
 _CALLS_OF_ONE_AGENT = {
     r"runs/<>(/(trace|cancel|continue|feedback))?": (RUN,),
     r"files(/<>(/content)?)?": (RUN,),
-    r"calls/<>/result\.xlsx": (RUN, APPROVE),
+    r"calls/<>/result\.xlsx": (RUN,),
     r"(approvals|batches)(/<>(/rows)?)?": (RUN, APPROVE),
     r"(approvals|batches)/<>/withdraw": (RUN,),
     r"(approvals|batches)/<>/(decision|outcome|resume)": (APPROVE,),
@@ -22,6 +22,7 @@ _CALLS_OF_ONE_AGENT = {
 _CALLS = {
     **_CALLS_OF_ONE_AGENT,
     r"agents/<>/(sessions|memory)(/.*)?": (RUN,),
+    r"agents/<>/components": (RUN,),
     r"reviews/<>/(approve|reject)": (APPROVE,),
     r"reviews(/<>)?": (APPROVE, MANAGE),
 }

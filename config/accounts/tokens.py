@@ -1,7 +1,11 @@
 import hashlib
 import secrets
 import uuid
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
 
+from django.core.validators import slug_re
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,9 +13,10 @@ from django.utils.translation import gettext as _
 from config.accounts.caller import Caller, PresentedToken, caller_rows, read_caller
 from config.accounts.models import ApiToken, Scope, User
 from config.core import audit, open_streams
-from config.core.errors import Forbidden, NotAuthenticated
+from config.core.errors import Forbidden, Invalid, NotAuthenticated
 from config.core.prepared import Select, Slot
 
+MAX_PER_ACCOUNT = 100
 AGENT_CHECKED_LATER = "*"
 """For a path that names no agent. Its code asks `Caller.require_reach` or `within_token`."""
 
@@ -22,27 +27,72 @@ def digest_of(secret: str) -> str:
 
 
 @transaction.atomic
-def issue_token(user: User, *, actor: Caller, name: str = "") -> str:
+def issue_token(
+    user: User,
+    *,
+    actor: Caller,
+    name: str = "",
+    scopes: Collection[str] = tuple(Scope.values),
+    agents: Collection[str] = (),
+    expires_at: datetime | None = None,
+) -> str:
     """Return the new token's text, which cannot be read again."""
-    _require_self_or_admin(user.pk, actor)
+    lock_as_manager(user, actor)
+    _check_terms(user, scopes, agents, actor)
     secret = f"cs_{secrets.token_urlsafe(32)}"
-    token = ApiToken.objects.create(
-        user=user, name=name, prefix=secret[:9], digest=digest_of(secret)
+    terms: dict[str, Any] = {
+        "scopes": [scope for scope in Scope.values if scope in scopes],
+        "agents": sorted(set(agents)),
+        "expires_at": expires_at,
+    }
+    token = user.tokens.create(
+        name=name, prefix=secret[:9], digest=digest_of(secret), issued_by_id=actor.id, **terms
     )
-    audit.record("token.issued", token, actor=actor.username)
+    audit.record("token.issued", token, actor=actor.username, details=terms)
     return secret
+
+
+def _check_terms(user: User, scopes: Collection[str], agents: Collection[str], by: Caller) -> None:
+    if not user.is_active:
+        raise Invalid(_("This account is deactivated."))
+    if not scopes or not set(scopes) <= set(Scope.values):
+        raise Invalid(_("Use one of: %s.") % ", ".join(Scope.values), field="scopes")
+    if user.is_service_account and set(scopes) == {Scope.APPROVE}:
+        raise Invalid(_("A service account can never approve."), field="scopes")
+    for slug in agents:
+        if not slug_re.match(slug):
+            raise Invalid(_("“%s” is not the slug of an agent.") % slug, field="agents")
+    working = user.tokens.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+    if not by.is_command and working.count() >= MAX_PER_ACCOUNT:
+        raise Invalid(_("An account can have %d tokens. Revoke one first.") % MAX_PER_ACCOUNT)
 
 
 @transaction.atomic
 def revoke_token(token: ApiToken, *, actor: Caller) -> None:
-    _require_self_or_admin(token.user_id, actor)
+    lock_as_manager(token.user, actor)
     if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
         audit.record("token.revoked", token, actor=actor.username)
+        open_streams.end_on_commit(token_id=token.pk)
 
 
-def _require_self_or_admin(user_id: int, actor: Caller) -> None:
-    if actor.id != user_id and not actor.is_superuser:
+def lock_as_manager(user: User, actor: Caller) -> None:
+    """The lock keeps a new token or webhook from slipping past a deactivation."""
+    if actor.id != user.pk and not actor.is_superuser:
         raise Forbidden(_("Only an administrator can manage another person's tokens."))
+    locked = User.objects.select_for_update(no_key=True).values_list("is_active", flat=True)
+    user.is_active = locked.get(pk=user.pk)
+
+
+def issuers_of(account_id: int) -> list[int]:
+    """Who has held a token of this service account. What it set going can outlast the token."""
+    tokens = ApiToken.objects.filter(user=account_id, user__is_service_account=True)
+    return sorted(set(tokens.exclude(issued_by=None).values_list("issued_by", flat=True)))
+
+
+@open_streams.rechecked_by
+def _revoked_among(token_ids: Collection[int]) -> set[int]:
+    working = ApiToken.objects.filter(pk__in=token_ids, revoked_at=None)
+    return set(token_ids) - set(working.values_list("pk", flat=True))
 
 
 _by_token = Select(

@@ -3,7 +3,10 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from config.core.open_streams import OpenStream
 
 Result = TypeVar("Result")
 
@@ -19,6 +22,7 @@ class RunContext(NamedTuple):
 
 
 current_run: ContextVar[RunContext | None] = ContextVar("current_run", default=None)
+current_stream: "ContextVar[OpenStream | None]" = ContextVar("current_stream", default=None)
 
 
 def span_id(name: object) -> str:
@@ -35,11 +39,12 @@ def traceparent(span: object = None) -> str:
 
 
 def for_another_thread(work: Callable[[], Result]) -> Callable[[], Result]:
-    """Only this variable goes along: Django keeps connections and languages in others."""
-    context = current_run.get()
+    """Only these two go along: Django keeps connections and languages in others."""
+    context, stream = current_run.get(), current_stream.get()
 
     def within_run() -> Result:
         current_run.set(context)
+        current_stream.set(stream)
         return work()
 
     return within_run

@@ -23,6 +23,7 @@ from sessions.approvals.cases import close_cases, open_case
 from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.recording import record, together
 from sessions.approvals.signatures import (
+    could_act_as_requester,
     may_sign,
     possible_signers,
     standing_approvers,
@@ -115,6 +116,7 @@ def decide_calls(
 def _decide_all(
     run_id: uuid.UUID, ids: Collection[uuid.UUID], verdict: _Verdict, actor: Caller
 ) -> dict[uuid.UUID, Refusal]:
+    actor.require_approver()
     expire_calls_of(run_id)  # In a transaction of its own, which no failure below can undo.
     with _locked(run_id, ids, actor) as (run, calls, refused):
         actor, stamp = present_caller(actor.id)
@@ -255,6 +257,11 @@ def _why_not_eligible(call: ToolCall, actor: Caller) -> str:
     who = _(" and ").join(signers.phrase() for signers in needed)
     if actor.id == call.requester_id:
         return _("This needs %s, and the person who asked never counts.") % who
+    if could_act_as_requester(call, actor):
+        return (
+            _("This needs %s. You issued a token of the account that asked, so you never count.")
+            % who
+        )
     return _("This needs %s.") % who
 
 
@@ -286,13 +293,15 @@ def withdraw_calls(
 
 def may_record_outcome(call: ToolCall, person: Caller) -> bool:
     """Whoever could approve it. If nobody is left who could, an administrator."""
-    return may_sign(call, person) or (person.is_superuser and not possible_signers(call))
+    is_last_resort = person.is_superuser and person.may_approve
+    return may_sign(call, person) or (is_last_resort and not possible_signers(call))
 
 
 @transaction.atomic
 def record_outcome(call_id: uuid.UUID, *, happened: bool, note: str, actor: Caller) -> None:
     """Say whether an unknown write took place. It is never sent again either way."""
     run, call = _lock(visible_approval(call_id, actor).run_id, call_id)
+    actor.require_approver()
     actor, _stamp = present_caller(actor.id)
     if not may_record_outcome(call, actor):
         raise Forbidden(_why_not_eligible(call, actor))

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from config.core.prepared import Insert, Select, Slot, Update
 from sessions.approvals.observations import observation, result_notes
 from sessions.approvals.recording import record, together
+from sessions.approvals.service_accounts import address
 from sessions.batches.pausing import count_outcome, sendable_calls
 from sessions.batches.summary import summary_for_model
 from sessions.engine import leases
@@ -67,12 +68,17 @@ _open_row = Select(
 
 
 def is_on_record(call: ToolCall) -> bool:
-    """Everything is audited but reads that ran freely, malformed calls and rehearsals."""
-    return not call.rehearsal and bool(call.layer) and (call.is_write or call.mode != "none")
+    """Everything is audited but reads that ran freely, malformed calls and rehearsals.
+
+    A plan is only if others than its requester accept it.
+    """
+    is_gated = bool(call.layer or call.signers)
+    return not call.rehearsal and is_gated and (call.is_write or call.mode != "none")
 
 
 def create(calls: Sequence[ToolCall], *, actor: str) -> None:
     """Calls of one run."""
+    address([call for call in calls if call.waits_for_person])
     for call in calls:
         _set_clocks(call)
         _insert(call)
@@ -94,6 +100,8 @@ def move(call: ToolCall, state: str, *, actor: str | None = None, **details: obj
     if state not in _NEXT.get(State(was), ()) and not is_read_again:
         raise RuntimeError(f"A call cannot go from {was} to {state}.")
     call.state = state
+    if call.waits_for_person:
+        address([call])
     _set_clocks(call)
     values = {name: call.serializable_value(name) for name in _CHANGEABLE}
     if not _update(id=call.pk, was=was, **values):

@@ -7,13 +7,14 @@ from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
-from sessions.approvals.signatures import visible_approvals
+from sessions.approvals.signatures import calls_within_token, visible_approvals
 from sessions.models import Batch, ToolCall
 
 
 def visible_rows(batch: Batch, person: Caller) -> QuerySet[ToolCall]:
     is_own = batch.call.requester_id == person.id
-    return (ToolCall.objects if is_own else visible_approvals(person)).filter(batch=batch)
+    own = ToolCall.objects.filter(calls_within_token(person))
+    return (own if is_own else visible_approvals(person)).filter(batch=batch)
 
 
 def visible_batch(batch_id: uuid.UUID, person: Caller) -> Batch:

@@ -69,6 +69,7 @@ def hold_row(row: ToolCall, why: str) -> None:
 def resume_batch(batch_id: uuid.UUID, *, actor: Caller) -> None:
     """Go on with the rows that are approved. None is sent again, and each passes the gate."""
     batch = visible_batch(batch_id, actor)
+    actor.require_approver()
     run = leases.lock_run(batch.call.run_id)
     paused = Batch.objects.filter(pk=batch.pk).exclude(pause_reason="")
     if paused.update(pause_reason="", misses_in_a_row=0):

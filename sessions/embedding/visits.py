@@ -91,7 +91,7 @@ def _forget_the_old() -> None:
 
 def _may_sign_in(host: EmbeddingHost, user: User) -> bool:
     # A run reads its user's rights afresh, so an administrator's could not be left behind.
-    if user.is_superuser or not user.is_active:
+    if user.is_superuser or user.is_service_account or not user.is_active:
         return False
     return host.signs_in_everyone or host.groups.filter(user=user).exists()
 

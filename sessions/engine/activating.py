@@ -11,6 +11,7 @@ from agents.compiled import CompiledAgent, VersionKey, compile_snapshot, compile
 from agents.llm.routes import REDIRECTED, live_route
 from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
 from agents.snapshot import Snapshot
+from config.accounts.run_webhooks import users_with_webhooks
 from config.core import broadcast
 from config.core.installation import read_live_stamp
 from sessions.engine.active import ActiveRun, Ancestor
@@ -63,6 +64,7 @@ def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
     if run.ancestors:
         run.agent = less_unavailable_tools(compile_snapshot(_as_subagent(run)), stamp)
     run.agent = with_values(run.agent, stamp, agent_id=run.agent_id, user_id=run.user_id)
+    run.has_webhook = run.user_id in users_with_webhooks(stamp)
     run.is_planning = run.agent.snapshot.plan_mode and not has_accepted_plan(run.id)
     if run.is_planning:
         run.agent = with_reads_only(run.agent, stamp)

@@ -56,6 +56,8 @@ class ActiveRun:
     subagent: str = ""
     is_planning: bool = False
     """In plan mode, with no plan accepted yet."""
+    has_webhook: bool = False
+    """Whether its user has one. Known beforehand, so that the others' runs make no query for it."""
     memory: str | None = None
     """The user's memory as a part of the prompt, once it has been read."""
     chain: "Chain | None" = None

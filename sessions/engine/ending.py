@@ -21,6 +21,7 @@ from sessions.engine.asking import NoModelAnswered
 from sessions.engine.blocks import append_block
 from sessions.engine.delegating import report_to_parent
 from sessions.engine.events import StoredBlock
+from sessions.engine.run_webhooks import tell_if_stopped
 from sessions.engine.steps import Step, record_step
 from sessions.models import Block, Run, ToolCall
 
@@ -32,6 +33,7 @@ WRITES_LISTED = 20
 
 def own_run(run_id: uuid.UUID, caller: Caller, *, rehearsal: bool = False) -> Run:
     runs = Run.objects.filter(pk=run_id, user=caller.id, rehearsal=rehearsal, parent=None)
+    runs = runs.filter(caller.within_token("session__agent"))
     run = runs.filter(session__deleted_at=None).select_related("session__agent", "version").first()
     if run is None:
         raise NotFound(_("You have no run with this id."))
@@ -44,6 +46,8 @@ def complete_run(run: ActiveRun, step: Step) -> StoredBlock:
     block = record_step(run, step, calls=[])
     if run.root_id:
         report_to_parent(run.id, answer=block.text)
+    if run.has_webhook:
+        tell_if_stopped(run.id)
     return block
 
 
@@ -73,6 +77,7 @@ def end_in_failure(run_id: uuid.UUID, session_id: uuid.UUID, failure: RunFailure
     )
     leases.announce_change(run_id)
     report_to_parent(run_id, error=error)
+    tell_if_stopped(run_id)
     _log_failure(run_id, missing_model)
 
 
@@ -94,7 +99,13 @@ def cancel_run(run_id: uuid.UUID, *, actor: Caller, rehearsal: bool = False) -> 
     run = leases.lock_run(own_run(run_id, actor, rehearsal=rehearsal).pk)
     if run.status in Run.ACTIVE:
         with in_english():  # It is stored, and goes to the model.
-            _stop(run, _("The run was stopped."), actor.username)
+            stop_run(run, _("The run was stopped."), actor.username)
+
+
+def stop_run(run: Run, why: str, actor: str | None) -> None:
+    """The caller holds its row."""
+    _stop(run, why, actor)
+    tell_if_stopped(run.pk)
 
 
 def _stop(run: Run, why: str, actor: str | None) -> None:

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 
 from django.db import transaction
@@ -21,6 +21,7 @@ from mcp_servers.calls import Outcome, ToolReply, ToolRequest
 from mcp_servers.oauth.grants import request_to_connect
 from sessions.approvals import transitions
 from sessions.approvals.business_keys import repeats_among
+from sessions.approvals.service_accounts import address, by_the_rules
 from sessions.approvals.signatures import standing_approvers, still_missing
 from sessions.batches.pausing import hold_row, is_worth_holding
 from sessions.engine import leases
@@ -101,10 +102,14 @@ def begin_sending(run: ActiveRun, call_id: uuid.UUID, facts: Facts) -> Dispatch 
             transitions.end(call, run.session_id, *ending)
         return None
     call.explanation = ""
+    if caller.is_service_account:
+        call.signers = [asdict(signers) for signers in by_the_rules(call)]
     if not call.decision.demand.covers(decision.demand):
         call.adopt(combine([_from_now(decision, call), call.decision]))
     if voided := _void_signatures(call, facts_changed):
         call.reason = decision.reason
+    if caller.is_service_account and call.mode == Mode.BEFORE:
+        address([call])  # Its group may have changed since they signed.
     approvers = standing_approvers(call)
     if call.mode == Mode.BEFORE and still_missing(call, approvers):
         transitions.move(call, State.PENDING, no_longer_count=voided)

@@ -27,6 +27,7 @@ from sessions.engine.blocks import session_blocks
 from sessions.engine.builtins import BuiltinCall, run_builtin
 from sessions.engine.events import Progress
 from sessions.engine.facts import Facts
+from sessions.engine.run_webhooks import tell_if_stopped
 from sessions.engine.sending import (
     Dispatch,
     begin_sending,
@@ -157,6 +158,8 @@ def _approved_calls(run: ActiveRun) -> list[uuid.UUID] | None:
     if ToolCall.objects.filter(run=run.id, answered=False).exists():
         leases.stop(run, Run.Status.WAITING)
         leases.restate_parked(run.id)
+        if run.has_webhook:
+            tell_if_stopped(run.id)
         return None
     run.blocks = session_blocks(run.session_id)
     refresh(run, read_live_stamp())

@@ -17,6 +17,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.errors import NotFound
 from config.core.workbooks import Cell, pieces_of, width_for, write_workbook
+from sessions.approvals.signatures import calls_within_token
 from sessions.files.cells import Kind, Row, as_lines, as_text, kinds_of, shortened
 from sessions.models import QueryRows, ToolCall
 
@@ -76,7 +77,8 @@ def table_of(call: ToolCall) -> ResultTable | None:
 
 def write_own_result(call_id: uuid.UUID, file: IO[bytes], *, actor: Caller) -> str:
     """Writes it as XLSX, and returns a name for the file."""
-    own = QueryRows.objects.filter(pk=call_id, call__requester=actor.id)
+    calls = ToolCall.objects.filter(calls_within_token(actor), pk=call_id, requester=actor.id)
+    own = QueryRows.objects.filter(call__in=calls)
     stored = own.select_related("call").first()
     if stored is None or (table := table_of(stored.call)) is None:
         raise NotFound(_("You have no such result."))

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -50,7 +50,10 @@ def store_file(new: NewFile, owner_id: int) -> UserFile:
 
 
 def own_files(caller: Caller) -> QuerySet[UserFile]:
-    return UserFile.objects.filter(owner=caller.id)
+    files = UserFile.objects.filter(owner=caller.id)
+    if reached := caller.within_token("sessions__agent"):
+        return files.filter(pk__in=files.filter(reached | Q(sessions=None)).values("pk"))
+    return files
 
 
 def no_such_file(field: str | None = None) -> NotFound:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Agent
 from config.accounts.caller import Caller
+from config.accounts.models import Scope
 from config.accounts.roles import AUDITORS, PUBLISHERS
 from config.core import audit
 from config.core.errors import Forbidden, NotFound
@@ -36,7 +37,10 @@ def traceable_run(run_id: uuid.UUID, viewer: Caller) -> Run:
     if run and run.root_id:
         run = runs.get(pk=run.root_id)
     is_own = run and run.user_id == viewer.id and not run.session.deleted_at
-    if run is None or not (is_own or oversees(viewer, run.session.agent)):
+    may_see = run and (
+        is_own or (viewer.has_scope(Scope.READ) and oversees(viewer, run.session.agent))
+    )
+    if run is None or not may_see or not viewer.reaches(run.session.agent.slug):
         raise NotFound(_("There is no run with this id that you may see."))
     return run
 

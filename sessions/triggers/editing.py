@@ -8,7 +8,7 @@ from config.accounts.caller import Caller
 from config.core.edits import acting_as
 from config.core.errors import Invalid, NotFound
 from config.core.versioned import StaleSave
-from sessions.models import Trigger
+from sessions.models import Firing, Trigger
 from sessions.triggers import notices
 from sessions.triggers.signing import new_secret
 
@@ -61,6 +61,13 @@ def pause_trigger(trigger: Trigger, *, actor: Caller) -> None:
     if stored.enabled:
         stored.enabled = False
         _write(stored, None, actor)
+
+
+def pause_for_deactivation(locked: Trigger, actor: str) -> None:
+    """It stays paused until an editor turns it on, which makes it act as them."""
+    locked.enabled = False
+    _write(locked, None, Caller(None, actor))
+    notices.alert_editors(locked, Firing.Reason.DEACTIVATED, locked.acts_as)
 
 
 @transaction.atomic

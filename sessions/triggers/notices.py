@@ -39,19 +39,25 @@ def tell_of_firing(firing: Firing) -> None:
     if firing.reason == Reason.PAUSED:
         return
     close_trouble(trigger, but=firing.reason)
-    incident = _incident(trigger, firing.reason)
-    with translation.override(None):  # Not in the language of whoever sent a delivery.
-        title = _("The trigger “%s” started no run") % trigger
-        evidence = [
-            str(Reason(firing.reason).label),
-            _("It acts as %s.") % firing.user.display_name,
-        ]
-    path = page_of_trigger(trigger)
-    raise_alert(incident, Alert.Kind.TRIGGER, title, evidence, agent=trigger.agent, path=path)
+    incident = alert_editors(trigger, firing.reason, firing.user)
     # The alert goes to the agent's editors, of whom this person may no longer be one.
     if not trigger.agent.can_be_edited_by(Caller.of(firing.user)):
         for alert in ongoing_alerts().filter(incident=incident):
             _email(firing.user, f"alert/{alert.pk}", "not_started", trigger, firing=firing)
+
+
+def alert_editors(trigger: Trigger, reason: str, person: User) -> str:
+    """Returns the incident."""
+    incident = _incident(trigger, reason)
+    with translation.override(None):  # Not in the language of whoever sent a delivery.
+        title = _("The trigger “%s” started no run") % trigger
+        evidence = [
+            str(Reason(reason).label),
+            _("It acts as %s.") % person.display_name,
+        ]
+    path = page_of_trigger(trigger)
+    raise_alert(incident, Alert.Kind.TRIGGER, title, evidence, agent=trigger.agent, path=path)
+    return incident
 
 
 def close_trouble(trigger: Trigger, *, but: str = "") -> None:

@@ -37,7 +37,6 @@ def forbid_it(agent):
         (lambda _: change(McpServer.objects.get(), online=False), "offline or disabled"),
         (lambda _: change(tool("ledger.pay"), changed_definition=CHANGED), "server has changed"),
         (lambda agent: change(agent, open_to_everyone=False), "has no access"),
-        (lambda _: change(person("requester"), is_active=False), "has no access"),
         (lambda _: add_rule(None, "deny"), "deny it"),
         (forbid_it, "deny it"),
         (drop_the_tool, "no longer has ledger.pay"),

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.django_db
 
 PASSWORD = "ledger-lantern-42"
 NEW = {"new_password1": "harbour-compass-77", "new_password2": "harbour-compass-77"}
+TERMS = {"scopes": ["read"], "days": "never"}
 
 
 @pytest.fixture(autouse=True)
@@ -145,7 +146,7 @@ def test_someone_who_came_by_link_sets_a_first_password(client):
 
 def test_a_token_is_shown_once_and_only_its_owner_revokes_it(client, user):
     sign_in(client)
-    page = client.post("/accounts/profile/tokens/", {"name": "Month-end script"})
+    page = client.post("/accounts/profile/tokens/", {"name": "Month-end script", **TERMS})
     [secret] = re.findall(r"cs_[\w-]{40,}", page.text)
     bearer = {"Authorization": f"Bearer {secret}"}
     revoke = f"/accounts/profile/tokens/{ApiToken.objects.get().pk}/revoke/"
@@ -162,7 +163,7 @@ def test_a_token_is_shown_once_and_only_its_owner_revokes_it(client, user):
 
 def test_times_follow_the_profile_and_otherwise_the_browser(client, user):
     sign_in(client)
-    client.post("/accounts/profile/tokens/", {"name": "Script"})
+    client.post("/accounts/profile/tokens/", {"name": "Script", **TERMS})
     change(ApiToken.objects.get(), created_at="2026-01-15T12:00:00Z")
 
     client.cookies["time_zone"] = "../nowhere"

@@ -126,12 +126,12 @@ def test_rights_are_those_of_the_moment_and_each_cause_is_told_once(first, secon
     tick()
     builders.change(first.user, is_active=False)
     tick()
-    assert second.patch(made["path"]).body["acts_as"] == "second"
+    assert second.patch(made["path"], enabled=True).body["acts_as"] == "second"
     tick()
     set_stop_switch("agent", "payments", reason="Audit", actor=builders.TRUSTED)
     tick()
 
-    assert reasons() == ["not_an_editor", "not_an_editor", "deactivated", "", "agent_stopped"]
+    assert reasons() == ["not_an_editor", "not_an_editor", "", "agent_stopped"]
     assert Run.objects.get().user == second.user
     assert ["no longer edit" in mail.body for mail in mail_to("first")] == [True]
     assert len(mail_to("second")) == 3

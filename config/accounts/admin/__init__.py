@@ -4,6 +4,7 @@ from config.accounts.admin import (  # noqa: F401
     home,
     people,
     second_factors,
+    service_accounts,
     sign_ins,
     signing_keys,
     tokens,

@@ -29,6 +29,8 @@ class MembersField(forms.ModelMultipleChoiceField):
     def label_from_instance(self, person: Any) -> str:
         name = person.get_full_name()
         label = f"{person.username} ({name})" if name else person.username
+        if person.is_service_account:
+            label = _("%s, service account") % label
         return label if person.is_active else _("%s, deactivated") % label
 
 

@@ -1,5 +1,6 @@
 """People are invited and deactivated, never deleted: the record refers to them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -22,7 +23,6 @@ from config.core.console.locking import LockedForm
 from config.core.console.markup import badge
 from config.core.edits import record_edit
 
-_AUDITED = ("username", "first_name", "last_name", "email", "is_active", "is_superuser")
 _WORDING = {
     "username": (
         _("Username"),
@@ -30,7 +30,13 @@ _WORDING = {
     ),
     "groups": (_("Roles and groups"), _("With no role, a person can still chat and approve.")),
     "is_superuser": (_("Administrator"), _("Has every role, and manages people.")),
-    "is_active": (_("Active"), _("Turn it off, and the person's sign-in and tokens stop working.")),
+    "is_active": (
+        _("Active"),
+        _(
+            "Turning it off ends their sign-ins, tokens, triggers, runs and unsent calls at once. "
+            "Turning it on again brings none of them back."
+        ),
+    ),
 }
 
 
@@ -40,10 +46,12 @@ def _group_label(group: Group) -> str:
 
 
 class PersonForm(LockedForm):
+    wording = _WORDING
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name in _WORDING.keys() & self.fields.keys():
-            self.fields[name].label, self.fields[name].help_text = _WORDING[name]
+        for name in self.wording.keys() & self.fields.keys():
+            self.fields[name].label, self.fields[name].help_text = self.wording[name]
         vars(self.fields["groups"])["label_from_instance"] = _group_label
 
     def clean_username(self) -> str:
@@ -53,16 +61,57 @@ class PersonForm(LockedForm):
         return username
 
 
-@admin.register(User)
-class PersonAdmin(ConsoleAdmin):
-    form = PersonForm
-    add_label = _("Invite a person")
+class AccountAdmin(ConsoleAdmin):
+    """What people and service accounts share."""
+
+    audited: tuple[str, ...]
     final_fields = ("username",)
-    change_form_outer_before_template = "admin/console/person_link.html"
-    list_display = ("username", "full_name", "email", "member_of", "state")
     list_filter = ("is_active", "groups")
     search_fields = ("username", "first_name", "last_name", "email")
     ordering = ("username",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        is_erased = obj is not None and obj.username.startswith("(erased ")
+        return not is_erased and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            obj.set_unusable_password()
+            obj.save()
+            record_edit("user.created", obj, after=_values(obj, self.audited))
+        elif changed := [name for name in form.changed_data if name in self.audited]:
+            before = _values(User.objects.get(pk=obj.pk), changed)
+            obj.save(update_fields=changed)
+            record_edit("user.changed", obj, before=before, after=_values(obj, changed))
+
+    @admin.display(description=_("name"))
+    def full_name(self, person: User) -> str:
+        return person.get_full_name()
+
+    @admin.display(description=_("roles and groups"))
+    def member_of(self, person: User) -> str:
+        names = sorted(group.name for group in person.groups.all())
+        return ", ".join([str(_("administrator")), *names] if person.is_superuser else names)
+
+
+def _values(user: User, names: Iterable[str]) -> dict[str, object]:
+    values = {name: getattr(user, name) for name in names}
+    return {name: v.name if isinstance(v, Group) else v for name, v in values.items()}
+
+
+@admin.register(User)
+class PersonAdmin(AccountAdmin):
+    audited = ("username", "first_name", "last_name", "email", "is_active", "is_superuser")
+    form = PersonForm
+    add_label = _("Invite a person")
+    change_form_outer_before_template = "admin/console/person_link.html"
+    list_display = ("username", "full_name", "email", "member_of", "state")
     add_fieldsets = (
         (None, {"fields": ("username", "first_name", "last_name", "email")}),
         (_("Access"), {"fields": ("groups", "is_superuser")}),
@@ -73,13 +122,10 @@ class PersonAdmin(ConsoleAdmin):
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        return super().get_queryset(request).filter(is_service_account=False)
 
     def get_urls(self) -> list[Any]:
         return [self.row_action("link", self.show_new_link), *super().get_urls()]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
     def get_form(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
         form = super().get_form(request, obj, **kwargs)
@@ -93,17 +139,6 @@ class PersonAdmin(ConsoleAdmin):
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         context["has_password"] = context["original"] and has_password(context["original"])
         return super().render_change_form(request, context, **kwargs)
-
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        if not change:
-            obj.set_unusable_password()
-            obj.save()
-            record_edit("user.created", obj, after={name: getattr(obj, name) for name in _AUDITED})
-        elif changed := [name for name in form.changed_data if name in _AUDITED]:
-            obj.save(update_fields=changed)
-            before = {name: form.initial[name] for name in changed}
-            after = {name: getattr(obj, name) for name in changed}
-            record_edit("user.changed", obj, before=before, after=after)
 
     def response_add(self, request: HttpRequest, obj: User, **kwargs: Any) -> HttpResponse:
         return self.show_new_link(request, obj)
@@ -124,15 +159,6 @@ class PersonAdmin(ConsoleAdmin):
             "back": page_of(person),
         }
         return render_page(request, "admin/console/shown_once.html", context)
-
-    @admin.display(description=_("name"))
-    def full_name(self, person: User) -> str:
-        return person.get_full_name()
-
-    @admin.display(description=_("roles and groups"))
-    def member_of(self, person: User) -> str:
-        names = sorted(group.name for group in person.groups.all())
-        return ", ".join([str(_("administrator")), *names] if person.is_superuser else names)
 
     @admin.display(description=_("state"))
     def state(self, person: User) -> str:

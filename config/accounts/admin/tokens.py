@@ -7,38 +7,75 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+from unfold.widgets import (
+    UnfoldAdminCheckboxSelectMultipleWidget,
+    UnfoldAdminSelectWidget,
+    UnfoldAdminTextInputWidget,
+)
 
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken, User
-from config.accounts.tokens import issue_token, revoke_token
+from config.accounts.token_forms import TokenForm
+from config.accounts.tokens import revoke_token
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
-from config.core.console.markup import row_button
+from config.core.console.markup import badge, row_button
 
 _LIST = "admin:accounts_apitoken_changelist"
+_WIDGETS: dict[str, Any] = {
+    "name": UnfoldAdminTextInputWidget,
+    "scopes": UnfoldAdminCheckboxSelectMultipleWidget,
+    "agents": UnfoldAdminTextInputWidget,
+    "days": UnfoldAdminSelectWidget,
+}
 
 
-class IssueForm(forms.Form):
+class IssueForm(TokenForm):
     user = forms.ModelChoiceField(
         User.objects.filter(is_active=True).order_by("username"),
-        label=_("Person"),
-        help_text=_("The token acts as this person, with all of their rights."),
+        label=_("Account"),
+        help_text=_(
+            "The token acts as this account. If it is a service account, you will never count as "
+            "an approver of its requests."
+        ),
         widget=UnfoldAdminSelectWidget,
     )
-    name = forms.CharField(
-        label=_("What it is for"), max_length=100, required=False, widget=UnfoldAdminTextInputWidget
-    )
+    field_order = ["user"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, widget in _WIDGETS.items():
+            choices = getattr(self.fields[name], "choices", None)
+            self.fields[name].widget = widget(choices=choices) if choices else widget()
+        self.fields["name"].required = False
 
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(ReadOnlyAdmin):
     add_label = _("Issue a token")
-    list_display = ("prefix", "user", "name", "created_at", "revoked_at", "revoke_button")
+    list_display = (
+        "prefix",
+        "user",
+        "name",
+        "may",
+        "issued_by",
+        "expires_at",
+        "state",
+        "revoke_button",
+    )
     list_display_links = None
-    list_select_related = ("user",)
+    list_select_related = ("user", "issued_by")
     search_fields = ("prefix", "name", "user__username")
     ordering = ("-pk",)
-    fields = ("prefix", "user", "name", "created_at", "revoked_at")
+    fields = (
+        "prefix",
+        "user",
+        "name",
+        "may",
+        "issued_by",
+        "created_at",
+        "expires_at",
+        "revoked_at",
+    )
 
     def get_urls(self) -> list[Any]:
         return [self.row_action("revoke", self.revoke), *super().get_urls()]
@@ -49,13 +86,18 @@ class ApiTokenAdmin(ReadOnlyAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = IssueForm(request.POST if request.method == "POST" else None)
+        given = request.POST if request.method == "POST" else None
+        form = IssueForm(given, initial={"user": request.GET.get("user")})
         context = {"opts": self.opts, "back": reverse(_LIST)}
-        if not form.is_valid():
-            context |= {"title": _("Issue an API token"), "form": form}
+        secret = form.is_valid() and form.issue(form.cleaned_data["user"], Caller.of(request.user))
+        if not secret:
+            context |= {
+                "title": _("Issue an API token"),
+                "form": form,
+                "verb": _("Issue the token"),
+            }
             return render_page(request, "admin/console/issue_token.html", context)
         # In this answer alone: a message would take it through a cookie.
-        secret = issue_token(**form.cleaned_data, actor=Caller.of(request.user))
         context |= {"title": _("API token for %s") % form.cleaned_data["user"], "secret": secret}
         return render_page(request, "admin/console/shown_once.html", context)
 
@@ -63,6 +105,16 @@ class ApiTokenAdmin(ReadOnlyAdmin):
         revoke_token(token, actor=Caller.of(request.user))
         messages.success(request, _("The token %s no longer works.") % token)
         return redirect(_LIST)
+
+    @admin.display(description=_("scopes"))
+    def may(self, token: ApiToken) -> str:
+        return " · ".join(", ".join(names) for names in (token.scopes, token.agents) if names)
+
+    @admin.display(description=_("state"))
+    def state(self, token: ApiToken) -> str:
+        if token.revoked_at:
+            return badge(_("Revoked"))
+        return badge(_("Expired"), "warn") if token.has_expired else badge(_("Active"), "good")
 
     @admin.display(description="")
     def revoke_button(self, token: ApiToken) -> str:

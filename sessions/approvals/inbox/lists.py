@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from config.accounts.caller import Caller
+from config.accounts.models import ApiToken
 from config.core import exact_json
 from sessions.approvals.signatures import visible_approvals
 from sessions.approvals.summaries import STANDINGS, Summary, summaries_of
@@ -31,7 +32,9 @@ def calls_in(tab: Tab, viewer: Caller) -> QuerySet[ToolCall]:
     if tab == Tab.WAITING:
         is_theirs_to_sign = ~Q(requester=viewer.id) | Q(signers=[])
         unsigned = calls.exclude(signatures__user=viewer.id)
-        return unsigned.filter(is_theirs_to_sign, expires_at__gt=timezone.now())
+        issued = ApiToken.objects.filter(issued_by=viewer.id, user__is_service_account=True)
+        barring = issued.filter(user=OuterRef("requester"), created_at__lte=OuterRef("asked_at"))
+        return unsigned.filter(is_theirs_to_sign, ~Exists(barring), expires_at__gt=timezone.now())
     if tab == Tab.MINE:
         return calls.filter(requester=viewer.id)
     return calls.filter(state=State.UNKNOWN) if tab == Tab.UNKNOWN else calls

@@ -1,14 +1,18 @@
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, CommandParser
 from django.db import models, transaction
+from django.utils import timezone
 
 from config.accounts.caller import Caller
-from config.accounts.models import User
+from config.accounts.models import Scope, User
 from config.accounts.tokens import issue_token
 from config.core.commands import TrustedCommand
+
+MAX_DAYS = 3650
 
 
 class Command(TrustedCommand):
@@ -17,9 +21,17 @@ class Command(TrustedCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("user")
         parser.add_argument("--group", action="append", default=[], help="add the user to a group")
+        parser.add_argument(
+            "--scope", action="append", choices=Scope.values, help="give only this scope"
+        )
+        parser.add_argument("--agent", action="append", default=[], help="reach only this agent")
+        parser.add_argument("--days", type=int, help="expire after so many days")
 
     @transaction.atomic
     def handle(self, *args: Any, **options: Any) -> None:
+        days = options["days"]
+        if days is not None and not 1 <= days <= MAX_DAYS:
+            raise CommandError(f"--days is from 1 to {MAX_DAYS}.")
         username = User.normalize_username(options["user"])
         check_name(User, "username", username)
         user = User.objects.filter(username=username).first()
@@ -32,7 +44,14 @@ class Command(TrustedCommand):
         for name in options["group"]:
             check_name(Group, "name", name)
             user.groups.add(Group.objects.get_or_create(name=name)[0])
-        self.stdout.write(issue_token(user, actor=Caller.command(self.actor_name)))
+        token = issue_token(
+            user,
+            actor=Caller.command(self.actor_name),
+            scopes=options["scope"] or Scope.values,
+            agents=options["agent"],
+            expires_at=timezone.now() + timedelta(days=days) if days else None,
+        )
+        self.stdout.write(token)
 
 
 def check_name(model: type[models.Model], field_name: str, name: str) -> None:
