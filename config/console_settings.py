@@ -74,6 +74,7 @@ _NAVIGATION = [
         "title": _("Give access"),
         "items": [
             _table(_("People"), "person", "accounts.user"),
+            _table(_("Service accounts"), "precision_manufacturing", "accounts.serviceaccount"),
             _table(_("Groups"), "group", "auth.group"),
             _table(_("API tokens"), "key", "accounts.apitoken"),
             _table(_("Embedding hosts"), "picture_in_picture", "agents.embeddinghost"),

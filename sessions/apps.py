@@ -9,7 +9,7 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         from sessions import replay  # noqa: F401  (adds its section to the Publish tab)
-        from sessions.approvals import notices  # noqa: F401  (connects a signal)
+        from sessions.approvals import account_changes, notices  # noqa: F401  (connects a signal)
         from sessions.approvals.inbox import changes  # noqa: F401  (so does this)
         from sessions.batches import rows  # noqa: F401  (registers its tool)
         from sessions.engine import skill_tools  # noqa: F401  (registers its tools)

@@ -47,6 +47,7 @@ CONSOLE = [
     ("core_* agents_reviewrequest_add agents_reviewrequest_delete", NOBODY, NOBODY),
     ("accounts_user_delete auth_group_delete", NOBODY, NOBODY),  # The group is a role.
     ("accounts_apitoken_delete axes_*_add axes_*_delete", NOBODY, NOBODY),
+    ("accounts_serviceaccount_delete", NOBODY, NOBODY),
     ("accounts_apitoken_change axes_*_change", ADMIN, NOBODY),
     ("auth_group_* accounts_* axes_*", ADMIN, ADMIN),
     ("agent_sessions_runsummary_changelist", OPERATORS | OVERSEERS, OPERATORS | OVERSEERS),

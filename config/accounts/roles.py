@@ -85,6 +85,9 @@ PERMISSIONS = {
 
 
 class RoleBackend(ModelBackend):
+    def user_can_authenticate(self, user: Any) -> bool:
+        return super().user_can_authenticate(user) and not user.is_service_account
+
     def get_group_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
         if not user_obj.is_active or obj is not None:
             return set()

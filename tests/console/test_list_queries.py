@@ -57,7 +57,8 @@ def add_one_of_everything(number, viewer, shared_agent):
     add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
     add_run(agent, name, status="failed", failed_model=name, stopped_at=now)
     source = SkillSource.objects.create(name=name, url="https://git.invalid/a", owner=person)
-    source.skills.create(name=name, version=1, digest=name)
+    source.skills.create(name=name, version=1, digest=name, issued_by=person)
+    builders.person(f"robot-{name}", is_service_account=True, approver_group=builders.group(name))
     ObjectKind.objects.create(name=name, label=name, owner=person)
     read = server.tools.create(name="look", effect="read", input_schema={"type": "object"})
     tool.fact_lookups.create(lookup=read, facts=[{"name": "balance"}])
@@ -77,7 +78,8 @@ def add_one_of_everything(number, viewer, shared_agent):
     create_signing_key()
     host = EmbeddingHost.objects.create(name=name, public_keys=public_pem(KEY))
     host.groups.add(builders.group(name))
-    ApiToken.objects.create(user=person, name=name, digest=name)
+    ApiToken.objects.create(user=person, name=name, digest=name, issued_by=person)
+    builders.person(f"robot-{name}", is_service_account=True, approver_group=builders.group(name))
 
 
 def changelists():

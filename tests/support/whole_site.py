@@ -13,7 +13,7 @@ from agents.knowledge.documents import upload_document
 from agents.models import EmbeddingHost, KnowledgeBase, StopSwitch, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
-from config.accounts.models import ApiToken
+from config.accounts.models import ApiToken, RunWebhook, User
 from config.accounts.sign_in_models import CompanyAccount, SecondFactor
 from config.core.blobs import store_blob
 from config.core.models import Notice
@@ -54,6 +54,8 @@ def add_one_of_everything(owner, *, address):
     EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
     source = SkillSource.objects.create(name="source", url=address, owner=owner)
     skill = source.skills.create(name="close", version=1, digest="1")
+    robot = builders.person("robot", is_service_account=True)
+    RunWebhook.objects.create(user=robot, url=f"{address}/planted", secret="planted")
     text = b"---\nname: close\ndescription: Close the month.\n---\nSteps."
     skill.files.create(path="SKILL.md", blob_id=store_blob(text))
     agent.skill_bindings.create(skill=skill)
@@ -81,6 +83,8 @@ def add_one_of_everything(owner, *, address):
     CompanyAccount.objects.create(issuer="https://id.invalid", subject="1", seen_at=timezone.now())
     SecondFactor.objects.create(user=builders.person("requester"), confirmed_at=timezone.now())
     ApiToken.objects.create(user=builders.person("requester"), digest="1")
+    robot = builders.person("robot", is_service_account=True)
+    RunWebhook.objects.create(user=robot, url=f"{address}/planted", secret="planted")
     return agent
 
 
@@ -112,6 +116,8 @@ def _filled(pattern):
 def _value(parameter, before, pattern):
     if pattern.startswith("admin/agents/webhook/"):
         return Webhook.objects.get(agent=None).pk
+    if pattern.startswith("admin/accounts/serviceaccount/"):
+        return User.objects.get(is_service_account=True).pk
     if parameter in ("pk", "object_id"):
         return _first(".".join(pattern.split("/")[1:3]))
     if pattern.startswith("admin/skills/") and parameter == "file_id":
