@@ -10,6 +10,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from config.accounts.sign_in_models import CompanyAccount, SecondFactor  # noqa: F401
 from config.core.fields import SecretField
 
 approver_group_changed = Signal()

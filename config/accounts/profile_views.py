@@ -21,7 +21,12 @@ from config.accounts.models import RunWebhook, User
 from config.accounts.profile import change_own_details, has_password, set_own_password
 from config.accounts.profile_sections import sections_for
 from config.accounts.run_webhooks import remove_run_webhook, set_run_webhook
-from config.accounts.sign_in import SignedInRequest, signed_in
+from config.accounts.sign_in import (
+    SignedInRequest,
+    may_use_password,
+    require_may_use_password,
+    signed_in,
+)
 from config.accounts.token_forms import TokenForm, WebhookForm
 
 
@@ -50,6 +55,7 @@ def save_details(request: SignedInRequest) -> HttpResponse:
 @require_POST
 @sensitive_post_parameters()
 def save_password(request: SignedInRequest) -> HttpResponse:
+    require_may_use_password(request.user)
     form = _password_form(request.user, request.POST)
     if not form.is_valid():
         return _page(request, password_form=form)
@@ -106,6 +112,7 @@ def _page(request: SignedInRequest, **instead: Any) -> HttpResponse:
         "details_form": DetailsForm(initial=details),
         "password_form": _password_form(user),
         "has_password": has_password(user),
+        "may_use_password": may_use_password(user),
         "token_form": TokenForm(),
         "tokens": user.tokens.filter(revoked_at=None).select_related("issued_by").order_by("-pk"),
         "webhook": RunWebhook.objects.filter(user=user).first(),

@@ -18,7 +18,9 @@ from config.accounts.caller import Caller
 from config.accounts.links import LIFETIMES, Purpose, create_link
 from config.accounts.models import User
 from config.accounts.profile import has_password
+from config.accounts.sign_in import may_use_password
 from config.core.console.base import ConsoleAdmin, page_of, render_page
+from config.core.console.history import show_event
 from config.core.console.locking import LockedForm
 from config.core.console.markup import badge
 from config.core.edits import record_edit
@@ -43,6 +45,19 @@ _WORDING = {
 def _group_label(group: Group) -> str:
     summary = ROLE_SUMMARIES.get(group.name)
     return f"{group.name}: {summary}" if summary else group.name
+
+
+def _what_ended(payload: Any) -> str:
+    return (
+        _(
+            "Deactivated. Tokens revoked: %(tokens)d. Runs stopped: %(runs)d. "
+            "Triggers paused: %(triggers)d. Signatures voided: %(signatures)d."
+        )
+        % payload["ended"]
+    )
+
+
+show_event("user.deactivated", _what_ended)
 
 
 class PersonForm(LockedForm):
@@ -122,7 +137,8 @@ class PersonAdmin(AccountAdmin):
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).filter(is_service_account=False)
+        people = super().get_queryset(request).filter(is_service_account=False)
+        return people.prefetch_related("company_accounts")
 
     def get_urls(self) -> list[Any]:
         return [self.row_action("link", self.show_new_link), *super().get_urls()]
@@ -138,6 +154,7 @@ class PersonAdmin(AccountAdmin):
 
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         context["has_password"] = context["original"] and has_password(context["original"])
+        context["may_use_password"] = context["original"] and may_use_password(context["original"])
         return super().render_change_form(request, context, **kwargs)
 
     def response_add(self, request: HttpRequest, obj: User, **kwargs: Any) -> HttpResponse:
@@ -146,6 +163,12 @@ class PersonAdmin(AccountAdmin):
     def show_new_link(self, request: HttpRequest, person: User) -> HttpResponse:
         if not person.is_active:
             messages.error(request, _("Make this person active first."))
+            return redirect(page_of(person))
+        if not may_use_password(person):
+            how = _(
+                "%s signs in with a company account. Link it under “Company accounts” after their first try."
+            )
+            messages.info(request, how % person)
             return redirect(page_of(person))
         purpose = Purpose.PASSWORD_RESET if has_password(person) else Purpose.INVITATION
         link = create_link(person, purpose, actor=Caller.of(request.user))
@@ -165,5 +188,7 @@ class PersonAdmin(AccountAdmin):
         if not person.is_active:
             return badge(_("Deactivated"))
         return (
-            badge(_("Active"), "good") if has_password(person) else badge(_("No password"), "warn")
+            badge(_("Active"), "good")
+            if has_password(person) or person.company_accounts.all()
+            else badge(_("No password"), "warn")
         )
