@@ -5,17 +5,29 @@ A run reads the stamp when it starts and again at the gate, so it never acts on 
 """
 
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.access.live import (
+    EVERYONE,
+    Basis,
+    Granted,
+    Ground,
+    Restriction,
+    as_member,
+    granted_on,
+    in_force,
+    restrictions,
+)
 from agents.business.live import Declared, caches_of_values, declared_on, scopes_of
 from agents.compiled import VersionKey
 from agents.llm.endpoint import ModelEndpoint
 from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
+from agents.models.access import Topic
 from agents.models.agent import is_editor
 from agents.rules.rule import Rule
 from config.accounts.caller import Caller
@@ -42,12 +54,21 @@ class LiveAgent:
     stop_reason: str | None = None
     scopes: Mapping[str, frozenset[str]] = field(default_factory=dict, hash=False)
     """The codes to which it is limited, by the name of their kind."""
+    granted: Granted = field(default_factory=dict, hash=False)
+    requestable: bool = False
 
     def admits(self, caller: Caller) -> bool:
-        in_audience = self.open_to_everyone or not self.audience.isdisjoint(caller.groups)
-        return caller.is_active and (
-            in_audience or is_editor(caller, self.owner_id, self.owner_group)
-        )
+        return any(self.grounds(caller))
+
+    def grounds(self, caller: Caller) -> Iterator[Ground]:
+        if not caller.is_active:
+            return
+        if self.open_to_everyone:
+            yield EVERYONE
+        yield from as_member(self.audience, caller)
+        if is_editor(caller, self.owner_id, self.owner_group):
+            yield Ground(Basis.EDITOR)
+        yield from in_force(self.granted, caller.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +92,13 @@ class LiveTool:
     case_key: str = ""
     lookups: tuple[LookupSpec, ...] = ()
     declared: tuple[Declared, ...] = ()
+    restriction: Restriction | None = None
+
+    def admits(self, caller: Caller) -> bool:
+        return any(self.grounds(caller))
+
+    def grounds(self, caller: Caller) -> Iterator[Ground]:
+        return self.restriction.grounds(caller) if self.restriction else iter([EVERYONE])
 
     @property
     def is_offered(self) -> bool:
@@ -99,6 +127,8 @@ def _as_live(agent: Agent, stamp: uuid.UUID) -> LiveAgent:
         owner_group=agent.owner_group.name if agent.owner_group else None,
         stop_reason=_stop_reasons(stamp).get((Scope.AGENT, agent.slug)),
         scopes=scopes_of(stamp, agent.pk),
+        granted=granted_on(stamp, Topic.AGENT, agent.pk),
+        requestable=agent.requestable,
     )
 
 
@@ -186,6 +216,7 @@ def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
         case_key=tool.case_key,
         lookups=tuple(spec for of_tool, spec in _fact_lookups(stamp) if of_tool == tool.pk),
         declared=declared_on(stamp, tool.pk),
+        restriction=restrictions(stamp).get(tool.pk),
     )
 
 

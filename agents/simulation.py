@@ -51,7 +51,9 @@ class Simulation:
         except BadArguments as error:
             return _turned_away(str(error))
         tool = live_tool(self._stamp, key)
-        tool = replace(tool, declared=tuple(map(_with_every_grant, tool.declared)))
+        tool = replace(
+            tool, declared=tuple(map(_with_every_grant, tool.declared)), restriction=None
+        )
         if self._ignore_stops:
             tool = replace(tool, stop_reason=None, available=True)
         return decide(

@@ -45,7 +45,7 @@ class AgentAdmin(VersionedAdmin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         tools = "tools" if obj is None or self.has_change_permission(request, obj) else "tool_list"
-        audience = ("open_to_everyone", "audience_groups")
+        audience = ("open_to_everyone", "audience_groups", "requestable")
         return (
             (
                 None,

@@ -9,7 +9,9 @@ from functools import cached_property, lru_cache
 
 from django.contrib.auth.models import Group
 
+from agents.access.live import EVERYONE, Basis, Granted, Ground, granted_on, in_force
 from agents.models import AgentScope, Declaration, ObjectKind
+from agents.models.access import Topic
 from agents.rules.conditions import loosely
 
 Codes = frozenset[str] | None
@@ -49,12 +51,25 @@ class LiveKind:
     restricted: bool = True
     user_grants: Mapping[int, list[Codes]] = field(default_factory=dict)
     group_grants: Mapping[str, list[Codes]] = field(default_factory=dict)
+    granted: Granted = field(default_factory=dict)
+    requestable: bool = False
 
     def reach(self, scope: Codes, user_id: int | None, groups: Collection[str]) -> "Reach":
+        return Reach(self.values, scope, [each.codes for each in self.grounds(user_id, groups)])
+
+    def within(self, scope: Codes, granted: Codes) -> "Reach":
+        return Reach(self.values, scope, [granted])
+
+    def grounds(self, user_id: int | None, groups: Collection[str]) -> Iterator[Ground]:
         if not self.restricted:
-            return Reach(self.values, scope, [None])
-        of_groups = [codes for name in groups for codes in self.group_grants.get(name, ())]
-        return Reach(self.values, scope, [*self.user_grants.get(user_id or 0, ()), *of_groups])
+            yield EVERYONE
+            return
+        for codes in self.user_grants.get(user_id or 0, ()):
+            yield Ground(Basis.NAMED, codes=codes)
+        for name in sorted(groups):
+            for codes in self.group_grants.get(name, ()):
+                yield Ground(Basis.GROUP, name, codes=codes)
+        yield from in_force(self.granted, user_id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +134,14 @@ def live_kind(stamp: uuid.UUID, name: str) -> LiveKind | None:
         held = of_users[user_id] if user_id else of_groups[group]
         held.append(None if all_values else frozenset(codes))
     return LiveKind(
-        name, kind.label, values_of(kind), kind.restricted, dict(of_users), dict(of_groups)
+        name,
+        kind.label,
+        values_of(kind),
+        kind.restricted,
+        dict(of_users),
+        dict(of_groups),
+        granted_on(stamp, Topic.KIND, kind.pk),
+        kind.requestable,
     )
 
 

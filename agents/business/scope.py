@@ -1,4 +1,4 @@
-"""Whether a call keeps to the agent's scope and the caller's grants. It reads nothing."""
+"""Whether a call keeps to the agent's scope and the caller's grants. It makes no query."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -19,10 +19,13 @@ _MISSHAPEN = object()
 def out_of_scope(
     agent: LiveAgent, tool: LiveTool, caller: Caller, arguments: object
 ) -> Iterator[str]:
-    """A reason for each declared argument that denies the call.
+    """A reason if the tool is closed to the caller, and for each declared argument that denies.
 
     None of them shows whether a value beyond the caller's reach exists.
     """
+    if tool.restriction and not tool.admits(caller):
+        reason = _("%s is restricted, and you are not among those who may call it.") % tool.key
+        yield _with_way_to_ask(reason) if tool.restriction.requestable else reason
     for declared in tool.declared:
         kind = declared.kind
         scope = agent.scopes.get(kind.name)
@@ -32,8 +35,21 @@ def out_of_scope(
         for value in _given(arguments, steps_of(declared.path)):
             is_allowed = not is_needed if value is MISSING else _as_code(value) in reach
             if not is_allowed:
-                yield _reason(declared, value, reach)
+                reason = _reason(declared, value, reach)
+                may_ask = kind.requestable and codes_not_granted(declared, caller, arguments)
+                yield _with_way_to_ask(reason) if may_ask else reason
                 break
+
+
+def codes_not_granted(declared: Declared, caller: Caller, arguments: object) -> list[str]:
+    """Whether they exist or not, and whatever the agent's scope: either would tell of values."""
+    reach = declared.kind.reach(None, caller.id, caller.groups)
+    codes = map(_as_code, _given(arguments, steps_of(declared.path)))
+    return [code for code in codes if code.strip() and not reach.covers(code)]
+
+
+def _with_way_to_ask(reason: str) -> str:
+    return " ".join([reason, _("You can ask for access, under “Your access” in the chat.")])
 
 
 def _given(value: object, steps: tuple[str, ...]) -> Iterator[object]:

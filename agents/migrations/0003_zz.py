@@ -18,6 +18,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("agents", "0002_full_text"),
         ("auth", "0012_alter_user_first_name_max_length"),
+        ("mcp_servers", "0002_zz"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -30,9 +31,63 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddField(
+            model_name="agent",
+            name="requestable",
+            field=models.BooleanField(
+                default=False,
+                help_text="Everyone then sees its name and description in the chat. Its editors decide.",
+                verbose_name="others may ask for access",
+            ),
+        ),
+        migrations.AddField(
             model_name="edition",
             name="heard_at",
             field=models.DateTimeField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="historicalagent",
+            name="requestable",
+            field=models.BooleanField(
+                default=False,
+                help_text="Everyone then sees its name and description in the chat. Its editors decide.",
+                verbose_name="others may ask for access",
+            ),
+        ),
+        migrations.AddField(
+            model_name="historicalobjectkind",
+            name="lists_values",
+            field=models.BooleanField(
+                default=False,
+                help_text="Otherwise they type the codes, and are not told whether these exist.",
+                verbose_name="show its values to people who ask",
+            ),
+        ),
+        migrations.AddField(
+            model_name="historicalobjectkind",
+            name="requestable",
+            field=models.BooleanField(
+                default=False,
+                help_text="Everyone then sees its label and description. Its owners decide.",
+                verbose_name="people may ask for values",
+            ),
+        ),
+        migrations.AddField(
+            model_name="objectkind",
+            name="lists_values",
+            field=models.BooleanField(
+                default=False,
+                help_text="Otherwise they type the codes, and are not told whether these exist.",
+                verbose_name="show its values to people who ask",
+            ),
+        ),
+        migrations.AddField(
+            model_name="objectkind",
+            name="requestable",
+            field=models.BooleanField(
+                default=False,
+                help_text="Everyone then sees its label and description. Its owners decide.",
+                verbose_name="people may ask for values",
+            ),
         ),
         migrations.AddField(
             model_name="revision",
@@ -633,6 +688,63 @@ class Migration(migrations.Migration):
             bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
+            name="HistoricalToolRestriction",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(
+                        auto_created=True, blank=True, db_index=True, verbose_name="ID"
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0, editable=False)),
+                (
+                    "requestable",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Integrators decide.",
+                        verbose_name="others may ask for access",
+                    ),
+                ),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "tool",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="mcp_servers.tool",
+                        verbose_name="tool",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical restricted tool",
+                "verbose_name_plural": "historical restricted tools",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
             name="Meter",
             fields=[
                 ("key", models.CharField(max_length=100, primary_key=True, serialize=False)),
@@ -653,6 +765,157 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="ToolRestriction",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0, editable=False)),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
+                ("updated_at", models.DateTimeField(auto_now=True, verbose_name="changed")),
+                (
+                    "requestable",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Integrators decide.",
+                        verbose_name="others may ask for access",
+                    ),
+                ),
+                (
+                    "groups",
+                    models.ManyToManyField(
+                        blank=True,
+                        related_name="callable_tools",
+                        to="auth.group",
+                        verbose_name="groups",
+                    ),
+                ),
+                (
+                    "people",
+                    models.ManyToManyField(
+                        blank=True,
+                        related_name="callable_tools",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="people",
+                    ),
+                ),
+                (
+                    "tool",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="restriction",
+                        to="mcp_servers.tool",
+                        verbose_name="tool",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "restricted tool",
+                "verbose_name_plural": "restricted tools",
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="AccessRequest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("title", models.CharField(max_length=300, verbose_name="access to")),
+                ("codes", config.core.fields.ExactJSONField(default=list)),
+                ("reason", models.CharField(max_length=1000, verbose_name="reason")),
+                ("requested_at", models.DateTimeField(auto_now_add=True, verbose_name="asked")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Waiting"),
+                            ("granted", "Granted"),
+                            ("declined", "Declined"),
+                            ("withdrawn", "Withdrawn"),
+                            ("revoked", "Revoked"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                        verbose_name="state",
+                    ),
+                ),
+                (
+                    "decided_by",
+                    models.CharField(blank=True, max_length=200, verbose_name="decided by"),
+                ),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("answer", models.CharField(blank=True, max_length=1000)),
+                ("granted_codes", config.core.fields.ExactJSONField(default=list)),
+                ("ends_at", models.DateTimeField(null=True, verbose_name="until")),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="access_requests",
+                        to="agents.agent",
+                    ),
+                ),
+                (
+                    "kind",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="access_requests",
+                        to="agents.objectkind",
+                    ),
+                ),
+                (
+                    "requester",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="access_requests",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="person",
+                    ),
+                ),
+                (
+                    "tool",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="access_requests",
+                        to="mcp_servers.tool",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "access request",
+                "verbose_name_plural": "access requests",
+                "ordering": ["-pk"],
+                "indexes": [
+                    models.Index(fields=["state", "ends_at"], name="agents_acce_state_11f76b_idx")
+                ],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("agent__isnull", False), ("kind", None), ("tool", None)),
+                            models.Q(("agent", None), ("kind__isnull", False), ("tool", None)),
+                            models.Q(("agent", None), ("kind", None), ("tool__isnull", False)),
+                            _connector="OR",
+                        ),
+                        name="access_request_has_one_subject",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(("ends_at", None), ("state", "granted"), _negated=True),
+                        name="granted_access_has_an_end",
+                    ),
+                ],
             },
         ),
         migrations.CreateModel(

@@ -134,6 +134,11 @@ class Agent(VersionedModel):
     audience_groups = models.ManyToManyField(
         Group, blank=True, related_name="usable_agents", verbose_name=_("groups")
     )
+    requestable = models.BooleanField(
+        _("others may ask for access"),
+        default=False,
+        help_text=_("Everyone then sees its name and description in the chat. Its editors decide."),
+    )
 
     current_version = models.ForeignKey(
         "agents.AgentVersion", models.PROTECT, null=True, editable=False, related_name="+"

@@ -47,6 +47,16 @@ class ObjectKind(VersionedModel):
         default=True,
         help_text=_("Turn it off for plain vocabulary, such as invoice types."),
     )
+    requestable = models.BooleanField(
+        _("people may ask for values"),
+        default=False,
+        help_text=_("Everyone then sees its label and description. Its owners decide."),
+    )
+    lists_values = models.BooleanField(
+        _("show its values to people who ask"),
+        default=False,
+        help_text=_("Otherwise they type the codes, and are not told whether these exist."),
+    )
     owner = models.ForeignKey(
         settings.AUTH_USER_MODEL,
         models.PROTECT,

@@ -131,7 +131,15 @@ class KnowledgeBase(VersionedModel):
             is_open |= self.agent.open_to_everyone
             groups += self.agent.audience_groups.all()
         is_reader = is_open or any(group.name in caller.groups for group in groups)
-        return caller.is_active and (is_reader or self.can_be_edited_by(caller))
+        return caller.is_active and (
+            is_reader or self.can_be_edited_by(caller) or self._comes_with_a_grant(caller)
+        )
+
+    def _comes_with_a_grant(self, caller: Caller) -> bool:
+        if not (self.follows_agent and self.agent):
+            return False
+        granted = self.agent.access_requests.filter(requester=caller.id, state="granted")
+        return any(each.is_in_force for each in granted)
 
 
 class KnowledgeBinding(VersionedModel):

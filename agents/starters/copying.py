@@ -10,7 +10,15 @@ from config.core import audit
 from config.core.edits import acting_as
 
 _OF_THE_ROW = {"id", "revision", "created_at", "updated_at", "agent"}
-_OF_THE_ORIGINAL = {"name", "slug", "owner", "owner_group", "open_to_everyone", "current_version"}
+_OF_THE_ORIGINAL = {
+    "name",
+    "slug",
+    "owner",
+    "owner_group",
+    "open_to_everyone",
+    "requestable",
+    "current_version",
+}
 
 
 @transaction.atomic

@@ -23,6 +23,9 @@ _CALLS = {
     **_CALLS_OF_ONE_AGENT,
     r"agents/<>/(sessions|memory)(/.*)?": (RUN,),
     r"agents/<>/components": (RUN,),
+    r"access-offers|access-requests/<>/withdraw": (RUN,),
+    r"access-requests(/<>)?": (RUN, APPROVE),
+    r"access-requests/<>/(grant|decline|revoke)": (APPROVE,),
     r"reviews/<>/(approve|reject)": (APPROVE,),
     r"reviews(/<>)?": (APPROVE, MANAGE),
 }

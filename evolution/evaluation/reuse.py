@@ -106,6 +106,7 @@ def _live_part(slug: str, snapshot: Snapshot, caller: Caller, stamp: uuid.UUID) 
         {kind: sorted(codes) for kind, codes in agent.scopes.items()},
         [list(map(str, base)) for base in knowledge],
         [_tool(key, stamp) for key in keys],
+        [live_tool(stamp, key).admits(caller) for key in keys],
         _values() if any(live_tool(stamp, key).declared for key in keys) else None,
         rights if keys or snapshot.knowledge or snapshot.middleware else None,
     ]

@@ -44,7 +44,16 @@ class ObjectKindAdmin(VersionedAdmin):
     form = KindForm
     add_label = _("Add a kind")
     change_form_template = "agents/business/settings.html"
-    fields = ("label", "name", "description", "restricted", "owner", "owner_group")
+    fields = (
+        "label",
+        "name",
+        "description",
+        "restricted",
+        "requestable",
+        "lists_values",
+        "owner",
+        "owner_group",
+    )
     final_fields = ("name",)
     list_display = ("linked_label", "name", "value_count", "access", "description")
     list_display_links = None

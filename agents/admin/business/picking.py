@@ -61,7 +61,7 @@ class TickBoxes(forms.CheckboxSelectMultiple):
         return render_to_string("agents/business/tick_boxes.html", context)
 
 
-class _Lines(UnfoldAdminTextareaWidget):
+class Lines(UnfoldAdminTextareaWidget):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
         lines = "\n".join(data.getlist(name)).splitlines()
         return list(filter(None, map(str.strip, lines)))
@@ -77,7 +77,7 @@ class CodesField(forms.Field):
             widget: forms.Widget = TickBoxes(choices=offered(values, stored))
             hint = "" if values.labels else _("This kind has no values yet.")
         else:
-            widget = _Lines({"rows": 8})
+            widget = Lines({"rows": 8})
             hint = _("One code or label per line. You can paste a column from a spreadsheet.")
         super().__init__(label=_("Values"), required=False, widget=widget, help_text=hint)
 

@@ -1,0 +1,1 @@
+"""Who may use what beyond their groups: requests, grants with an end, and restricted tools."""

@@ -1,0 +1,1 @@
+"""The pages on which people see their access and ask for more."""
