@@ -61,7 +61,7 @@ def run_cancel(request: Request, run_id: uuid.UUID) -> Response:
     return _run_response(run_id, caller_of(request))
 
 
-@extend_schema(operation_id="continue_run", request=None, responses=answers(RunObject, 409))
+@extend_schema(operation_id="continue_run", request=None, responses=answers(RunObject, 409, 429))
 @api_view(["POST"])
 def run_continue(request: Request, run_id: uuid.UUID) -> Response:
     """Let a failed run go on from its last block. It answers at once, and sends no write again."""

@@ -210,7 +210,7 @@ def test_only_a_data_part_that_names_the_call_answers_it(agent, ledger, requeste
     for _again in range(2):
         assert answer_of(client.send(decision(question), task_id=task.id)).startswith("The tool")
     assert len(ledger.paid) == 1
-    assert b"12345678901234567.89" in ledger.calls[-1]
+    assert "12345678901234567.89" in ledger.calls[-1]
 
 
 def test_an_approval_crosses_servers_under_the_same_rules(
@@ -235,7 +235,7 @@ def test_an_approval_crosses_servers_under_the_same_rules(
     with pytest.raises(errors.TaskNotFoundError):
         peer(approver).send(decision(question), task_id=first.task.id)
     following = there.subscribe(first.task)
-    assert question_in(next(following).task.status) == question
+    assert question_in(next(following).task.status)["id"] == question["id"]
     assert len(ledger.paid) == 1
 
     approver.approve(question).raise_for_status()

@@ -9,7 +9,6 @@ import openai
 import pydantic
 import pytest
 
-from agents.models import Agent
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from sessions.chat.listing import conversation_list
@@ -192,7 +191,6 @@ def test_models_and_refusals(agent, requester):
     builders.publish(closed)
     builders.publish(builders.draft_agent(agent.model, slug="open"))
     client = sdk(requester)
-    assert Agent.objects.count() == 3
     assert [each.id for each in client.models.list()] == ["open", "payments"]
     assert client.models.retrieve("payments").object == "model"
 

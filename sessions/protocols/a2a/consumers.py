@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import os
 import uuid
 from contextlib import ExitStack
 from functools import cache
@@ -28,6 +29,8 @@ class NotJson(Invalid):
 
 @cache
 def _import_sdk() -> None:
+    # Runs have spans of their own, and the SDK warns that these are deprecated.
+    os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")
     importlib.import_module("sessions.protocols.a2a.dispatching")
 
 
