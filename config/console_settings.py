@@ -73,6 +73,9 @@ _NAVIGATION = [
     {
         "title": _("Give access"),
         "items": [
+            {"title": _("Who can do what"), "icon": "policy", "link": reverse_lazy("admin:access")},
+            _table(_("Access requests"), "lock_open", "agents.accessrequest"),
+            _table(_("Restricted tools"), "shield_lock", "agents.toolrestriction"),
             _table(_("People"), "person", "accounts.user"),
             _table(_("Service accounts"), "precision_manufacturing", "accounts.serviceaccount"),
             _table(_("Groups"), "group", "auth.group"),

@@ -28,6 +28,13 @@ OVERSEERS = OWNER | PUBLISHERS | AUDITORS
 # Who may read, and who may send anything else. The first pattern that fits counts.
 CONSOLE = [
     ("index topology search jsi18n password_change*", STAFF, STAFF),
+    ("access", STAFF, STAFF),
+    ("access_of_person", AUDITORS, AUDITORS),
+    ("access_of_agent agents_accessrequest_change", OWNER | AUDITORS, OWNER | AUDITORS),
+    ("agents_accessrequest_history", OWNER | AUDITORS, NOBODY),
+    ("agents_accessrequest_add agents_accessrequest_delete", NOBODY, NOBODY),
+    ("agents_toolrestriction_change", STAFF, INTEGRATORS),
+    ("agents_toolrestriction_add agents_toolrestriction_delete", INTEGRATORS, INTEGRATORS),
     ("autocomplete", NOBODY, NOBODY),
     ("dashboard agents_agent_dashboard agents_alert_change", STAFF, STAFF),
     ("agents_agent_retention", STAFF, PUBLISHERS),
@@ -109,6 +116,10 @@ CONSOLE = [
     ("agents_*", OWNER, OWNER),
 ]
 API = [
+    ("access-offers access-requests", EVERYONE, EVERYONE),
+    ("access-requests/*/withdraw", NOBODY, NOBODY),  # Another person's.
+    ("access-requests/*", OWNER | AUDITORS, EVERYONE),  # The body is checked first.
+    ("tool-restrictions*", STAFF, INTEGRATORS),
     ("approvals files", EVERYONE, EVERYONE),
     # The body is checked first.
     ("approvals/*/decision approvals/*/outcome batches/*/decision", NOBODY, EVERYONE),

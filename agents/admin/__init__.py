@@ -1,6 +1,7 @@
 """The agents' part of the console. To add a tab or a page to an agent, see `pages`."""
 
 from agents.admin import (  # noqa: F401
+    access_requests,
     agents,
     alerts,
     approvals,
@@ -11,6 +12,7 @@ from agents.admin import (  # noqa: F401
     knowledge,
     language_models,
     publish,
+    restrictions,
     review_requests,
     site_webhooks,
     skills,

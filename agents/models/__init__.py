@@ -1,3 +1,4 @@
+from agents.models.access import AccessRequest, ToolRestriction
 from agents.models.agent import Agent, ToolBinding
 from agents.models.alert import Alert
 from agents.models.budget import Budget, BudgetWarning, Meter, Overhead
@@ -25,6 +26,7 @@ from agents.models.version import AgentVersion, PinnedTool
 from agents.models.webhook import Webhook
 
 __all__ = [
+    "AccessRequest",
     "Agent",
     "AgentScope",
     "AgentVersion",
@@ -62,6 +64,7 @@ __all__ = [
     "StopSwitch",
     "Subagent",
     "ToolBinding",
+    "ToolRestriction",
     "ValueSource",
     "ValueSync",
     "VectorBatch",

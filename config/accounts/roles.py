@@ -36,6 +36,7 @@ _DRAFTS = (
 _CATALOGUE = (
     "agents.languagemodel",
     "agents.cataloguerule",
+    "agents.toolrestriction",
     "agents.declaration",
     "mcp_servers.mcpserver",
     "mcp_servers.tool",
@@ -55,6 +56,7 @@ _SHOWN_TO_ALL = (
     "skills.skillsource",
     "agents.agentversion",
     "agents.reviewrequest",
+    "agents.accessrequest",
     "agents.stopswitch",
     "agents.alert",
     "agent_sessions.trigger",

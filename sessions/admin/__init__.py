@@ -1,4 +1,5 @@
 from sessions.admin import (  # noqa: F401
+    access,
     compactions,
     dashboards,
     designer,

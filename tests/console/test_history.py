@@ -2,7 +2,7 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 
-from agents.models import Embedding, EmbeddingHost, SkillBinding
+from agents.models import Embedding, EmbeddingHost, SkillBinding, ToolRestriction
 from config.core.console.base import page_of
 from config.core.edits import acting_as
 from config.core.models import AuditEntry
@@ -42,6 +42,7 @@ EDITS = {
     "EmbeddingHost": ("name", "erp", "portal"),
     "Embedding": ("origins", "https://erp.example", "https://portal.example"),
     "Retention": ("days", 30, 7),
+    "ToolRestriction": ("requestable", False, True),
     "Trigger": ("name", "Bills", "Invoices"),
 }
 
@@ -58,6 +59,7 @@ def whole(draft):
     draft.knowledge_bindings.create(base=add_base())
     EvalSettings.objects.create(agent=draft)
     Retention.objects.create(agent=draft, days=30)
+    ToolRestriction.objects.create(tool=builders.tool("ledger.pay"))
     draft.components.create(name="hello", position=0, settings={"kind": "text"})
     host = EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
     Embedding.objects.create(agent=draft, host=host, origins="https://erp.example")

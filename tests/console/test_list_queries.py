@@ -16,6 +16,7 @@ from agents.models import (
     KnowledgeBase,
     ObjectKind,
     StopSwitch,
+    ToolRestriction,
     Webhook,
 )
 from agents.reviews import request_publish
@@ -75,6 +76,8 @@ def add_one_of_everything(number, viewer, shared_agent):
     for each in (agent, shared_agent):
         each.alerts.create(incident=f"{name}/{each.pk}", kind="errors", title="Runs are failing")
     Webhook.objects.create(url="https://hooks.invalid/", secret="x" * 16)
+    ToolRestriction.objects.create(tool=tool).people.add(person)
+    agent.access_requests.create(requester=person, title=name, reason="Month end")
     create_signing_key()
     host = EmbeddingHost.objects.create(name=name, public_keys=public_pem(KEY))
     host.groups.add(builders.group(name))

@@ -10,7 +10,7 @@ from django.urls import get_resolver
 from django.utils import timezone
 
 from agents.knowledge.documents import upload_document
-from agents.models import EmbeddingHost, KnowledgeBase, StopSwitch, Webhook
+from agents.models import EmbeddingHost, KnowledgeBase, StopSwitch, ToolRestriction, Webhook
 from agents.reviews import request_publish
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken, RunWebhook, User
@@ -65,6 +65,8 @@ def add_one_of_everything(owner, *, address):
     add_kind_with_all_parts(agent, tool)
     request_publish(agent.pk, actor=Caller.of(owner))
     run = add_run(agent, "requester")
+    ToolRestriction.objects.create(tool=tool)
+    agent.access_requests.create(requester=run.user, title="Payments", reason="Month end")
     sign(add_write(run), "approver", "treasury")
     add_write(run, state="pending", sent_at=None, asked_at=now, expires_at=now + timedelta(1))
     run.compactions.create(session=run.session, state="failed", due_at=None)
@@ -142,6 +144,9 @@ _NAMES = {
     "object-kinds": "entity",
 }
 _LABELS = {
+    "access-requests": "agents.accessrequest",
+    "tool-restrictions": "agents.toolrestriction",
+    "people": "accounts.user",
     "bindings": "agents.toolbinding",
     "rules": "agents.approvalrule",
     "caps": "agents.cap",
