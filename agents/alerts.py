@@ -102,7 +102,8 @@ def _close(alert: Alert, **how: str) -> bool:
 
 
 def _tell(alert: Alert) -> None:
-    told = Q(is_superuser=True) | Q(groups__name=PUBLISHERS if alert.agent else INTEGRATORS)
+    is_for_publishers = alert.agent and alert.kind != Alert.Kind.BUDGET
+    told = Q(is_superuser=True) | Q(groups__name=PUBLISHERS if is_for_publishers else INTEGRATORS)
     if alert.agent:
         told |= Q(owned_agents=alert.agent) | Q(groups__owned_agents=alert.agent)
     for person in User.objects.filter(told, is_active=True).distinct():

@@ -16,11 +16,11 @@ from agents.live import usable_agent
 from config.accounts.caller import Caller, present_caller
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
 from config.core import audit, broadcast
-from config.core.errors import Conflict, NotFound
+from config.core.errors import Conflict, NotFound, TooManyRequests
 from sessions.engine import leases
 from sessions.engine.blocks import append_block
 from sessions.engine.ending import own_run
-from sessions.engine.starting import AgentStopped
+from sessions.engine.starting import AgentStopped, admit_run
 from sessions.models import Block, Run, Session
 from sessions.rolled_back import rolled_back_among
 
@@ -67,7 +67,7 @@ def continue_runs(
     for run in list(runs.select_related("session__agent").only("user", "session__agent__slug")):
         try:
             continued += _continue(run, actor)
-        except (Conflict, NotFound):
+        except (Conflict, NotFound, TooManyRequests):
             skipped += 1
         if continued == MAX_AT_ONCE:
             break
@@ -98,6 +98,7 @@ def _continue(found: Run, actor: Caller) -> bool:
     if agent.stop_reason is not None:
         raise AgentStopped(_("This agent has been stopped: %s") % agent.stop_reason)
     assert run.version
+    admit_run(run, agent.slug, run.version.snapshot, stamp)
     details = {"agent": agent.slug, "requester": requester.username, "model": run.failed_model}
     now = timezone.now()
     Run.objects.filter(pk=run.pk).update(

@@ -2,6 +2,7 @@
 
 import uuid
 
+from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import NoAnswer, ask_once
 from agents.llm.titles import title_messages
 from config.core import broadcast
@@ -49,7 +50,8 @@ def give_title(run_id: uuid.UUID) -> None:
     files = [mask(note["name"]) for note in files_of(blocks[0].data)]
     try:
         messages = title_messages(message, files, answer)
-        reply = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS).text
+        tab = Tab.of_agent(run.version.agent_id, Purpose.TITLE)
+        reply = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS, tab=tab).text
     except NoAnswer:  # Its words may quote the user, and others can read a job's error.
         raise JobFailed(f"The model “{snapshot.model.name}” gave no title.") from None
     title = as_title(reply).strip(_DECORATION)

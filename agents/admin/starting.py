@@ -27,7 +27,7 @@ from config.accounts.roles import OPERATORS
 from config.core.console.base import page_of, render_page
 from config.core.console.pages import console_page
 from config.core.console.widgets import LongSelect
-from config.core.errors import Unavailable
+from config.core.errors import TooManyRequests, Unavailable
 from mcp_servers.models import Tool
 
 _DESCRIBED = "described-agent"
@@ -136,7 +136,7 @@ def from_description(request: HttpRequest) -> HttpResponse:
         description, model = form.cleaned_data["description"], form.cleaned_data["model"]
         try:
             proposal, notes = propose_agent(description, model, actor=caller)
-        except Unavailable as failure:
+        except (Unavailable, TooManyRequests) as failure:
             form.add_error(None, _("%s What you typed is kept: try again.") % failure.message)
         else:
             typed = {"description": description, "model": model.pk}

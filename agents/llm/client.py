@@ -28,11 +28,13 @@ async def ask_model(
     *,
     holds_text: bool = False,
     on_attempt: Callable[[], None] = lambda: None,
+    on_use: Callable[[ModelEndpoint, ModelRequest, Answer], None] = lambda *_used: None,
     on_failure: Callable[[Answer, ModelFailure], Awaitable[None]] | None = None,
 ) -> Answer:
     """Return this model's whole answer, or raise ModelFailure. Its fallback is the caller's job.
 
-    With `holds_text`, only reasoning is passed on. `on_failure` hears of each failed attempt.
+    With `holds_text`, only reasoning is passed on. `on_failure` hears of each failed attempt,
+    and `on_use` of each that the provider may charge for, however it ends.
     """
     if endpoint.missing_variable:
         why = f"the environment variable {endpoint.missing_variable} is not set"
@@ -52,8 +54,14 @@ async def ask_model(
         on_attempt()
         try:
             await _attempt(endpoint, request, answer, pass_on)
+            on_use(endpoint, request, answer)
             break
+        except asyncio.CancelledError:
+            on_use(endpoint, request, answer)
+            raise
         except ModelFailure as failure:
+            if answer.progress or answer.usage.prompt_tokens:
+                on_use(endpoint, request, answer)
             if on_failure:
                 await on_failure(answer, _for_people(failure, endpoint, has_spoken))
             wait = None if has_spoken else _wait_after(failure, retries_made, endpoint)

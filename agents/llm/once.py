@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from agents.llm.assembly import AT_TOKEN_LIMIT, WHOLE
+from agents.llm.budgets.tabs import Tab
 from agents.llm.client import ask_model
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.failures import Fault, ModelFailure
@@ -32,36 +33,43 @@ class Reply(NamedTuple):
     cost: Decimal | None
 
 
-def ask_once(model_name: str, messages: list[Message], *, max_tokens: int) -> Reply:
-    """Ask the model, then its fallbacks. It waits on them: hold no transaction."""
+def ask_once(model_name: str, messages: list[Message], *, max_tokens: int, tab: Tab) -> Reply:
+    """Ask the model, then its fallbacks. It waits on them: hold no transaction.
+
+    Raises NoAnswer, or OverBudget, which puts a job off.
+    """
     try:
         route = live_route(read_live_stamp(), model_name)
     except LanguageModel.DoesNotExist:
         raise NoAnswer(_("The model “%s” has been deleted.") % model_name) from None
-    return run_apart(ask_route_once(route, messages, max_tokens=max_tokens))
+    with tab.spending(route):
+        return run_apart(ask_route_once(route, messages, max_tokens=max_tokens, tab=tab))
 
 
 async def ask_route_once(
-    route: ModelEndpoint, messages: list[Message], *, max_tokens: int
+    route: ModelEndpoint, messages: list[Message], *, max_tokens: int, tab: Tab
 ) -> Reply:
-    """The same for async code, which has the route already."""
+    """The same for async code, which has the route already and is within `tab.spending`."""
     request = ModelRequest(messages, None, ModelChoice(name=route.name, max_tokens=max_tokens))
     end = asyncio.get_running_loop().time() + TIME_LIMIT_SECONDS
     model = route
     while True:
         try:
-            return await _whole_answer(model, request, end)
+            return await _whole_answer(model, request, end, tab)
         except ModelFailure as failure:
-            if not model.fallback or failure.fault not in (Fault.PASSING, Fault.OUTAGE):
+            is_down = failure.fault in (Fault.PASSING, Fault.OUTAGE)
+            if not (is_down and model.fallback) or tab.lacks_price(model.fallback):
                 parts = {"name": model.name, "why": failure}
                 raise NoAnswer(_("The model “%(name)s” failed: %(why)s.") % parts) from None
             model = model.fallback
 
 
-async def _whole_answer(model: ModelEndpoint, request: ModelRequest, end: float) -> Reply:
+async def _whole_answer(model: ModelEndpoint, request: ModelRequest, end: float, tab: Tab) -> Reply:
     try:
         async with asyncio.timeout_at(end):
-            answer = await ask_model(model, request, lambda _reasoning, _text: None)
+            answer = await ask_model(
+                model, request, lambda _reasoning, _text: None, on_use=tab.note
+            )
     except TimeoutError:
         raise ModelFailure("it did not finish in time", Fault.SETTINGS) from None
     if answer.finish_reason in AT_TOKEN_LIMIT:

@@ -146,7 +146,10 @@ class Meter(models.Model):
 class BudgetWarning(models.Model):
     """That a person has been told that a budget is nearly used up."""
 
-    budget = models.ForeignKey(Budget, models.CASCADE, related_name="+", db_index=False)
+    budget = models.ForeignKey(
+        Budget, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+    """With no constraint: a run must not fail because a budget was deleted while it answered."""
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     occasion = models.CharField(max_length=100)
     """The period and the limit of which they were last told."""

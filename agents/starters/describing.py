@@ -2,6 +2,7 @@
 
 from django.utils.translation import gettext as _
 
+from agents.llm.budgets.tabs import Tab
 from agents.llm.once import ask_once, json_part
 from agents.models import LanguageModel
 from agents.starters.proposal import Proposal
@@ -9,6 +10,7 @@ from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS
 from config.core import exact_json
 from config.core.errors import Unavailable
+from config.core.installation import read_live_stamp
 from mcp_servers.models import Tool
 
 MAX_DESCRIPTION_LENGTH = 5000
@@ -47,7 +49,9 @@ def propose_agent(
         {"role": "system", "content": _BRIEF + exact_json.dumps(catalogue)},
         {"role": "user", "content": description},
     ]
-    answer = ask_once(model.name, messages, max_tokens=MAX_TOKENS).text
+    assert actor.id
+    tab = Tab.of_person(read_live_stamp(), actor.id)
+    answer = ask_once(model.name, messages, max_tokens=MAX_TOKENS, tab=tab).text
     try:
         proposal = Proposal.model_validate_json(json_part(answer))
     except ValueError:

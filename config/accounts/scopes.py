@@ -26,6 +26,7 @@ _CALLS = {
     r"access-offers|access-requests/<>/withdraw": (RUN,),
     r"access-requests(/<>)?": (RUN, APPROVE),
     r"access-requests/<>/(grant|decline|revoke)": (APPROVE,),
+    r"usage": (RUN,),
     r"reviews/<>/(approve|reject)": (APPROVE,),
     r"reviews(/<>)?": (APPROVE, MANAGE),
 }

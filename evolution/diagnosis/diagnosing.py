@@ -25,7 +25,7 @@ from evolution.diagnosis.classing import (
 )
 from evolution.diagnosis.failures import failed_results, latest_evaluation, poor_findings
 from evolution.diagnosis.watching import watch_scores
-from evolution.judging.asking import Asker, route_of_judge
+from evolution.judging.asking import asking_for, route_of_judge
 from evolution.judging.reviews import queue_unjudged_reviews
 from evolution.judging.transcripts import masked_kinds, new_mask
 from evolution.models import CaseResult, Diagnosis, EvalSettings, Evaluation, Finding
@@ -103,10 +103,10 @@ def _ask_judge(settings: EvalSettings, undecided: Sequence[Unclassed]) -> None:
     given = [failure.as_data(new_mask(kinds, settings.agent_id)) for _row, failure in undecided]
 
     async def ask_all() -> list[Named | None]:
-        asker = Asker()
         return await asyncio.gather(*(asker.ask(judge, BRIEF, data, Named) for data in given))
 
-    answers = run_apart(ask_all())
+    with asking_for(settings.agent_id, judge) as asker:
+        answers = run_apart(ask_all())
     for (row, _failure), named in zip(undecided, answers, strict=True):
         if named:
             row.update(failure_class=named.cause)

@@ -9,6 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import ask_once
 from config.accounts.caller import Caller
 from config.core.jobs import JobFailed, NotYet
@@ -66,7 +67,8 @@ class Purse:
     def write(self, prompt: str) -> str:
         self.require_room()
         asked = [{"role": "user", "content": prompt}]
-        reply = ask_once(self._proposal.writer, asked, max_tokens=MAX_WRITTEN_TOKENS)
+        tab = Tab.of_agent(self._proposal.agent_id, Purpose.IMPROVEMENT)
+        reply = ask_once(self._proposal.writer, asked, max_tokens=MAX_WRITTEN_TOKENS, tab=tab)
         self._pay(reply.cost)
         return reply.text
 

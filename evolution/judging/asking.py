@@ -1,13 +1,15 @@
 """Asking one judge about one transcript, until it has given enough usable answers."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field
 
+from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.once import NoAnswer, ask_route_once, json_part
 from agents.llm.routes import live_route
@@ -71,7 +73,8 @@ def means_of(runs: list[Scores]) -> dict[str, Decimal]:
 class Asker:
     """For one event loop. It adds up the cost, of unusable answers too."""
 
-    def __init__(self) -> None:
+    def __init__(self, tab: Tab) -> None:
+        self._tab = tab
         self.cost = Decimal(0)
         self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE)
 
@@ -84,7 +87,7 @@ class Asker:
         ]
         try:
             async with self._slots:
-                reply = await ask_route_once(judge, messages, max_tokens=MAX_TOKENS)
+                reply = await ask_route_once(judge, messages, max_tokens=MAX_TOKENS, tab=self._tab)
             self.cost += reply.cost or 0
             return shape.model_validate_json(json_part(reply.text))
         except (NoAnswer, ValueError):  # Neither is kept: they may quote a hidden case.
@@ -98,3 +101,10 @@ class Asker:
             if 0 < len(usable) < RUNS and (scores := await self.ask(judge, BRIEF, data, Scores)):
                 usable.append(scores)
         return usable if len(usable) >= RUNS else None
+
+
+@contextmanager
+def asking_for(agent_id: int, *judges: ModelEndpoint) -> Iterator[Asker]:
+    """The agent pays. Raises OverBudget."""
+    with Tab.of_agent(agent_id, Purpose.EVALUATION).spending(*judges) as tab:
+        yield Asker(tab)

@@ -9,7 +9,7 @@ from agents.llm.wire import Usage
 from config.core import exact_json
 from config.core.outbound import run_apart
 from evolution.evaluation.shapes import Verdict
-from evolution.judging.asking import BRIEF, RUNS, Asker, Scores, means_of, route_of_judge
+from evolution.judging.asking import BRIEF, RUNS, Scores, asking_for, means_of, route_of_judge
 from evolution.judging.rubric import JUDGED
 from evolution.judging.scores import current_basis, is_current
 from evolution.judging.transcripts import (
@@ -53,7 +53,7 @@ def judge_transcripts(
     assert settings.small_judge
     small = route_of_judge(settings.small_judge.name)
     large = route_of_judge(settings.large_judge.name) if settings.large_judge else None
-    basis, kinds, asker = current_basis(settings), masked_kinds(settings.agent), Asker()
+    basis, kinds = current_basis(settings), masked_kinds(settings.agent)
     given = [each.as_data(new_mask(kinds, settings.agent_id)) for each in transcripts]
 
     async def judge(data: dict[str, Any]) -> Verdict | None:
@@ -67,7 +67,8 @@ def judge_transcripts(
     async def judge_all() -> list[Verdict | None]:
         return await asyncio.gather(*map(judge, given))
 
-    return run_apart(judge_all()), asker.cost
+    with asking_for(settings.agent_id, *filter(None, (small, large))) as asker:
+        return run_apart(judge_all()), asker.cost
 
 
 def _disagree(runs: list[Scores]) -> bool:

@@ -20,7 +20,7 @@ from config.core.shapes import Frozen
 from evolution.access import may_evaluate, may_keep_cases, may_read_hidden, visible_cases
 from evolution.datasets.from_runs import topics_of
 from evolution.findings.triage import record_reading
-from evolution.judging.asking import Asker, Score, means_of, route_of_judge
+from evolution.judging.asking import Score, asking_for, means_of, route_of_judge
 from evolution.judging.measuring import performance_of_run
 from evolution.judging.scores import basis_of, performance_of_result
 from evolution.judging.transcripts import (
@@ -175,7 +175,9 @@ def ask_the_judges(review: BlindReview) -> None:
     for judge in judges_of(EvalSettings.of(review.agent)):
         if basis_of(judge) in review.judgements:
             continue
-        if runs := run_apart(Asker().runs(route_of_judge(judge.name), data)):
+        with asking_for(review.agent_id, route := route_of_judge(judge.name)) as asker:
+            runs = run_apart(asker.runs(route, data))
+        if runs:
             review.judgements[basis_of(judge)] = {k: float(v) for k, v in means_of(runs).items()}
             BlindReview.objects.filter(pk=review.pk).update(judgements=review.judgements)
         else:

@@ -1,9 +1,8 @@
 """Having a model say what to remember, and believing only what the user's words back."""
 
-import uuid
-
 from pydantic import BaseModel, ConfigDict, Field
 
+from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import NoAnswer, ask_once, json_part
 from agents.snapshot import Snapshot
 from config.core import exact_json
@@ -12,7 +11,7 @@ from evolution.memory.statements import Statement
 from sessions.memory.quotes import is_quoted
 from sessions.memory.store import MAX_TEXT_LENGTH, EntryText
 from sessions.middleware.conversation import masker_of_session
-from sessions.models import UserMemory
+from sessions.models import Session, UserMemory
 
 MAX_FINDINGS = 20
 MAX_TOKENS = 8192
@@ -54,12 +53,12 @@ class _Findings(BaseModel):
 
 def find_memories(
     snapshot: Snapshot,
-    session_id: uuid.UUID,
+    session: Session,
     entries: list[UserMemory],
     statements: list[Statement],
 ) -> list[tuple[Finding, Statement]]:
     """It waits on the model: hold no transaction."""
-    masker = masker_of_session(snapshot, session_id)
+    masker = masker_of_session(snapshot, session.pk)
     fields = {field.name: field.description for field in snapshot.memory.fields}
     said = dict(enumerate(statements, 1))
     given = {
@@ -74,8 +73,9 @@ def find_memories(
         {"role": "system", "content": BRIEF},
         {"role": "user", "content": exact_json.dumps(given)},
     ]
+    tab = Tab.of_agent(session.agent_id, Purpose.MEMORY)
     try:
-        answer = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS).text
+        answer = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS, tab=tab).text
         findings = _Findings.model_validate_json(json_part(answer)).notes
     # A provider's error, or pydantic's, may quote the user, and others can read a job's error.
     except NoAnswer:

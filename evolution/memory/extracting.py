@@ -25,9 +25,7 @@ def extract(job: MemoryExtraction) -> None:
     found = []
     if snapshot and collects(snapshot.memory) and profile.enabled and news.statements:
         try:
-            found = find_memories(
-                snapshot, session.pk, list(profile.entries.all()), news.statements
-            )
+            found = find_memories(snapshot, session, list(profile.entries.all()), news.statements)
         except JobFailed:
             # A message that the model always refuses must not hold up all that follow it.
             if job.attempts > len(job.RETRY_WAITS_SECONDS):

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import pydantic
 from django.utils.translation import gettext as _
 
+from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import NoAnswer, ask_once, json_part
 from agents.models import Agent
 from config.core import exact_json
@@ -101,7 +102,8 @@ def write_up(agent: Agent, trails: Sequence[Trail], groups: Mapping[str, Group])
         {"role": "system", "content": INSTRUCTIONS},
         {"role": "user", "content": exact_json.dumps(given)},
     ]
-    reply = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS)
+    tab = Tab.of_agent(agent.pk, Purpose.IMPROVEMENT)
+    reply = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS, tab=tab)
     try:
         answer = _Answer.model_validate_json(json_part(reply.text))
     except pydantic.ValidationError:

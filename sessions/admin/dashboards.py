@@ -6,8 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents.admin.budgets import spending_of
 from agents.admin.pages import agent_page, render_agent_page
 from agents.models import Agent
+from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
 from config.core.console.pages import console_page
 from sessions.monitoring.backlog import stuck_work
@@ -55,4 +57,5 @@ def of_agent(request: HttpRequest, agent: Agent) -> HttpResponse:
     ]
     figures = dashboard(period, agent=agent)
     context = {**_frame(period), **figures, "split": _("Version"), "rows": rows}
+    context |= spending_of(agent, Caller.of(request.user))
     return render_agent_page(request, agent, "monitoring/of_agent.html", context)

@@ -21,6 +21,7 @@ from sessions.compaction.sizes import count_messages, room_for_history, total_by
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.engine.blocks import session_blocks, shown_in_full
+from sessions.engine.budgeting import tab_of
 from sessions.models import CompactTask, Run
 
 RETRY_COMPACTIONS = "agent_sessions.retry_compacttask"
@@ -59,6 +60,7 @@ def compact_for(task: CompactTask) -> None:
     if not is_due(run):
         return
     if cut := choose_cut(shown_in_full(run.blocks), run.agent.snapshot.compaction, _room(run)):
+        tab_of(run, is_step=False).require_room(run.model)  # A refusal puts the job off.
         try:
             run_apart(compact(run, cut))
         except RunFailure as failure:

@@ -8,6 +8,7 @@ from typing import Any
 from agents.behaviour import Memory
 from agents.business.prompts import with_values
 from agents.compiled import CompiledAgent, VersionKey, compile_snapshot, compiled_version
+from agents.llm.budgets.limits import limits_on_run
 from agents.llm.routes import REDIRECTED, live_route
 from agents.offering import less_unavailable_tools, live_version, with_accepted_definitions
 from agents.snapshot import Snapshot
@@ -65,6 +66,8 @@ def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
         run.agent = less_unavailable_tools(compile_snapshot(_as_subagent(run)), stamp)
     run.agent = with_values(run.agent, stamp, agent_id=run.agent_id, user_id=run.user_id)
     run.has_webhook = run.user_id in users_with_webhooks(stamp)
+    slugs = [run.agent_slug, *(each.agent_slug for each in run.ancestors)]
+    run.limits = limits_on_run(stamp, run.user_id, slugs)
     run.is_planning = run.agent.snapshot.plan_mode and not has_accepted_plan(run.id)
     if run.is_planning:
         run.agent = with_reads_only(run.agent, stamp)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from django.utils import timezone
 
 from agents.compiled import CompiledAgent, VersionKey
+from agents.llm.budgets.limits import Limit
 from agents.llm.endpoint import ModelEndpoint
 from config.accounts.caller import Caller, present_caller
 from sessions.engine.events import StoredBlock
@@ -63,6 +64,10 @@ class ActiveRun:
     chain: "Chain | None" = None
     """Its middleware, if it has any."""
     stage: Stage | None = None
+    limits: tuple[Limit, ...] = ()
+    """The budgets that its steps count toward."""
+    is_just_admitted: bool = False
+    """They were looked at as it began, which does for its first model call."""
     redirects_seen: int = 0
     """How many the process had heard of when `model` was read."""
     failed_on: set[str] = field(default_factory=set)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.code.middleware import ModelCall, Reply
 from agents.llm.assembly import Answer
+from agents.llm.budgets.tabs import Tab
 from agents.llm.client import OnWords, ask_model
 from agents.llm.endpoint import ModelEndpoint, breaker_subject
 from agents.llm.failures import Fault, ModelFailure
@@ -17,6 +18,7 @@ from agents.llm.wire import ModelRequest, Usage
 from config.core.breakers import count_failure, count_success
 from config.core.database import in_database
 from config.core.prepared import Insert
+from sessions.engine import budgeting
 from sessions.engine.activating import refresh_route
 from sessions.engine.active import ActiveRun, RunFailure
 from sessions.middleware.chain import adopt_reply, as_reply
@@ -49,7 +51,8 @@ async def ask_route(
 ) -> tuple[Answer, ModelEndpoint, TraceStep]:
     """The answer, the model that gave it, and its trace, which is not stored yet."""
     failures: dict[str, str] = {}
-    leave_out = False
+    leave_out, tab = False, budgeting.tab_of(run, is_step=is_step)
+    await budgeting.wait_for_room(run, tab, run.model)
     while model := _first_untried(run.model, failures):
         if failures and run.stage:
             break
@@ -57,9 +60,12 @@ async def ask_route(
             why = _("it keeps failing, so it is left alone for a moment (%s)")
             failures[model.name] = failure_of(model, why % model.breaker.error)
             continue
+        if refusal := tab.lacks_price(model):
+            failures[model.name] = refusal.message
+            continue
         try:
             answer, trace = await (_ask_through_hooks if is_step and run.chain else _ask)(
-                run, model, request_for(model), on_words, holds_text, masker
+                run, model, request_for(model), on_words, holds_text, masker, tab
             )
         except ModelFailure as failure:
             # That a fallback refuses a message is no reason to keep it from the model that is down.
@@ -89,6 +95,7 @@ async def _ask_through_hooks(
     on_words: OnWords,
     holds_text: bool,
     masker: Masker | None,
+    tab: Tab,
 ) -> tuple[Answer, TraceStep]:
     assert run.chain
     chain, answer, trace = run.chain, Answer(), trace_without_model(run, "middleware")
@@ -96,7 +103,7 @@ async def _ask_through_hooks(
     async def ask(call: ModelCall) -> Reply:
         nonlocal answer, trace
         changed = replace(request, messages=call.messages)
-        answer, trace = await _ask(run, model, changed, on_words, holds_text, masker)
+        answer, trace = await _ask(run, model, changed, on_words, holds_text, masker, tab)
         chain.last_trace = trace
         return as_reply(answer)
 
@@ -118,10 +125,11 @@ async def _ask(
     on_words: OnWords,
     holds_text: bool,
     masker: Masker | None,
+    tab: Tab,
 ) -> tuple[Answer, TraceStep]:
     """With a masker, the answer's text and calls keep their placeholders."""
     if masker is None:
-        return await _traced(run, model, request, on_words, holds_text)
+        return await _traced(run, model, request, on_words, holds_text, tab)
     thoughts, words = UnmaskedStream(masker), UnmaskedStream(masker)
 
     def pass_on(reasoning: str, text: str) -> None:
@@ -129,7 +137,7 @@ async def _ask(
             on_words(*shown)
 
     request = await asyncio.to_thread(masked_request, masker, request)
-    answer, trace = await _traced(run, model, request, pass_on, holds_text)
+    answer, trace = await _traced(run, model, request, pass_on, holds_text, tab)
     if any(rest := (thoughts.finish(), words.finish())):
         on_words(*rest)
     answer.reasoning_pieces = [masker.unmask(answer.reasoning)]
@@ -137,7 +145,12 @@ async def _ask(
 
 
 async def _traced(
-    run: ActiveRun, model: ModelEndpoint, request: ModelRequest, on_words: OnWords, holds_text: bool
+    run: ActiveRun,
+    model: ModelEndpoint,
+    request: ModelRequest,
+    on_words: OnWords,
+    holds_text: bool,
+    tab: Tab,
 ) -> tuple[Answer, TraceStep]:
     starts: list[datetime] = []
 
@@ -147,15 +160,19 @@ async def _traced(
         note(trace, fault=failure.fault.name.lower(), http_status=failure.status)
         await in_database(insert_trace_step, trace)
 
-    answer = await ask_model(
-        model,
-        request,
-        on_words,
-        holds_text=holds_text,
-        on_attempt=lambda: starts.append(timezone.now()),
-        on_failure=trace_failure,
-    )
-    return answer, _trace(run, model, starts[-1], answer, succeeded=True)
+    try:
+        answer = await ask_model(
+            model,
+            request,
+            on_words,
+            holds_text=holds_text,
+            on_attempt=lambda: starts.append(timezone.now()),
+            on_use=tab.note,
+            on_failure=trace_failure,
+        )
+        return answer, _trace(run, model, starts[-1], answer, succeeded=True)
+    finally:
+        await budgeting.settle(run, tab)
 
 
 def _after_failure(run: ActiveRun, model: ModelEndpoint, failure: ModelFailure) -> None:

@@ -22,6 +22,9 @@ def staged_key() -> str:
 
 
 class Stage(Protocol):
+    outage: str
+    """Set when the run met trouble that says nothing about the agent."""
+
     @property
     def caller(self) -> Caller:
         """Whose rights the run has."""

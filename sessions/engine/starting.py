@@ -2,8 +2,10 @@
 
 import hashlib
 import uuid
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Annotated, Any
 
 from django.core.exceptions import ValidationError
@@ -15,6 +17,10 @@ from pydantic import AfterValidator, Field
 
 from agents.compiled import compiled_version
 from agents.live import LiveAgent, usable_agent
+from agents.llm.budgets.meters import Standing
+from agents.llm.budgets.tabs import Tab
+from agents.llm.budgets.wording import warning_header
+from agents.llm.routes import live_route
 from agents.output_schemas import validate_output_schema
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
@@ -27,7 +33,9 @@ from sessions.engine import leases
 from sessions.engine.activating import activate
 from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block, session_blocks
+from sessions.engine.budgeting import warn_in_run
 from sessions.engine.events import StoredBlock
+from sessions.engine.overrides import with_overrides
 from sessions.files.attaching import Attachment, are_noted_as, attach_files, files_of
 from sessions.models import Block, Run, Session
 from sessions.models.run import MAX_KEY_LENGTH
@@ -102,6 +110,8 @@ class Started:
     is_candidate: bool
     active: ActiveRun | None = None
     """Set if the run is new and the caller is to host it."""
+    budget_warning: str = ""
+    """For the header `X-Budget-Warning`."""
 
     @classmethod
     def of(cls, run: Run) -> "Started":
@@ -171,16 +181,32 @@ def start_run_of(
         # A stopped agent can still be rehearsed: that is how its editors find what is wrong.
         if agent.stop_reason is not None and not rehearsal:
             raise _NotNew
-        blocks = _store(run, agent, message)
+        admit = partial(admit_run, run, agent.slug, snapshot, stamp)
+        blocks, standings = _store(run, agent, message, admit)
     except _NotNew:
         return _earlier_run(agent, message, caller, rehearsal)
+    started = Started(
+        run.pk, agent.version_number, run.is_candidate, None, warning_header(standings)
+    )
     if not host_here:
         broadcast.send_on_commit(leases.CLAIMABLE, run=str(run.pk))
-        return Started(run.pk, agent.version_number, run.is_candidate)
+        return started
     active = activate(run, agent_id=agent.id, slug=agent.slug, version=version, stamp=stamp)
-    active.blocks = blocks
+    active.blocks, active.is_just_admitted = blocks, True
     active.username, active.version_number = caller.username, agent.version_number if version else 0
-    return Started(run.pk, agent.version_number, run.is_candidate, active)
+    return replace(started, active=active)
+
+
+def admit_run(run: Run, slug: str, snapshot: Snapshot, stamp: uuid.UUID) -> list[Standing]:
+    """In the transaction that lets the run begin or go on. Raises OverBudget."""
+    tab = Tab.of_person(stamp, run.user_id, slug)
+    if not tab.limits:
+        return []
+    model_name = (with_overrides(snapshot, run.overrides) if run.overrides else snapshot).model.name
+    standings = tab.admit_run(live_route(stamp, model_name))
+    if not run.rehearsal:
+        warn_in_run(run.pk, run.user_id, standings)
+    return standings
 
 
 def _run_id(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bool) -> uuid.UUID:
@@ -192,8 +218,13 @@ def _run_id(agent: LiveAgent, message: NewMessage, caller: Caller, rehearsal: bo
 
 
 @transaction.atomic
-def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]:
-    """Returns the session's blocks, if the run has a lease and so will need them."""
+def _store(
+    run: Run, agent: LiveAgent, message: NewMessage, admit: Callable[[], list[Standing]]
+) -> tuple[list[StoredBlock], list[Standing]]:
+    """Returns the session's blocks, if the run has a lease and so will need them.
+
+    Budgets are looked at once the run is known to be new: a repeated message is never refused.
+    """
     unused_id = uuid.uuid4()
     session = Session(
         id=unused_id,
@@ -209,13 +240,14 @@ def _store(run: Run, agent: LiveAgent, message: NewMessage) -> list[StoredBlock]
     run.session_id = session.pk
     if not _insert_run(run):
         raise _NotNew
+    standings = admit()
     earlier = session_blocks(session.pk) if run.lease and session.pk != unused_id else []
     attached = attach_files(message.files, session.pk, run.user_id) if message.files else {}
     attached |= {"output_schema": message.output_schema, "page": message.from_page}
     attached["earlier"] = message.earlier
     data = {name: value for name, value in attached.items() if value} or message.kept or None
     block = append_block(session.pk, run.pk, Block.Kind.USER, run.message_id, message.text, data)
-    return [*earlier, block]
+    return [*earlier, block], standings
 
 
 def is_stored_as(message: NewMessage, block: Block) -> bool:

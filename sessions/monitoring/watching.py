@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.alerts import close_alert, close_calm_alerts, ongoing_alerts, raise_alert
+from agents.llm.budgets.telling import watch_budgets
 from agents.llm.endpoint import breaker_subject
 from agents.models import Agent, Alert, LanguageModel
 from config.core.console.base import page_of
@@ -38,8 +39,10 @@ def watch() -> None:
         _watch_drift(kind)
     _watch_circuits()
     _watch_jobs()
+    watch_budgets()
     # Every other cause is looked for again and again, here or by the check of releases.
-    close_calm_alerts([kind for kind in Kind if kind not in (Kind.ROLLBACK, Kind.TRIGGER)])
+    closed_otherwise = (Kind.ROLLBACK, Kind.TRIGGER, Kind.BUDGET)
+    close_calm_alerts([kind for kind in Kind if kind not in closed_otherwise])
     _close_superseded_rollbacks()
 
 

@@ -13,6 +13,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from agents.live import LiveAgent, live_agent
+from agents.llm.budgets.wording import OverBudget, RateLimited
 from agents.models.agent import is_editor
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
@@ -177,7 +178,14 @@ def _start(
     firing.reason = unless if unless == Reason.PAUSED else _hindrance(agent, caller) or unless
     if agent and not firing.reason:
         message = NewMessage(messages.message_of(trigger, moment, data))
-        firing.run_id = start_run_of(agent, message, caller=caller, stamp=stamp).run_id
+        try:
+            firing.run_id = start_run_of(agent, message, caller=caller, stamp=stamp).run_id
+        except OverBudget as refusal:
+            # A sender is told when to try again, and the sweep tries again by itself.
+            if firing.source != Source.TICK or isinstance(refusal, RateLimited):
+                raise
+            firing.reason = Reason.OVER_BUDGET
+    if agent and not firing.reason:
         firing.is_followed = True
         title = _title(firing, moment)
         Session.objects.filter(runs=firing.run_id).update(title=title, is_renamed=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from django.db.models import F
 from django.utils import timezone
 
+from agents.llm.budgets.wording import RateLimited
 from config.core.errors import NotFound
 from sessions.models import Firing, Run, Trigger
 from sessions.triggers.firing import fire_if_due
@@ -27,7 +28,7 @@ def _each(work: Callable[[int], None], ids: Iterable[int]) -> None:
     for pk in ids:
         try:
             work(pk)
-        except NotFound:
-            pass  # Deleted meanwhile.
+        except (NotFound, RateLimited):
+            pass  # Deleted meanwhile, or there is room again within a minute.
         except Exception:
             logger.exception("%s failed for %d", work.__name__, pk)
