@@ -13,6 +13,7 @@ class AgentsConfig(AppConfig):
         from agents.business import uses as business_uses  # noqa: F401
         from agents.knowledge import bundles  # noqa: F401
         from agents.knowledge import uses as knowledge_uses  # noqa: F401
+        from agents.llm.budgets import showing  # noqa: F401
         from agents.skills import bundling  # noqa: F401
         from agents.skills import uses as skill_uses  # noqa: F401
         from agents.subagents import bundling as subagent_bundling  # noqa: F401

@@ -52,6 +52,7 @@ _NAVIGATION = [
                 "link": reverse_lazy("admin:dashboard"),
             },
             _table(_("Alerts"), "notifications_active", "agents.alert"),
+            _table(_("Budgets"), "savings", "agents.budget"),
             _table(_("Runs"), "timeline", "agent_sessions.runsummary"),
             {"title": _("Topology"), "icon": "hub", "link": reverse_lazy("admin:topology")},
             _table(_("Stop switches"), "front_hand", "agents.stopswitch"),

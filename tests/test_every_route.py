@@ -65,6 +65,9 @@ CONSOLE = [
     ("agent_sessions_compacttask_*", NOBODY, NOBODY),
     ("agents_languagemodel_*redirect skills_skill_switch", EITHER, EITHER),
     ("*_changelist", STAFF, STAFF),
+    ("agents_budget_add", OPERATORS | INTEGRATORS, OPERATORS | INTEGRATORS),
+    ("agents_budget_change", STAFF, INTEGRATORS),
+    ("agents_budget_delete", INTEGRATORS, INTEGRATORS),
     ("agents_approvalrule_add agents_cap_add mcp_servers_tool_add", NOBODY, NOBODY),
     ("mcp_servers_factlookup_add", NOBODY, NOBODY),  # It needs a write tool, as `?tool=`.
     ("mcp_servers_tool_delete skills_skill_add skills_skill_delete", NOBODY, NOBODY),
@@ -150,6 +153,9 @@ API = [
     ("object-kinds/*", STAFF, OWNER),
     ("reviews/*/withdraw", STAFF, {"owner"}),
     ("reviews* stop-switches", STAFF, STAFF),  # The body is checked first.
+    ("usage", EVERYONE, EVERYONE),
+    ("budgets", STAFF, OPERATORS | INTEGRATORS),
+    ("budgets/*", STAFF, INTEGRATORS),
     ("alerts", STAFF, STAFF),
     ("alerts/*/close", STAFF, OWNER | EITHER),
     ("stop-switches/* skills/*/switch", STAFF, EITHER),

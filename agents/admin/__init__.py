@@ -7,6 +7,7 @@ from agents.admin import (  # noqa: F401
     approvals,
     attention,
     behaviour,
+    budgets,
     business,
     home,
     knowledge,

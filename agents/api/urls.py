@@ -3,6 +3,7 @@ from django.urls import path
 from agents.api import (
     agents,
     alerts,
+    budgets,
     bundles,
     business,
     catalogue,
@@ -32,6 +33,7 @@ urlpatterns = [
     *subagents.urlpatterns,
     *knowledge.urlpatterns,
     *business.urlpatterns,
+    *budgets.urlpatterns,
     path("bundles", bundles.upload),
     path("reviews", reviews.review_list),
     path("reviews/<int:review_id>", reviews.review_detail),

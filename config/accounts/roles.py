@@ -59,11 +59,13 @@ _SHOWN_TO_ALL = (
     "agents.accessrequest",
     "agents.stopswitch",
     "agents.alert",
+    "agents.budget",
     "agent_sessions.trigger",
     "core.signingkey",
 )
 _EVERY_ROLE = _allow("view", *_SHOWN_TO_ALL) | {ENTER_CONSOLE}
 _SKILL_SOURCES = _allow("add change delete", "skills.skillsource")
+_BUDGETS = _allow("add change delete", "agents.budget")
 _NOTICES = _allow("view retry", "core.notice")
 _FAILED_RUNS = _allow("view", "agent_sessions.failedrun")
 _RUNS = _allow("view", "agent_sessions.runsummary")
@@ -73,10 +75,12 @@ PERMISSIONS = {
     OPERATORS: _EVERY_ROLE
     | _RUNS
     | _allow("add change delete", *_DRAFTS, "agents.skillbinding", "agent_sessions.trigger")
+    | _BUDGETS
     | _SKILL_SOURCES,
     PUBLISHERS: _EVERY_ROLE | _RUNS | _FAILED_RUNS | _COMPACTIONS,
     INTEGRATORS: _EVERY_ROLE
     | _allow("add change delete", *_CATALOGUE)
+    | _BUDGETS
     | _SKILL_SOURCES
     | _NOTICES
     | _allow("view add change delete", "agents.webhook")

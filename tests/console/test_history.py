@@ -24,6 +24,7 @@ EDITS = {
     "CatalogueRule": ("reason", "", "Large"),
     "Cap": ("field", "", "amount"),
     "Subagent": ("description", "Checks", "Counts"),
+    "Budget": ("period", "month", "day"),
     "Webhook": ("enabled", True, False),
     "LanguageModel": ("timeout_seconds", 120, 7),
     "McpServer": ("description", "", "Books"),
@@ -55,6 +56,7 @@ def whole(draft):
     draft.caps.create(tool=builders.tool("ledger.pay"), per_day=5)
     builders.add_lookup(builders.tool("ledger.pay"), builders.tool("ledger.balance"))
     draft.webhooks.create(url="https://hooks.invalid/s3cret-path", secret="s3cret-for-signing")
+    draft.budgets.create(name="Payments", scope="agent", amount=100)
     draft.subagents.create(name="checker", description="Checks", prompt="Check.")
     draft.knowledge_bindings.create(base=add_base())
     EvalSettings.objects.create(agent=draft)

@@ -78,6 +78,7 @@ def add_one_of_everything(number, viewer, shared_agent):
     Webhook.objects.create(url="https://hooks.invalid/", secret="x" * 16)
     ToolRestriction.objects.create(tool=tool).people.add(person)
     agent.access_requests.create(requester=person, title=name, reason="Month end")
+    agent.budgets.create(name=name, scope="user", user=person, amount=100, measure="tokens")
     create_signing_key()
     host = EmbeddingHost.objects.create(name=name, public_keys=public_pem(KEY))
     host.groups.add(builders.group(name))

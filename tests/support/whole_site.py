@@ -46,6 +46,7 @@ def add_one_of_everything(owner, *, address):
     agent.subagents.create(name="checker", description="Checks", prompt="Check.")
     agent.webhooks.create(url=address, secret="x" * 16)
     Webhook.objects.create(url=address, secret="x" * 16)
+    agent.budgets.create(name="Payments", scope="agent", amount=10**9, measure="tokens")
     agent.alerts.create(incident="errors", kind="errors", title="Runs are failing")
     agent.components.create(name="hello", position=0, settings={"kind": "text", "text": "Hello"})
     builders.publish(agent)
@@ -157,6 +158,7 @@ _LABELS = {
     "stop-switches": "agents.stopswitch",
     "webhooks": "agents.webhook",
     "alerts": "agents.alert",
+    "budgets": "agents.budget",
     "triggers": "agent_sessions.trigger",
     "practices": "evolution.practice",
     "finding_id": "evolution.finding",
