@@ -4,13 +4,13 @@ Both listen on every interface, so they run only in a network namespace that has
 """
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.environment import ROOT, missing, require_program
+from tests.support.environment import require_program
+from tests.support.isolation import isolated, isolated_tests, require_isolation
 from tests.support.npm import install_packages
 from tests.support.server import child_environment, own_home
 
@@ -29,32 +29,17 @@ SCENARIOS = """
 """
 
 
-def isolated(*command, env):
-    return subprocess.run(
-        [FOLDER / "isolated", *command],
-        env=env,
-        cwd=ROOT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-
-
 @pytest.fixture(scope="session")
 def packages(tmp_path_factory):
-    for program in ("unshare", "ip", "node"):
-        require_program(program)
-    if (tried := isolated("true", env=os.environ)).returncode:
-        missing(f"needs a network namespace: {tried.stdout}")
+    require_isolation()
+    require_program("node")
     return install_packages("mcp_suites", tmp_path_factory.mktemp("npm")) / "@modelcontextprotocol"
 
 
 @pytest.mark.timeout(400)
 def test_the_reference_server_works_over_each_transport(packages, tmp_path):
-    # On SQLite: no database server can be reached from in there.
-    env = os.environ | own_home(tmp_path) | {"TEST_DATABASE_URL": "", "TEST_REDIS_URL": ""}
-    env["EVERYTHING_SCRIPT"] = str(packages / "server-everything/dist/index.js")
-    done = isolated(sys.executable, "-m", "pytest", "-q", FOLDER / "everything.py", env=env)
+    script = str(packages / "server-everything/dist/index.js")
+    done = isolated_tests(FOLDER / "everything.py", tmp_path, EVERYTHING_SCRIPT=script)
     assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout
 
 

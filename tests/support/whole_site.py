@@ -108,6 +108,14 @@ def _all(prefix, patterns=None, above=""):
             yield pattern, each.name
 
 
+def path_values(template):
+    """For a path of the OpenAPI schema."""
+    return {
+        match[1]: str(_value(match[1], template[: match.start()].split("/")[-2], template))
+        for match in re.finditer(r"\{(\w+)\}", template)
+    }
+
+
 def _filled(pattern):
     def value(match):
         before = pattern[: match.start()].rstrip("/").rpartition("/")[2]
