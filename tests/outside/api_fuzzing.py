@@ -55,7 +55,7 @@ def in_order(operation):
 
 @pytest.mark.timeout(3500)
 def test_every_operation(server, model):
-    assert [name for _index, name in socket.if_nameindex() if name.startswith("eth")] == []
+    assert [name for _index, name in socket.if_nameindex()] == ["lo"], "it must run isolated"
     add_one_of_everything(builders.person("owner", "operators"), address=model.api_base)
     user = builders.change(builders.person("requester"), is_superuser=True)
     token = issue_token(user, actor=builders.TRUSTED)

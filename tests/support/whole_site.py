@@ -55,8 +55,6 @@ def add_one_of_everything(owner, *, address):
     EmbeddingHost.objects.create(name="erp", public_keys=public_pem(KEY))
     source = SkillSource.objects.create(name="source", url=address, owner=owner)
     skill = source.skills.create(name="close", version=1, digest="1")
-    robot = builders.person("robot", is_service_account=True)
-    RunWebhook.objects.create(user=robot, url=f"{address}/planted", secret="planted")
     text = b"---\nname: close\ndescription: Close the month.\n---\nSteps."
     skill.files.create(path="SKILL.md", blob_id=store_blob(text))
     agent.skill_bindings.create(skill=skill)
