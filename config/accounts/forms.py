@@ -100,7 +100,3 @@ class DetailsForm(forms.Form):
 
 class LanguageForm(forms.Form):
     language = forms.ChoiceField(choices=settings.LANGUAGES)
-
-
-class TokenForm(forms.Form):
-    name = forms.CharField(label=_("What is it for?"), max_length=100)

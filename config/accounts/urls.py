@@ -20,6 +20,7 @@ urlpatterns = [
     path("profile/two-step/", two_step.set_up, name="two-step-setup"),
     path("profile/two-step/codes/", two_step.renew_recovery_codes, name="two-step-codes"),
     path("profile/two-step/off/", two_step.turn_off, name="two-step-off"),
+    path("profile/webhook/", profile_views.save_webhook, name="profile-webhook"),
     path("profile/tokens/", profile_views.issue_token, name="token-issue"),
     path("profile/tokens/<int:token_id>/revoke/", profile_views.revoke_token, name="token-revoke"),
 ]

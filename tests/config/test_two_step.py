@@ -2,6 +2,8 @@ import base64
 import hmac
 import io
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -91,6 +93,18 @@ def test_a_password_needs_a_code_and_each_code_works_once(ana):
         assert get_user(client) == ana
         assert "already used" in after_password().post(CODE, {"code": code}).text
     assert "Recovery codes left: 9" in client.get("/accounts/profile/").text
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_connections_that_race_with_one_code_one_gets_in(ana):
+    code, clients = app_code(ana.key, 1), [after_password() for _ in range(4)]
+
+    def send(client):
+        with closing(connection):
+            return client.post(CODE, {"code": code}).status_code
+
+    with ThreadPoolExecutor(4) as threads:
+        assert sorted(threads.map(send, clients)) == [200, 200, 200, 302]
 
 
 def test_the_second_step_lapses_with_the_password_or_with_time(ana):
