@@ -1,13 +1,16 @@
 """Stop switches. Each takes effect on the next call, in every process."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from agents.models import Agent, StopSwitch
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
 from config.core import audit
-from config.core.errors import Forbidden, Invalid
+from config.core.errors import Conflict, Forbidden, Invalid
 from config.core.installation import renew_live_stamp
 from mcp_servers.models import McpServer, Tool
 
@@ -51,11 +54,24 @@ def set_stop_switch(scope: str, target: str, *, reason: str, actor: Caller) -> S
 
 
 @transaction.atomic
-def lift_stop_switch(switch: StopSwitch, *, actor: Caller) -> None:
+def stop_writes_after_restore(restored_to: datetime, *, actor: Caller) -> None:
+    """It takes over a switch on all writes that is on already, and keeps the earlier time."""
+    reason = gettext_noop("The data was restored from a backup, and has yet to be checked.")
+    switch = set_stop_switch(Scope.ALL_WRITES, "", reason=reason, actor=actor)
+    switch.restored_to = min(restored_to, switch.restored_to or restored_to)
+    switch.save(update_fields=["restored_to"])
+
+
+@transaction.atomic
+def lift_stop_switch(switch: StopSwitch, *, actor: Caller, is_checked: bool = False) -> None:
+    """`is_checked`: the person has confirmed the checks that follow a restore."""
     actor.require_role(PUBLISHERS, INTEGRATORS)
+    if switch.restored_to and not is_checked:
+        raise Conflict(_("A restore set this switch. Confirm its checks in the console."))
     audit.lock_chain()
     if StopSwitch.objects.filter(pk=switch.pk).delete()[0]:
-        audit.record("stop_switch.lifted", switch, actor=actor.username)
+        details = {"checked_since": switch.restored_to} if switch.restored_to else {}
+        audit.record("stop_switch.lifted", switch, actor=actor.username, details=details)
         renew_live_stamp()
 
 

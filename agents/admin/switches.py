@@ -98,7 +98,9 @@ class StopSwitchAdmin(ReadOnlyAdmin):
 
     def lift(self, request: HttpRequest, pk: int) -> HttpResponse:
         if switch := StopSwitch.objects.filter(pk=pk).first():
-            lift_stop_switch(switch, actor=Caller.of(request.user))
+            lift_stop_switch(
+                switch, actor=Caller.of(request.user), is_checked="checked" in request.POST
+            )
             messages.success(request, _("Lifted: %s.") % switch)
         else:
             messages.info(request, _("That switch has already been lifted."))

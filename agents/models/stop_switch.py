@@ -17,6 +17,8 @@ class StopSwitch(models.Model):
     reason = models.CharField(_("reason"), max_length=300)
     set_by = models.CharField(_("set by"), max_length=200)
     set_at = models.DateTimeField(_("since"), auto_now_add=True)
+    restored_to = models.DateTimeField(null=True)
+    """If a restore set it: the time of the backup. What happened after that is forgotten."""
 
     class Meta:
         constraints = [

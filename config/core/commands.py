@@ -16,8 +16,11 @@ class TrustedCommand(BaseCommand):
     def actor_name(self) -> str:
         return f"(command {type(self).__module__.rpartition('.')[2]})"
 
-    def execute(self, *args: Any, **options: Any) -> str | None:
+    def prepare(self) -> None:
         prepare_database()
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        self.prepare()
         try:
             with acting_as(self.actor_name):
                 return super().execute(*args, **options)

@@ -1,12 +1,11 @@
-from functools import cache
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from django.conf import settings
+from cryptography.fernet import InvalidToken
 from django.core.exceptions import ImproperlyConfigured
 from django.db import models
 
 from config.core import exact_json
+from config.core.encryption import cipher, encryption_keys
 
 
 def without_nul(text: str) -> str:
@@ -40,11 +39,6 @@ class WrongEncryptionKey(ImproperlyConfigured):
     pass
 
 
-@cache
-def _cipher(*keys: str) -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in keys])
-
-
 class SecretField(models.TextField):
     """Encrypted in the database, and left out of history and the audit log."""
 
@@ -56,13 +50,13 @@ class SecretField(models.TextField):
     def get_prep_value(self, value: Any) -> str:
         if not value:
             return ""
-        return _cipher(*settings.ENCRYPTION_KEYS).encrypt((self._purpose + value).encode()).decode()
+        return cipher(*encryption_keys()).encrypt((self._purpose + value).encode()).decode()
 
     def from_db_value(self, value: str | None, *_: object) -> str:
         if not value:
             return ""
         try:
-            opened = _cipher(*settings.ENCRYPTION_KEYS).decrypt(value).decode()
+            opened = cipher(*encryption_keys()).decrypt(value).decode()
         except InvalidToken:
             opened = ""
         if not opened.startswith(self._purpose):

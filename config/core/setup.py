@@ -10,7 +10,7 @@ from django.db import OperationalError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from config.core import audit, identity
+from config.core import audit, identity, presence
 from config.core.fields import WrongEncryptionKey
 from config.core.models import AuditHead, Installation
 
@@ -19,10 +19,20 @@ SETUP_LOCK_ID = 0x436F756E74
 
 def prepare_database() -> None:
     """Migrate if needed, or raise CommandError with one line on what is in the way."""
+    if connection.vendor == "sqlite":
+        presence.enter_home()
+    bring_up_to_date()
+
+
+def needs_migration() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def bring_up_to_date() -> None:
     _require_connection()
     with one_process_at_a_time():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if needs_migration():
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         create_first_rows()
     try:
