@@ -3,7 +3,6 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from config.accounts.profile_views import save_webhook
 from config.core.api import no_such_call
 from config.core.views import jwks
 from sessions.monitoring.metrics import metrics
@@ -13,7 +12,6 @@ urlpatterns = [
     path("", include("sessions.privacy.urls")),
     path("admin/", admin.site.urls),
     path("accounts/", include("config.accounts.urls")),
-    path("accounts/profile/webhook/", save_webhook, name="profile-webhook"),
     path("chat/", include("sessions.chat.urls")),
     path("approvals/", include("sessions.approvals.inbox.urls")),
     path("access/", include("sessions.access.urls")),
