@@ -20,6 +20,7 @@ _OF_A_CALL = {
     *("approvers", "no_longer_count", "groups", "approves", "decision", "accepts_duplicate"),
 }
 _OF_AN_ACCOUNT = {"added", "removed", "cleared", "purpose", "is_active", "is_superuser", "sha256"}
+_REMARKS = {"reason", "answer", "note"}
 _SENTENCES = {"subject", "explanation", "rule", "reason", "note", "name"}
 _AS_THEY_WERE = {
     *("arguments", "result", "facts", "signers", "groups", "agent", "tool", "state", "mode", "slug")
@@ -33,6 +34,11 @@ class AuditEraser:
 
     def drop_details(self, model: type[models.Model], ids: Iterable[object]) -> None:
         self._rewrite_about(model, ids, lambda payload: None)
+
+    def drop_remarks(self, model: type[models.Model], ids: Iterable[object]) -> None:
+        self._rewrite_about(
+            model, ids, lambda payload: {k: v for k, v in payload.items() if k not in _REMARKS}
+        )
 
     def drop_content_of_calls(self, model: type[models.Model], ids: Iterable[object]) -> None:
         """Who asked, who signed and how it ended remain."""

@@ -30,6 +30,8 @@ from sessions.privacy.names import Names, is_erased, pseudonym_of
 
 State = ToolCall.State
 
+_STANDING = ("is_active", "deactivated_at", "is_service_account")
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -154,7 +156,7 @@ def _erase(person: User, actor: Caller) -> None:
         if holding.fate != Fate.KEPT:
             _remove(holding, person, eraser)
     remove_blobs_now(blobs - {None}, stored_before=began)
-    traces.erase_sign_ins(person, names)
+    traces.erase_sign_ins(person, names, eraser)
     names.replace_everywhere()
     eraser.replace_names(person)
     _blank_account(nameless, actor)
@@ -188,16 +190,15 @@ def _remove(holding: Holding, person: User, eraser: AuditEraser) -> None:
         taken_over = holding.model._base_manager.values("pk")
         ids |= set(theirs.exclude(id__in=taken_over).values_list("id", flat=True))
         (theirs | history.objects.filter(id__in=ids)).delete()
-    if holding.fate == Fate.REMOVED:
-        eraser.drop_details(holding.model, ids)
+    drop = eraser.drop_details if holding.fate == Fate.REMOVED else eraser.drop_remarks
+    drop(holding.model, ids)
 
 
 @transaction.atomic
 def _blank_account(nameless: User, actor: Caller) -> None:
     """Every column goes back to its default, so that a new one cannot be forgotten."""
-    nameless.is_active = False
     nameless.set_unusable_password()
     columns = [field.attname for field in User._meta.concrete_fields if not field.primary_key]
-    blank = {name: getattr(nameless, name) for name in columns if name != "is_service_account"}
+    blank = {name: getattr(nameless, name) for name in columns if name not in _STANDING}
     User.objects.filter(pk=nameless.pk).update(**blank)
     record_edit("person.erased", nameless)

@@ -23,7 +23,7 @@ class Fate(Enum):
     REMOVED = auto()
     """With their history, and the details of their audit entries."""
     REVOKED = auto()
-    """Removed too, but the audit log still says what the person was allowed."""
+    """Removed too, but the audit log still says what the person was allowed, though not why."""
     KEPT = auto()
     """They refer to the pseudonym. Whatever empties them is a step of its own."""
 

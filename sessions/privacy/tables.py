@@ -1,9 +1,12 @@
 """What this package and those below it hold of a person."""
 
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.admin.models import LogEntry
 
 from agents import models as agents
-from config.accounts.models import ApiToken, SignInLink, User
+from config.accounts.models import ApiToken, RunWebhook, SignInLink, User
+from config.accounts.sign_in_models import CompanyAccount, SecondFactor
 from gray_release.models import Release
 from mcp_servers.models import OAuthRecord
 from sessions import models as sessions
@@ -18,6 +21,11 @@ holds("permissions", User.user_permissions.through, "user", REVOKED, "permission
 holds("tokens", ApiToken, "user", REMOVED, "name scopes agents created_at expires_at revoked_at")
 holds("tokens-issued", ApiToken, "issued_by", KEPT, "created_at")
 holds("sign-in-links", SignInLink, "user", REMOVED, "purpose expires_at used_at")
+holds("company-accounts", CompanyAccount, "user", REMOVED, "issuer subject claimed_name seen_at")
+holds("two-step-sign-in", SecondFactor, "user", REMOVED, "confirmed_at")
+holds("library-addresses", EmailAddress, "user", REMOVED, "email")
+holds("library-identities", SocialAccount, "user", REMOVED, "provider uid")
+holds("run-webhook", RunWebhook, "user", REMOVED, "id")
 holds("connections", OAuthRecord, "user", REMOVED, "server_name kind expires_at")
 holds("embedded-visits", agents.EmbeddedVisit, "user", REMOVED, "origin language time_zone")
 holds("console-actions", LogEntry, "user", REMOVED, "action_time")
@@ -50,6 +58,9 @@ holds("outcomes-recorded", sessions.ToolCall, "recorded_by", KEPT, "id tool stat
 
 # Access and configuration
 holds("scope-grants", agents.ObjectGrant, "user", REVOKED, "kind__name codes created_at")
+holds("budgets", agents.Budget, "user", REMOVED, "name agent__slug amount measure period")
+holds("budget-use", agents.Meter, "user", REMOVED, "series runs tokens nanodollars")
+holds("budget-warnings", agents.BudgetWarning, "user", REMOVED, "budget__name occasion")
 holds("agents-owned", agents.Agent, "owner", KEPT, "slug name")
 holds("knowledge-bases-owned", agents.KnowledgeBase, "owner", KEPT, "name")
 holds("object-kinds-owned", agents.ObjectKind, "owner", KEPT, "name")

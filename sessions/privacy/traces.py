@@ -10,6 +10,7 @@ from django.contrib.sessions.models import Session as BrowserSession
 from django.db.models import Q, QuerySet
 
 from config.accounts.models import User
+from config.accounts.sign_in_models import CompanyAccount
 from config.core.models import Notice
 from sessions.models import Run, ToolCall
 from sessions.privacy.audit_entries import AuditEraser
@@ -28,7 +29,11 @@ def sign_in_attempts(names: Names) -> Iterator[QuerySet[Any]]:
         yield model.objects.filter(typed).exclude(username__in=others)
 
 
-def erase_sign_ins(person: User, names: Names) -> None:
+def erase_sign_ins(person: User, names: Names, eraser: AuditEraser) -> None:
+    for waiting in CompanyAccount.objects.filter(user=None):
+        if names.in_text(waiting.claimed_name) != waiting.claimed_name:
+            eraser.drop_details(CompanyAccount, [waiting.pk])
+            waiting.delete()
     for attempts in sign_in_attempts(names):
         attempts.delete()
     theirs = [
@@ -40,7 +45,7 @@ def erase_sign_ins(person: User, names: Names) -> None:
 
 
 def erase_notices(person: User, names: Names, eraser: AuditEraser) -> None:
-    """Those to them or about their runs go. Others are still delivered, with the pseudonym."""
+    """Of those that name them, only what is still due to someone else stays, renamed."""
     turns = ToolCall.objects.filter(requester=person).values_list("turn", flat=True)
     runs = Run.objects.filter(user=person).values_list("id", "session")
     their_ids = {*turns, *(str(pk) for pair in runs for pk in pair)}
@@ -48,7 +53,10 @@ def erase_notices(person: User, names: Names, eraser: AuditEraser) -> None:
     for notice in Notice.objects.defer("secret").iterator():
         texts = {"subject": notice.subject, "body": notice.body, "error": notice.error}
         changed = {name: names.in_text(text, full_name=True) for name, text in texts.items()}
-        if notice.address.lower() in names.addresses or their_ids & {*_UUID.findall(notice.body)}:
+        is_theirs = notice.address.lower() in names.addresses
+        is_theirs |= not their_ids.isdisjoint(_UUID.findall(notice.body))
+        is_over = notice.state in (Notice.State.DONE, Notice.State.FAILED)
+        if is_theirs or (is_over and changed != texts):
             gone.append(notice.pk)
         elif changed != texts:
             renamed[notice.pk] = changed
