@@ -223,8 +223,9 @@ class Block(models.Model):
     message_id = models.CharField(max_length=MAX_KEY_LENGTH)
     text = OutsideTextField(blank=True)
     data = ExactJSONField(null=True)
-    """Of a message: `files` and `output_schema`. Of an answer: `reasoning`, `calls`, `is_json`,
-    and the `echo` that its `origin` wants back. Of a result or a correction: `call` and `state`."""
+    """Of a message: `files`, `output_schema` and the `earlier` messages that its client sent.
+    Of an answer: `reasoning`, `calls`, `is_json`, and the `echo` that its `origin` wants back.
+    Of a result or a correction: `call` and `state`."""
     created_at = models.DateTimeField(default=timezone.now)
     archived_by = models.BigIntegerField(null=True)
     """The id of the summary, or of the `replaced` block, that took its place."""

@@ -81,6 +81,7 @@ def _records(person: User) -> Iterator[tuple[str, Iterable[Any]]]:
     yield "calls", _calls(person)
     summaries = Block.objects.filter(session__user=person, kind=Block.Kind.SUMMARY).order_by("pk")
     yield "summaries", summaries.values("session", "created_at", "text").iterator(ROWS_PER_FETCH)
+    yield "history-sent-by-clients", _earlier_messages(person)
     yield "sign-ins", _sign_ins(person)
     yield "e-mails", _emails(person)
     # Not the details of what they did: those can hold other people's requests and results.
@@ -99,6 +100,15 @@ def _calls(person: User) -> Iterator[dict[str, Any]]:
     shown = ("id", "run_id", "tool", "arguments", "state", "review", "created_at", "sent_at")
     for call in calls.iterator(ROWS_PER_FETCH):
         yield {name: getattr(call, name) for name in shown} | {"result": call.released_result}
+
+
+def _earlier_messages(person: User) -> Iterator[dict[str, Any]]:
+    said = Block.objects.filter(session__user=person, kind=Block.Kind.USER, data__isnull=False)
+    for session, data in (
+        said.order_by("pk").values_list("session", "data").iterator(ROWS_PER_FETCH)
+    ):
+        if data.get("earlier"):
+            yield {"session": session, "messages": data["earlier"]}
 
 
 def _sign_ins(person: User) -> Iterator[dict[str, Any]]:

@@ -53,8 +53,8 @@ def set_retention(
     if days and (row.days is None or days < row.days) and not confirmed:
         count = idle_sessions(agent.pk, days).count()
         warning = ngettext(
-            "%d conversation has been idle for longer, and will be removed within minutes.",
-            "%d conversations have been idle for longer, and will be removed within minutes.",
+            "%d conversation has been idle for longer. Removal begins within minutes.",
+            "%d conversations have been idle for longer. Removal begins within minutes.",
             count,
         )
         raise NeedsConfirmation(warning % count)

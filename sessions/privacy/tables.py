@@ -58,6 +58,20 @@ holds("outcomes-recorded", sessions.ToolCall, "recorded_by", KEPT, "id tool stat
 
 # Access and configuration
 holds("scope-grants", agents.ObjectGrant, "user", REVOKED, "kind__name codes created_at")
+holds(
+    "access-requests",
+    agents.AccessRequest,
+    "requester",
+    REVOKED,
+    "title codes reason requested_at state answer granted_codes ends_at",
+)
+holds(
+    "restricted-tools",
+    agents.ToolRestriction.people.through,
+    "user",
+    REVOKED,
+    "toolrestriction__tool__name",
+)
 holds("budgets", agents.Budget, "user", REMOVED, "name agent__slug amount measure period")
 holds("budget-use", agents.Meter, "user", REMOVED, "series runs tokens nanodollars")
 holds("budget-warnings", agents.BudgetWarning, "user", REMOVED, "budget__name occasion")

@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 from django.db import transaction
 from django.utils import timezone
 
-from agents.models import EmbeddedVisit, Embedding, EmbeddingHost
+from agents.models import EmbeddedVisit, Embedding, EmbeddingHost, ToolRestriction
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.accounts.profile import change_own_details
@@ -20,7 +20,7 @@ from evolution.datasets.from_runs import make_case_of_run
 from mcp_servers.models import OAuthRecord
 from sessions.approvals.notices import tell_people
 from sessions.memory.store import lock_profile
-from sessions.models import BatchNotice, Session, ToolCall, Trigger
+from sessions.models import BatchNotice, Block, Session, ToolCall, Trigger
 from sessions.outcomes.summaries import summarise_runs
 from sessions.privacy import erasing
 from sessions.privacy.erasing import erase_person
@@ -39,6 +39,7 @@ MARKERS = (
     *("MARKSAID", "MARKPAID", "MARKREJECTED", "MARKWAITING", "MARKROW", "MARKFILE", "MARKKEY"),
     *("MARKTHUMB", "MARKMEMORY", "MARKTRIGGER", "MARKGRANT", "MARKBROWSER", "MARKPRACTICE"),
     *("MARKREASON", "MARKTOKEN", "MARKSUBJECT", "Pacific/Chatham"),
+    *("MARKACCESS", "MARKEARLIER"),
 )
 
 
@@ -103,6 +104,12 @@ def use_richly(agent, model, api):
     CompanyAccount.objects.create(subject="2", claimed_name="zq@old.example", **identity)
     SecondFactor.objects.create(user=person, secret="MARKGRANT")
     person.budgets.create(name="For Zenobia", scope="user", amount=5)
+    ToolRestriction.objects.create(tool=builders.tool("ledger.balance")).people.add(person)
+    asked = person.access_requests.create(agent=agent, title="Payments", reason="MARKACCESS")
+    audit.record("access.requested", asked, actor="zquill", details={"reason": asked.reason})
+    Block.objects.filter(run=said["id"], kind="user").update(
+        data={"earlier": [{"role": "user", "text": "MARKEARLIER"}]}
+    )
     host = EmbeddingHost.objects.create(name="erp")
     visit = {"host": host, "user": person, "expires_at": timezone.now()}
     embedding = Embedding.objects.create(agent=agent, host=host)

@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from config.accounts.caller import Caller
+from config.celery import app
 from config.core.models import AuditEntry
 from sessions.files.uploads import upload_file
 from sessions.models import Session, ToolCall, UserFile
@@ -46,6 +47,7 @@ def test_idle_conversations_go_in_batches_and_those_in_use_and_the_register_stay
     kept = {run.session_id for run in in_use}
     monkeypatch.setattr(retention, "SESSIONS_PER_SWEEP", 1)
 
+    assert sweep_retention.name in [each["task"] for each in app.conf.beat_schedule.values()]
     sweep_retention()
     assert len(remaining()) == 8
 
