@@ -13,7 +13,7 @@ from platformdirs import user_data_path
 
 from config.accounts.oidc.provider import read_provider
 from config.console_settings import UNFOLD  # noqa: F401
-from config.core.home import load_keys
+from config.core.home import DATABASE_FILE, fingerprint, load_keys
 
 env = os.environ.get
 
@@ -35,7 +35,9 @@ REDIS_URL = "" if DEMO else env("REDIS_URL", "")
 
 _keys = load_keys(HOME)
 SECRET_KEY = env("COUNTERSIGN_SECRET_KEY") or _keys.secret_key
-ENCRYPTION_KEYS = env_list("COUNTERSIGN_ENCRYPTION_KEYS") or _keys.encryption_keys
+# If there are none, those of keys.json serve. Ask config.core.encryption, which follows that file.
+ENCRYPTION_KEYS = env_list("COUNTERSIGN_ENCRYPTION_KEYS")
+_encrypting_key = (ENCRYPTION_KEYS or _keys.encryption_keys)[0]
 
 DEBUG = False
 
@@ -158,6 +160,8 @@ if DATABASE_URL:
     DATABASES = {"default": dj_database_url.parse(DATABASE_URL, conn_health_checks=True)}
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
+        # Tells a rotation which key each process encrypts with.
+        "application_name": f"countersign key {fingerprint(_encrypting_key)}",
         # Without reconnect_timeout, the waits between attempts grow to minutes in a long outage.
         "pool": {"min_size": 1, "max_size": 20, "timeout": 20, "reconnect_timeout": 4},
         **DATABASES["default"].get("OPTIONS", {}),
@@ -166,7 +170,7 @@ else:
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": HOME / "countersign.sqlite3",
+            "NAME": HOME / DATABASE_FILE,
             "OPTIONS": {
                 # A transaction that reads and then writes fails at once unless it locks first.
                 "transaction_mode": "IMMEDIATE",
