@@ -26,7 +26,8 @@ app.conf.update(
 
 def every(seconds: int, task: str) -> dict[str, object]:
     # A sweep that was missed is not worth catching up on: the next one does its work.
-    options = {"expires": seconds, "queue": "slow" if seconds >= 3600 else "celery"}
+    # The rare ones are housekeeping.
+    options = {"expires": seconds, "queue": "slow" if seconds >= 300 else "celery"}
     return {"task": task, "schedule": seconds, "options": options}
 
 

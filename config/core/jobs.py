@@ -18,6 +18,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from config.core.database import DatabaseDown
+from config.core.errors import TooManyRequests
 from config.core.fields import OutsideTextField
 
 logger = logging.getLogger(__name__)
@@ -99,6 +100,11 @@ class Job(models.Model):
         except NotYet:
             soon = timezone.now() + timedelta(seconds=1)
             return {"state": self.State.PENDING, "attempts": self.attempts - 1, "due_at": soon}
+        except TooManyRequests as refusal:
+            # Not until the limit resets: someone may raise it before.
+            later = timezone.now() + timedelta(seconds=min(refusal.retry_after_seconds or 600, 600))
+            put_off = {"state": self.State.PENDING, "attempts": self.attempts - 1, "due_at": later}
+            return {**put_off, "error": refusal.message}
         except JobFailed as failure:
             return self._after(failure)
         except Exception:

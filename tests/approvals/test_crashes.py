@@ -1,4 +1,4 @@
-"""SIGKILL at random points of a payment turn. tests/bench/faults.py runs 200 rounds of this."""
+"""SIGKILL at random points of a payment turn. Set TEST_CRASH_ROUNDS for more rounds."""
 
 import os
 import random
@@ -8,13 +8,14 @@ from collections import Counter
 from contextlib import suppress
 
 import httpx
-import jwt
 import pytest
+from django.conf import settings
 
 from config.core import audit
 from sessions.models import Run, ToolCall
 from tests.support.api import pay
 from tests.support.builders import add_rule, publish
+from tests.support.cluster import approvers_of
 from tests.support.environment import eventually
 
 ROUNDS = int(os.environ.get("TEST_CRASH_ROUNDS", "6"))
@@ -50,6 +51,10 @@ def insist(request):
     return eventually(attempt, timeout=120)
 
 
+@pytest.mark.skipif(
+    bool(settings.DATABASE_URL) and "TEST_CRASH_ROUNDS" not in os.environ,
+    reason="tests/bench/test_chaos.py crashes a cluster",
+)
 @pytest.mark.timeout(120 + 30 * ROUNDS)
 def test_no_crash_pays_twice_or_without_approval(agent, server, second_server, api, ledger):
     chance = random.Random(7)
@@ -99,10 +104,7 @@ def test_no_crash_pays_twice_or_without_approval(agent, server, second_server, a
             assert (call.state, paid[turn.payee]) == ("succeeded", 1)
         assert call.run.status == ("waiting" if call.state == "unknown" else "completed")
     for payment in ledger.payments:
-        claims = jwt.decode(
-            payment.headers["x-caller-identity"], options={"verify_signature": False}
-        )
-        assert claims["approvers"] == ["approver1", "approver2"]
+        assert approvers_of(payment) == ["approver1", "approver2"]
     audit.verify_chain()
 
     unknown = [call for call in calls.values() if call.state == "unknown"]

@@ -9,6 +9,7 @@ import tempfile
 import uuid
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -66,23 +67,16 @@ def _postgres_programs():
     return Path(found).resolve().parent if found else missing("needs PostgreSQL's initdb")
 
 
-@pytest.fixture(scope="session")
-def postgres_server():
-    """Gives a function that makes an empty database."""
+@contextmanager
+def postgres_data():
+    """Gives the address of a new PostgreSQL, and a context manager in which it runs.
+
+    Leaving that is a crash, from which it recovers if it is entered again.
+    """
     programs, port = _postgres_programs(), free_port()
+    url = f"postgresql://postgres@127.0.0.1:{port}"
     # PostgreSQL refuses to run as root.
     owner = {"user": "postgres"} if getpass.getuser() == "root" else {}
-
-    def connect(name="postgres"):
-        return psycopg.connect(f"postgresql://postgres@127.0.0.1:{port}/{name}", autocommit=True)
-
-    def new_database():
-        name = f"erp_{uuid.uuid4().hex[:8]}"
-        admin.run(f"CREATE DATABASE {name}")
-        database = Database(f"postgresql://reader@127.0.0.1:{port}/{name}", lambda: connect(name))
-        database.run("ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO reader")
-        return database
-
     with _folder() as folder:
         if owner:
             shutil.chown(folder, **owner)
@@ -92,10 +86,33 @@ def postgres_server():
             "host all postgres 127.0.0.1/32 trust\nhost all reader 127.0.0.1/32 scram-sha-256\n"
         )
         command = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port)]
-        with _running([*command, "-k", ""], folder, connect, stop_signal=signal.SIGQUIT, **owner):
-            admin = Database("", connect)
-            admin.run(f"CREATE USER reader PASSWORD '{PASSWORD}'")
-            yield new_database
+        connect = partial(psycopg.connect, url)
+        yield (
+            url,
+            partial(
+                _running, [*command, "-k", ""], folder, connect, stop_signal=signal.SIGQUIT, **owner
+            ),
+        )
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """Gives a function that makes an empty database."""
+
+    def connect(name="postgres"):
+        return psycopg.connect(f"{url}/{name}", autocommit=True)
+
+    def new_database():
+        name = f"erp_{uuid.uuid4().hex[:8]}"
+        admin.run(f"CREATE DATABASE {name}")
+        database = Database(f"{url.replace('postgres@', 'reader@')}/{name}", lambda: connect(name))
+        database.run("ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO reader")
+        return database
+
+    with postgres_data() as (url, running), running():
+        admin = Database("", connect)
+        admin.run(f"CREATE USER reader PASSWORD '{PASSWORD}'")
+        yield new_database
 
 
 @pytest.fixture(scope="session")

@@ -37,18 +37,22 @@ def shared_database():
     }
 
 
+def start_celery(log, *arguments, env):
+    with log.open("ab") as file:
+        return subprocess.Popen(
+            [sys.executable, "-m", "celery", "-A", "config.celery", *arguments],
+            env=child_environment(env),
+            cwd=ROOT,
+            stdout=file,
+            stderr=file,
+        )
+
+
 @contextmanager
 def celery_worker(folder):
     """A worker and beat on Redis, as a cluster runs them beside its web processes."""
     options = ["--beat", "--schedule", str(folder / "schedule")]
-    with (folder / "worker.log").open("ab") as log:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "celery", "-A", "config.celery", "worker", *options],
-            env=child_environment(shared_database()),
-            cwd=ROOT,
-            stdout=log,
-            stderr=log,
-        )
+    process = start_celery(folder / "worker.log", "worker", *options, env=shared_database())
     try:
         yield
     finally:
