@@ -37,6 +37,7 @@ app.conf.beat_schedule = {
     "rehearsals": every(3600, "sessions.tasks.sweep_rehearsals"),
     "servers": every(10, "mcp_servers.tasks.sweep_servers"),
     "files": every(3600, "sessions.tasks.sweep_files"),
+    "retention": every(300, "sessions.tasks.sweep_retention"),
     "blobs": every(3600, "config.core.tasks.sweep_blobs"),
     "prices": every(3600, "agents.tasks.copy_listings"),
     "memory": every(15, "evolution.tasks.sweep_memory"),
