@@ -15,7 +15,9 @@ from sessions.pages.activities import add_what_is_shown, results_in
 
 def version_headers(started: Started) -> dict[str, str]:
     hit = "true" if started.is_candidate else "false"
-    return {"X-Agent-Version": str(started.version_number), "X-Gray-Hit": hit}
+    headers = {"X-Agent-Version": str(started.version_number), "X-Gray-Hit": hit}
+    warning = started.budget_warning
+    return headers | ({"X-Budget-Warning": warning} if warning else {})
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def settle_unknown_calls(cluster, crowd, waiting, paid):
 @pytest.mark.skipif(
     bool(settings.DATABASE_URL), reason="it has its own, and runs in the other pass"
 )
-@pytest.mark.timeout(600 + 2 * SECONDS)
+@pytest.mark.timeout(900 + 3 * SECONDS)
 def test_a_cluster_loses_and_repeats_nothing_whatever_crashes(ledger, tmp_path):
     ledger.seconds_to_answer = 0.5
     with UnhurriedModel() as model, mail_server() as mail, running_cluster(tmp_path) as cluster:

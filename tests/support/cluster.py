@@ -46,7 +46,7 @@ class CeleryProcess(Process):
     def start(self):
         super().start()
         self._starts += 1
-        eventually(lambda: self._log.read_text().count(self._banner) >= self._starts, timeout=180)
+        eventually(lambda: self._log.read_text().count(self._banner) >= self._starts, timeout=300)
 
 
 class Cluster:

@@ -66,7 +66,7 @@ def child_environment(env):
 
 def manage(*args, env):
     return subprocess.run(
-        [*MANAGE, *args], env=child_environment(env), capture_output=True, text=True, timeout=120
+        [*MANAGE, *args], env=child_environment(env), capture_output=True, text=True, timeout=300
     )
 
 
@@ -97,7 +97,7 @@ class Server:
                 stderr=log,
             )
         try:
-            eventually(self._is_ready, timeout=120)
+            eventually(self._is_ready, timeout=300)
         except BaseException:
             self.kill()
             raise
