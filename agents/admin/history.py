@@ -10,6 +10,7 @@ from agents.models import (
     Agent,
     AgentScope,
     ApprovalRule,
+    Budget,
     Cap,
     KnowledgeBinding,
     PageComponent,
@@ -30,7 +31,7 @@ PARTS_IN_OTHER_APPS: list[Any] = []
 
 def entries_about_parts(agent: Agent, viewer: Caller) -> Q:
     parts: list[Any] = [ToolBinding, ApprovalRule, Cap, KnowledgeBinding, SkillBinding, AgentScope]
-    parts += [Subagent, PageComponent, *PARTS_IN_OTHER_APPS]
+    parts += [Subagent, PageComponent, Budget, *PARTS_IN_OTHER_APPS]
     # As on the Webhooks tab, other people do not learn where an agent reports to.
     if agent.can_be_edited_by(viewer) or viewer.has_role(AUDITORS):
         parts.append(Webhook)

@@ -49,8 +49,7 @@ def propose_agent(
         {"role": "system", "content": _BRIEF + exact_json.dumps(catalogue)},
         {"role": "user", "content": description},
     ]
-    assert actor.id
-    tab = Tab.of_person(read_live_stamp(), actor.id)
+    tab = Tab.of_person(read_live_stamp(), actor.id) if actor.id else Tab(())
     answer = ask_once(model.name, messages, max_tokens=MAX_TOKENS, tab=tab).text
     try:
         proposal = Proposal.model_validate_json(json_part(answer))

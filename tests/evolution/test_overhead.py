@@ -36,7 +36,9 @@ def test_evaluations_memory_and_titles_count_against_the_agent_and_wait_at_its_l
     add_budget("Each", "everyone", 1, period="month")
     caller, stamp = present_caller(owner.pk)
     run = Run.objects.get(
-        pk=start_run("payments", NewMessage("Hi"), caller=caller, stamp=stamp).run_id
+        pk=start_run(
+            "payments", NewMessage("Hi"), caller=caller, stamp=stamp, host_here=True
+        ).run_id
     )
     append_block(run.session_id, run.pk, "assistant", "a1", "Hello")
     change(run, status="completed")
