@@ -15,6 +15,7 @@ from agents.snapshot import SUBAGENT_PREFIX
 from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
+from sessions.access.denials import ways_to_ask
 from sessions.approvals.cards import card_of, cases_of, conversation_path, step_of
 from sessions.approvals.inbox.batches import SeenBatch
 from sessions.approvals.plans import ShownStep, is_plan, plan_of
@@ -33,6 +34,7 @@ from sessions.replacing import IN_PLACE_OF, writes_to_tell
 
 MAX_CARDS = 3
 """An answer with more approvals than this links to its batch instead."""
+MAX_DENIED_ROWS = 20
 
 _TONES: dict[str, str] = {
     Run.Status.WAITING: "wait",
@@ -132,6 +134,16 @@ def parts_of(run: Run, viewer: Caller) -> Iterator[Part]:
     asked_for = set(map(server_asked_for, _explanations(run)))
     for name in sorted(filter(None, asked_for)):
         yield Part(f"connect-{run.pk}-{name}", partial(_connect, name, run, viewer))
+    if denied := list(_denied(run)):
+        yield Part(f"access-{run.pk}", partial(ways_to_ask, denied, viewer))
+
+
+def _denied(run: Run) -> Iterator[ToolCall]:
+    for call in run.calls.all():
+        if has_rows(call):
+            yield from call.started_batch.rows.filter(state=ToolCall.State.DENIED)[:MAX_DENIED_ROWS]
+        elif call.state == ToolCall.State.DENIED:
+            yield call
 
 
 def _replaced_parts(run: Run, viewer: Caller) -> Iterator[Part]:

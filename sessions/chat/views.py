@@ -3,12 +3,14 @@ from typing import Any
 
 import pydantic
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
+from agents.access.offers import agents_offered
+from agents.access.requests import lately_answered, own_requests, waiting_for
 from agents.live import usable_agent
 from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
@@ -23,6 +25,7 @@ from sessions.chat.file_views import attach_control
 from sessions.chat.listing import conversation_list
 from sessions.chat.turns import turns_of
 from sessions.engine.ending import cancel_run, own_run
+from sessions.engine.runner import require_room
 from sessions.engine.starting import (
     MAX_MESSAGE_LENGTH,
     Caption,
@@ -65,13 +68,25 @@ def home(request: SignedInRequest) -> HttpResponse:
     names = {agent.slug: agent.name for agent in agents}
     memories = [(slug, names.get(slug, slug)) for slug in sorted(remembering)]
     context = {"agents": agents, "memories": memories, **conversation_list(caller)}
-    return render(request, "chat/home.html", context)
+    return render(request, "chat/home.html", context | _access(caller, stamp))
+
+
+def _access(caller: Caller, stamp: uuid.UUID) -> dict[str, Any]:
+    asked_for = own_requests(caller).filter(state="pending").values_list("agent", flat=True)
+    return {
+        "offers": [offer for offer in agents_offered(caller, stamp) if not offer.is_held],
+        "asked_for": asked_for,
+        "answered": lately_answered(caller),
+        "to_decide": waiting_for(caller).count(),
+    }
 
 
 @signed_in
 @require_safe
 def new_conversation(request: SignedInRequest, slug: str) -> HttpResponse:
     caller, stamp = present_caller(request.user.pk)
+    if any(offer.name == slug and not offer.is_held for offer in agents_offered(caller, stamp)):
+        return redirect("access-ask", "agent", slug)
     agent = ChatAgent.of(usable_agent(stamp, slug, caller), caller, stamp)
     context = {
         "agent": agent,
@@ -134,6 +149,7 @@ def start_turn(
     from_page: dict[str, Any] | None = None,
 ) -> HttpResponse:
     """Answers with the turn or, for a new conversation, with the way to its page."""
+    require_room()
     caller, stamp = present_caller(request.user.pk)
     # A new conversation is keyed by its first message, so sending that twice starts only one.
     key = own_conversation(slug, session_id, caller).key if session_id else message_id
