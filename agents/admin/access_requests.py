@@ -63,7 +63,7 @@ class GrantForm(forms.Form):
 
 
 class RefusalForm(forms.Form):
-    reason = _words(_("Reason"), required=True)
+    reason = _words(_("Reason to decline or revoke"), required=True)
 
     def decide(self, asked: AccessRequest, actor: Caller) -> None:
         # By the button, not by the state: the page may be older than another owner's grant.

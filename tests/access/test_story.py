@@ -28,7 +28,7 @@ def ledger(db):
     running, keys = Ledger(), jwt.PyJWKSet.from_dict(public_keys())
     running.clerks = set()
 
-    async def close_books(entity: str, ctx: Context) -> str:
+    async def close_books(entity: str, ctx: Context, memo: str = "") -> str:
         """Close an entity's books."""
         token = ctx.headers["x-caller-identity"]
         key = keys[jwt.get_unverified_header(token)["kid"]]
@@ -89,7 +89,8 @@ def test_a_call_passes_four_layers(server, api, closed, ledger, sign_in):
     # 4. The other system's own check of the signed caller.
     assert "clerk is no clerk of ours" in clerk.ask(**message)["output"]
     ledger.clerks.add("clerk")
-    assert "DE01 closed by clerk" in clerk.ask(**message)["output"]
+    again = 'call close_books {"entity": "DE01", "memo": "An equal write would wait"}'
+    assert "DE01 closed by clerk" in clerk.ask(again)["output"]
 
     owner.post(f"/access-requests/{entry['id']}/revoke", json={"reason": "Done"}).raise_for_status()
     assert clerk.post(address, json=message).status_code == 404
