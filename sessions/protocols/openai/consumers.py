@@ -54,8 +54,8 @@ class OpenAiConsumer(StreamConsumer):
 
     def refusal_headers(self, refusal: Refusal) -> list[tuple[bytes, bytes]]:
         # Left alone, the SDKs would also retry a conflict, and a run that failed after a write.
-        is_brief = (refusal.retry_after_seconds or 0) <= LONGEST_WAIT_TO_RETRY
-        may_retry = b"true" if refusal.status in (429, 503) and is_brief else b"false"
+        is_brief = 0 < (refusal.retry_after_seconds or 0) <= LONGEST_WAIT_TO_RETRY
+        may_retry = b"true" if refusal.status == 503 or is_brief else b"false"
         return [*super().refusal_headers(refusal), (b"x-should-retry", may_retry)]
 
     def refusal_frames(self, refusal: Refusal) -> bytes:
