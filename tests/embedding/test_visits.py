@@ -225,7 +225,6 @@ def test_taking_anything_away_ends_the_visit_at_once(agent):
         (host, "enabled", False),
         (host, "public_keys", public_pem(OTHER_KEY)),
         (host, "signs_in_everyone", False),
-        (visit.user, "is_active", False),
         (visit.user, "is_superuser", True),
         (visit, "expires_at", timezone.now()),
     ]:
@@ -239,8 +238,11 @@ def test_taking_anything_away_ends_the_visit_at_once(agent):
 
     person("colleague", "treasury")
     assert sign_in(visit=visit.pk).json()["root"] == root
-    assert sign_in(visit=visit.pk, token=token(sub="colleague")).json()["root"] != root
-    assert client.get(root).status_code == 401
+    other_root = sign_in(visit=visit.pk, token=token(sub="colleague")).json()["root"]
+    assert other_root != root
+    assert (client.get(root).status_code, client.get(other_root).status_code) == (401, 204)
+    change(change(person("colleague"), is_active=False), is_active=True)
+    assert client.get(other_root).status_code == 401
 
 
 def test_editors_list_origins_and_only_administrators_register_hosts(agent):

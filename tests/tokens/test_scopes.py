@@ -32,6 +32,7 @@ def test_only_these_calls_change_anything_without_the_scope_manage():
 
     assert changing_with("read") == set()
     assert {path.split("/")[0] for path in changing_with("approve")} == {
+        "access-requests",
         "approvals",
         "batches",
         "reviews",

@@ -59,7 +59,7 @@ class GroupAdmin(ConsoleAdmin):
     ordering = ("name",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
-        active = Count("user", filter=Q(user__is_active=True))
+        active = Count("user", filter=Q(user__is_active=True, user__is_service_account=False))
         return super().get_queryset(request).annotate(active_count=active)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -166,7 +166,8 @@ class PersonAdmin(AccountAdmin):
             return redirect(page_of(person))
         if not may_use_password(person):
             how = _(
-                "%s signs in with a company account. Link it under “Company accounts” after their first try."
+                "%s signs in with a company account. "
+                "Link it under “Company accounts” after their first try."
             )
             messages.info(request, how % person)
             return redirect(page_of(person))
