@@ -125,18 +125,17 @@ def _reviewing_roles(kind: str) -> tuple[str, ...]:
 
 def reviewers(kind: str, requester_id: int | None) -> QuerySet[User]:
     """Whom a request goes to. Administrators can decide any, but are the last resort."""
-    others = User.objects.approvers().exclude(pk__in=_not_second_people(requester_id or 0))
+    not_second = [requester_id, *issuers_of(requester_id)] if requester_id else []
+    others = User.objects.approvers().exclude(pk__in=not_second)
     in_role = others.filter(groups__name__in=_reviewing_roles(kind)).distinct()
     return in_role if in_role.exists() else others.filter(is_superuser=True)
 
 
 def may_review(request: ReviewRequest, person: Caller) -> bool:
     has_right = person.may_approve and person.has_role(*_reviewing_roles(request.kind))
-    return has_right and person.id not in _not_second_people(request.requested_by_id)
-
-
-def _not_second_people(requester_id: int) -> list[int]:
-    return [requester_id, *issuers_of(requester_id)]
+    asker = request.requested_by
+    issuers = issuers_of(asker.pk) if asker.is_service_account else []
+    return has_right and person.id not in (asker.pk, *issuers)
 
 
 @transaction.atomic

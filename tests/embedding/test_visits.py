@@ -238,11 +238,12 @@ def test_taking_anything_away_ends_the_visit_at_once(agent):
 
     person("colleague", "treasury")
     assert sign_in(visit=visit.pk).json()["root"] == root
-    other_root = sign_in(visit=visit.pk, token=token(sub="colleague")).json()["root"]
-    assert other_root != root
-    assert (client.get(root).status_code, client.get(other_root).status_code) == (401, 204)
+    assert sign_in(visit=visit.pk, token=token(sub="colleague")).json()["root"] != root
+    assert client.get(root).status_code == 401
+    visits = EmbeddedVisit.objects.filter(user=person("colleague"))
+    assert visits.exists()
     change(change(person("colleague"), is_active=False), is_active=True)
-    assert client.get(other_root).status_code == 401
+    assert not visits.exists()
 
 
 def test_editors_list_origins_and_only_administrators_register_hosts(agent):
