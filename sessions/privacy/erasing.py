@@ -12,13 +12,15 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.models import Agent, Alert
+from agents.models import Agent, Alert, Budget
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.core import audit
 from config.core.blobs import remove_blobs_now
+from config.core.console.base import page_of
 from config.core.edits import acting_as, record_edit
 from config.core.errors import Conflict, Forbidden
+from config.core.models import Notice
 from config.core.stored_text import in_english
 from sessions.deleting import empty_session
 from sessions.engine.ending import cancel_run
@@ -149,7 +151,7 @@ def _erase(person: User, actor: Caller) -> None:
     traces.erase_notices(person, names, eraser)
     calls.empty_calls(person, eraser)
     calls.rename_in_runs_of_others(person, names)
-    _remove_alerts_of_triggers(person, eraser)
+    _remove_alerts(person, eraser)
     with transaction.atomic():  # Through the relation, which audits what they had.
         person.groups.remove(*person.groups.all())
     for holding in HOLDINGS:
@@ -173,9 +175,12 @@ def _empty_conversations(person: User, actor: Caller) -> None:
 
 
 @transaction.atomic
-def _remove_alerts_of_triggers(person: User, eraser: AuditEraser) -> None:
-    for pk in Trigger.objects.filter(acts_as=person).values_list("pk", flat=True):
-        alerts = Alert.objects.filter(incident__startswith=f"trigger/{pk}/")
+def _remove_alerts(person: User, eraser: AuditEraser) -> None:
+    """Those about their triggers and budgets, whose names they quote."""
+    for row in (*Trigger.objects.filter(acts_as=person), *Budget.objects.filter(user=person)):
+        alerts = Alert.objects.filter(incident__startswith=f"{row._meta.model_name}/{row.pk}/")
+        for alert in alerts:
+            Notice.objects.filter(body__contains=page_of(alert)).delete()
         eraser.drop_details(Alert, alerts.values_list("pk", flat=True))
         alerts.delete()
 
