@@ -70,8 +70,8 @@ def check_a_slow_reader_is_dropped(server, requester, model):
 
     assert requester.run(run)["status"] == "running"
     finish.set()
-    with requester.events(run) as response:  # One who keeps up gets all of it.
-        assert text_of(events_of(response)) == "".join(words)
+    eventually(Run.objects.filter(pk=run["id"], status="completed").exists)
+    assert Block.objects.get(kind="assistant").text == "".join(words)
 
 
 def test_a_process_drops_slow_readers_refuses_when_full_and_drains(

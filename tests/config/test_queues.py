@@ -33,7 +33,7 @@ def test_slow_jobs_fill_only_their_own_threads_of_a_plain_worker(no_server, sett
         tasks.sweep_jobs()
         return model.objects.filter(state=state).count()
 
-    with start_worker(app, threads, "threads", perform_ping_check=False):
+    with start_worker(app, threads, "threads", loglevel="WARNING", perform_ping_check=False):
         try:
             eventually(lambda: count(Revision, "running") >= settings.MAX_SLOW_JOBS)
             add_notice()
