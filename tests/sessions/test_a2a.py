@@ -12,6 +12,7 @@ from a2a.helpers.proto_helpers import new_data_part
 from a2a.utils import errors
 from google.protobuf.json_format import MessageToDict
 
+from agents.models import Budget
 from config.accounts.models import ApiToken
 from sessions.models import Run
 from tests.support import builders
@@ -287,9 +288,13 @@ def test_the_card_and_refusals(agent, requester, server):
     assert post(content=b" " * (4 * 2**20 + 1)).status_code == 413
     assert not Run.objects.exists()
 
+    Budget.objects.create(name="One", scope="site", amount=1, measure="runs")
     streamed = post("SendStreamingMessage", saying(hello))
     assert streamed.headers["X-Agent-Version"] == "1"
     assert next(events_of(streamed))["result"]["task"]["id"] == streamed.headers["X-Run-Id"]
+    refused = post("SendStreamingMessage", saying(hello, messageId="another"))
+    assert (refused.status_code, refused.json()["error"]["data"]) == (429, {"code": "over_budget"})
+    assert int(refused.headers["Retry-After"]) > 0
     ApiToken.objects.update(scopes=["read"])
     assert post("ListTasks").json()["result"]["totalSize"] == 1
     assert error(params=saying(hello)) == (403, -32000)

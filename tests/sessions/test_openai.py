@@ -9,6 +9,7 @@ import openai
 import pydantic
 import pytest
 
+from agents.models import Budget
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from sessions.chat.listing import conversation_list
@@ -211,9 +212,12 @@ def test_models_and_refusals(agent, requester):
     assert refusal("Hi", long) == (400, "context_length_exceeded", "messages")
     with pytest.raises(openai.BadRequestError, match="End with"):
         client.chat.completions.create(model="payments", messages=[long | {"content": "Yes"}])
+    assert not Run.objects.exists()
+    Budget.objects.create(name="One", scope="site", amount=1, measure="runs")
+    ask(client, "Hi")
+    assert refusal() == (429, "over_budget", None)
     ApiToken.objects.update(agents=["open"])
     assert [each.id for each in client.models.list()] == ["open"]
     assert refusal()[0] == 403
     ApiToken.objects.update(scopes=["read"])
     assert refusal(model="open")[0] == 403
-    assert not Run.objects.exists()
