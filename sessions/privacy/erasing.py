@@ -151,7 +151,8 @@ def _erase(person: User, actor: Caller) -> None:
     traces.erase_notices(person, names, eraser)
     calls.empty_calls(person, eraser)
     calls.rename_in_runs_of_others(person, names)
-    _remove_alerts(person, eraser)
+    watched = [*Trigger.objects.filter(acts_as=person), *Budget.objects.filter(user=person)]
+    _remove_alerts(watched, eraser)
     with transaction.atomic():  # Through the relation, which audits what they had.
         person.groups.remove(*person.groups.all())
     for holding in HOLDINGS:
@@ -161,6 +162,7 @@ def _erase(person: User, actor: Caller) -> None:
     traces.erase_sign_ins(person, names, eraser)
     names.replace_everywhere()
     eraser.replace_names(person)
+    _remove_alerts(watched, eraser)  # A sweep may have raised one again while its cause remained.
     _blank_account(nameless, actor)
 
 
@@ -175,9 +177,9 @@ def _empty_conversations(person: User, actor: Caller) -> None:
 
 
 @transaction.atomic
-def _remove_alerts(person: User, eraser: AuditEraser) -> None:
-    """Those about their triggers and budgets, whose names they quote."""
-    for row in (*Trigger.objects.filter(acts_as=person), *Budget.objects.filter(user=person)):
+def _remove_alerts(watched: list[Trigger | Budget], eraser: AuditEraser) -> None:
+    """They quote the names of a person's triggers and budgets."""
+    for row in watched:
         alerts = Alert.objects.filter(incident__startswith=f"{row._meta.model_name}/{row.pk}/")
         for alert in alerts:
             Notice.objects.filter(body__contains=page_of(alert)).delete()
