@@ -283,7 +283,11 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "POSTPROCESSING_HOOKS": ["sessions.protocols.openapi.add_stream_operations"],
+    "POSTPROCESSING_HOOKS": [
+        "sessions.protocols.openapi.add_stream_operations",
+        "config.core.api_schema.add_common_refusals",
+        "config.core.api_schema.allow_null_in_any_json",
+    ],
 }
 
 # Language and time

@@ -3,6 +3,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
+from config.core import api_schema  # noqa: F401  (it registers with the generator)
 from config.core.api import no_such_call
 from config.core.views import jwks
 from sessions.monitoring.metrics import metrics

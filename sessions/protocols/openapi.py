@@ -5,6 +5,7 @@ from typing import Any
 
 import pydantic
 
+from config.core.api_schema import component_name, schema_of
 from sessions.engine.overrides import HEADERS
 from sessions.protocols.a2a.shapes import JsonRpcRequest, JsonRpcResponse
 from sessions.protocols.agui_input import RunAgentInput
@@ -16,7 +17,8 @@ _SHAPES: list[type[pydantic.BaseModel]] = [
     *(RunInput, RunAgentInput, JsonRpcRequest, JsonRpcResponse),
     *(ChatCompletionRequest, ChatCompletion, OpenAiModels, OpenAiError),
 ]
-_EVENTS = {"text/event-stream": {"schema": {"type": "string"}}}
+_EVENT = {"type": "object", "properties": {"data": {"type": "string"}, "id": {"type": "string"}}}
+_EVENTS = {"text/event-stream": {"schema": _EVENT}}
 
 
 def _json(name: str) -> dict[str, Any]:
@@ -52,15 +54,15 @@ def _operation(
         "responses": {"200": {"description": "", "content": answer}, **responses},
     }
     if body:
-        operation["requestBody"] = {"required": True, "content": _json(body.__name__)}
+        operation["requestBody"] = {"required": True, "content": _json(component_name(body))}
     return operation
 
 
 def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     schemas = result["components"]["schemas"]
     for shape in _SHAPES:
-        schema = shape.model_json_schema(ref_template="#/components/schemas/{model}")
-        schemas |= {**schema.pop("$defs", {}), shape.__name__: schema}
+        schema, parts = schema_of(shape, "validation")
+        schemas |= {**parts, component_name(shape): schema}
     slug = _parameter("slug", "path")
     overrides = [_parameter(name, "header") for name in HEADERS]
     start = _operation(
@@ -110,6 +112,9 @@ def _a2a_paths(slug: dict[str, Any], overrides: list[dict[str, Any]]) -> dict[st
         answer=_json("JsonRpcResponse") | _EVENTS,
         error="JsonRpcResponse",
     )
+    # What is no slug at all is refused before it reaches JSON-RPC.
+    either = [_json(name)["application/json"]["schema"] for name in ("JsonRpcResponse", "Error")]
+    call["responses"]["404"]["content"] = {"application/json": {"schema": {"anyOf": either}}}
     card = _operation(
         "a2a_card",
         "The agent's A2A card.",

@@ -46,5 +46,5 @@ stream_routes = [
     CardConsumer.at("api/v1/agents/<slug:slug>/a2a/.well-known/agent-card.json"),
     CompletionConsumer.at("api/v1/openai/chat/completions"),
     ModelsConsumer.at("api/v1/openai/models"),
-    ModelsConsumer.at("api/v1/openai/models/<slug:model>"),
+    ModelsConsumer.at("api/v1/openai/models/<path:model>"),
 ]

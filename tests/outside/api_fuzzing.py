@@ -12,6 +12,8 @@ from schemathesis.checks import CHECKS, load_all_checks
 from schemathesis.core.failures import FailureGroup
 
 from config.accounts.tokens import issue_token
+from mcp_servers.models import McpServer
+from sessions.models import Run
 from tests.support import builders
 from tests.support.whole_site import add_one_of_everything, path_values
 
@@ -54,13 +56,18 @@ def in_order(operation):
 
 
 @pytest.mark.timeout(3500)
-def test_every_operation(server, model):
+def test_every_operation(server, model, ledger):
     assert [name for _index, name in socket.if_nameindex()] == ["lo"], "it must run isolated"
     add_one_of_everything(builders.person("owner", "operators"), address=model.api_base)
+    builders.change(McpServer.objects.get(), url=ledger.url)
+    run = Run.objects.get()
+    for kind in ("user", "assistant"):
+        run.blocks.create(session=run.session, kind=kind, message_id=kind, text="Hello")
     user = builders.change(builders.person("requester"), is_superuser=True)
     token = issue_token(user, actor=builders.TRUSTED)
     headers = {"Authorization": f"Bearer {token}", "If-Match": "*"}
     schema = schemathesis.openapi.from_url(f"{server.url}/api/v1/schema")
+    schemathesis.serializer.alias("application/zip", "application/octet-stream")
     load_all_checks()
     checks, found, succeeded, numbers = CHECKS.get_by_names(WANTED), {}, set(), count()
     operations = sorted((result.ok() for result in schema.get_all_operations()), key=in_order)
