@@ -3,6 +3,8 @@
 `User.save` and `User.objects.update` call this, so that no path can leave it out.
 """
 
+from typing import Any
+
 from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
@@ -23,7 +25,8 @@ def end_access(user: User) -> None:
         "tokens": user.tokens.filter(revoked_at=None).update(revoked_at=now),
         "links": user.sign_in_links.all().delete()[0],
     }
-    for _receiver, counts in access_ending.send(User, user=user, actor=current_actor()):
+    answers: list[Any] = access_ending.send(User, user=user, actor=current_actor())
+    for _receiver, counts in answers:
         ended |= counts
     # Last, so that it still tells of the runs that were stopped.
     ended["webhooks"] = RunWebhook.objects.filter(user=user).delete()[0]

@@ -70,7 +70,7 @@ class User(AbstractUser):
     def display_name(self) -> str:
         return self.get_full_name() or self.username
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if self._state.adding or (self.is_active and not self.is_service_account):
             return super().save(**options)
         with transaction.atomic():
