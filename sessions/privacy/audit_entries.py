@@ -19,7 +19,9 @@ _OF_A_CALL = {
     *("subject", "state", "run", "version", "batch", "row", "mode", "layer", "rule", "signers"),
     *("approvers", "no_longer_count", "groups", "approves", "decision", "accepts_duplicate"),
 }
-_OF_AN_ACCOUNT = {"added", "removed", "cleared", "purpose", "is_active", "is_superuser", "sha256"}
+_OF_AN_ACCOUNT = {
+    *("added", "removed", "cleared", "purpose", "is_active", "is_superuser", "ended", "sha256")
+}
 _REMARKS = {"reason", "answer", "note"}
 _SENTENCES = {"subject", "explanation", "rule", "reason", "note", "name"}
 _AS_THEY_WERE = {

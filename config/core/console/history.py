@@ -87,10 +87,16 @@ def history_context(row: models.Model, about: Q, page_number: str | None) -> dic
 def _line(entry: AuditEntry, row: models.Model) -> Line:
     model, payload = apps.get_model(entry.subject_type), entry.payload
     noun, _dot, verb = entry.action.rpartition(".")
+    erased = Line(entry, _("The details of this change were erased."), [])
     if payload is None:
-        return Line(entry, _("The details of this change were erased."), [])
+        return erased
     if entry.action in _events:
-        return Line(entry, _events[entry.action](payload), [])
+        try:
+            return Line(entry, _events[entry.action](payload), [])
+        except KeyError:
+            if entry.erased_by is None:
+                raise
+            return erased
     if verb in _LINKS and isinstance(payload.get(verb), list):
         return Line(entry, "", [_link_change(entry.action, model, payload)])
     if verb not in _EDITS or noun != model._meta.model_name:
