@@ -16,7 +16,7 @@ async def dispatch(consumer: RunConsumer, handler: Handler, body: bytes) -> None
         return {"type": "http.request", "body": body}
 
     dispatcher = JsonRpcDispatcher(handler, enable_v0_3_compat=True)
-    response = await dispatcher.handle_requests(Request(consumer.scope, receive))
+    response = await dispatcher.handle_requests(Request(dict(consumer.scope), receive))
     events: AsyncIterator[dict[str, str]] | None = getattr(response, "body_iterator", None)
     # Under 0.3 nothing has been done until the first event is asked for.
     event = await anext(events) if events else None

@@ -11,7 +11,7 @@ from typing import Any
 import pydantic
 from a2a import types
 from django.utils.translation import gettext as _
-from google.protobuf.json_format import MessageToDict
+from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
 from config.core import exact_json
 from config.core.errors import Invalid, validate
