@@ -160,8 +160,8 @@ def test_a_richly_used_account_is_exported_whole_and_then_erased_everywhere(
     pages += [f"/admin/accounts/user/{person.pk}/{page}/" for page in ("change", "history", "data")]
     pages += [f"/admin/agents/agent/{agent.pk}/{page}/" for page in ("history", "practices")]
     for call in ToolCall.objects.filter(requester=person, is_write=True):
-        pages.append(f"/admin/agent_sessions/write/{call.pk}/change/")
-        pages.append(f"/admin/agent_sessions/runsummary/{call.run_id}/change/")
+        pages.append(f"/admin/agent_sessions/write/{call.pk}/")
+        pages.append(f"/admin/agent_sessions/runsummary/{call.run_id}/")
         if call.asked_at:
             assert approver.get(f"/approvals/{call.pk}").status_code == 200
             assert signed_in(approver.user).get(f"/approvals/batch/{call.turn}/").status_code == 200
