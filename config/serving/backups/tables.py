@@ -35,7 +35,7 @@ class Tally:
 
 
 def all_tables() -> list[Table]:
-    every = [*apps.get_models(include_auto_created=True), MigrationRecorder.Migration]
+    every: list[Any] = [*apps.get_models(include_auto_created=True), MigrationRecorder.Migration]
     return [model for model in every if model._meta.managed and not model._meta.proxy]
 
 
