@@ -67,7 +67,8 @@ class PersonForm(LockedForm):
         super().__init__(*args, **kwargs)
         for name in self.wording.keys() & self.fields.keys():
             self.fields[name].label, self.fields[name].help_text = self.wording[name]
-        vars(self.fields["groups"])["label_from_instance"] = _group_label
+        if "groups" in self.fields:
+            vars(self.fields["groups"])["label_from_instance"] = _group_label
 
     def clean_username(self) -> str:
         username = self.cleaned_data["username"]
