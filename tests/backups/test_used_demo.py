@@ -173,6 +173,8 @@ def test_every_row_and_file_is_kept_and_both_copies_can_be_used(tmp_path, erp_po
         assert "is in use" in run("move_to_postgres", url, home=home)
         assert "was moved to PostgreSQL" in run("serve", "--port", demo.port, home=home)
         assert not demo.rows("SELECT id FROM agent_sessions_toolcall WHERE state = 'pending'")
+        # A server that is no demo has another name for the cookie.
+        browser.cookies.set("countersign", browser.cookies["countersign_demo"])
         server = Server(tmp_path / "moved.log", env=own_home(home) | {"DATABASE_URL": url})
         with other_systems(home, server), server:
             is_as_before(server)
