@@ -9,7 +9,6 @@ from contextlib import suppress
 
 import httpx
 import pytest
-from django.conf import settings
 
 from config.core import audit
 from sessions.models import Run, ToolCall
@@ -51,10 +50,6 @@ def insist(request):
     return eventually(attempt, timeout=120)
 
 
-@pytest.mark.skipif(
-    bool(settings.DATABASE_URL) and "TEST_CRASH_ROUNDS" not in os.environ,
-    reason="tests/bench/test_chaos.py crashes a cluster",
-)
 @pytest.mark.timeout(120 + 30 * ROUNDS)
 def test_no_crash_pays_twice_or_without_approval(agent, server, second_server, api, ledger):
     chance = random.Random(7)
