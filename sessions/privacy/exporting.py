@@ -112,13 +112,16 @@ def _earlier_messages(person: User) -> Iterator[dict[str, Any]]:
 
 
 def _sign_ins(person: User) -> Iterator[dict[str, Any]]:
-    for attempts in sign_in_attempts(Names(person)):
+    """Not by address: anybody can put another person's into their own profile."""
+    for attempts in sign_in_attempts(person.username):
         for row in attempts.values("attempt_time", "ip_address", "user_agent").iterator():
             yield {"kind": attempts.model._meta.model_name, **row}
 
 
 def _emails(person: User) -> Iterator[dict[str, Any]]:
     """Not their text: anybody can put another person's address into their own profile."""
+    if person.email.lower() not in Names(person).addresses:
+        return
     emails = Notice.objects.filter(channel=Notice.Channel.EMAIL).order_by("pk")
     for address, at, state in emails.values_list("address", "created_at", "state").iterator():
         if address == person.email:

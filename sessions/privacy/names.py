@@ -5,6 +5,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
@@ -38,8 +39,9 @@ def is_erased(person: User) -> bool:
 class Names:
     def __init__(self, person: User) -> None:
         self.username, self.pseudonym = person.username, pseudonym_of(person)
-        self.addresses = {address.lower() for address in _addresses_of(person) if address}
-        self.identifiers = {person.username, *self.addresses, person.email} - {""}
+        own = {each for each in _addresses_of(person) if each and not _is_shared(each, person)}
+        self.addresses = {address.lower() for address in own}
+        self.identifiers = {person.username, *self.addresses, *own}
         self._identifiers = _whole_words(self.identifiers)
         full_name = {person.get_full_name()} if person.first_name and person.last_name else set()
         self._all = _whole_words(self.identifiers | full_name)
@@ -85,6 +87,12 @@ def _addresses_of(person: User) -> list[str]:
     )
     sides = [each.payload.get(side) for each in edits for side in ("before", "after")]
     return [person.email, *(side.get("email", "") for side in sides if isinstance(side, dict))]
+
+
+def _is_shared(address: str, person: User) -> bool:
+    """Such as a team's mailbox. What was sent to it, or is recorded of it, is not theirs alone."""
+    holders = User.objects.filter(Q(email__iexact=address) | Q(username__iexact=address))
+    return holders.exclude(pk=person.pk).exists()
 
 
 def _whole_words(words: set[str]) -> re.Pattern[str]:

@@ -19,12 +19,12 @@ from sessions.privacy.names import Names
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def sign_in_attempts(names: Names) -> Iterator[QuerySet[Any]]:
+def sign_in_attempts(username: str, *other_names: str) -> Iterator[QuerySet[Any]]:
     """People also type their address, or another letter case."""
     typed = Q()
-    for identifier in names.identifiers:
+    for identifier in (username, *other_names):
         typed |= Q(username__iexact=identifier)
-    others = User.objects.exclude(username=names.username).values("username")
+    others = User.objects.exclude(username=username).values("username")
     for model in (AccessAttempt, AccessFailureLog, AccessLog):
         yield model.objects.filter(typed).exclude(username__in=others)
 
@@ -34,7 +34,7 @@ def erase_sign_ins(person: User, names: Names, eraser: AuditEraser) -> None:
         if names.in_text(waiting.claimed_name) != waiting.claimed_name:
             eraser.drop_details(CompanyAccount, [waiting.pk])
             waiting.delete()
-    for attempts in sign_in_attempts(names):
+    for attempts in sign_in_attempts(names.username, *names.addresses):
         attempts.delete()
     theirs = [
         row.pk

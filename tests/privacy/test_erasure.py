@@ -253,6 +253,27 @@ def test_a_person_named_like_a_payee_takes_nothing_out_of_the_record_of_others(a
     assert ToolCall.objects.get().arguments == {"payee": "Acme"}
 
 
+def test_an_address_that_another_account_has_reaches_nothing_of_theirs(db):
+    address = "payables@example.com"
+    other, leaver = builders.person(address), builders.person("zquill", email=address)
+    audit.record("user.changed", other, actor="root", details={"after": {"email": address}})
+    due = {"subject": "Approve", "body": "A payment waits", "due_at": timezone.now()}
+    notice = Notice.objects.create(key="1", channel="email", address=address, **due)
+    AccessAttempt.objects.create(
+        username=address.upper(), user_agent="THEIRBROWSER", failures_since_start=1
+    )
+
+    files = unzipped(signed_in(leaver).post("/accounts/profile/export/"))
+    erase_person(leaver, actor=TRUSTED)
+
+    assert b"THEIRBROWSER" not in b"".join(files.values())
+    assert "records/e-mails.json" not in files
+    assert (Notice.objects.get(), AccessAttempt.objects.count()) == (notice, 1)
+    entry = AuditEntry.objects.get(action="user.changed", actor="root")
+    assert entry.payload == {"subject": address, "after": {"email": address}}
+    assert places_holding("zquill") == set()
+
+
 def test_tampering_shows_before_and_after_an_erasure_and_so_does_a_faked_one(agent):
     for name in ("zquill", "other", "altered"):
         audit.record("agent.tried", agent, actor=name, details={"note": "as written"})
