@@ -77,7 +77,7 @@ def empty_session(session: Session, action: str, *, actor: str) -> None:
     # Those of tools name files and tables. Those of models hold only what was spent.
     TraceStep.objects.filter(run__session__in=tree, kind=TraceStep.Kind.TOOL).delete()
     TraceStep.objects.filter(run__session__in=tree).exclude(error="").update(error="")
-    Run.objects.filter(session__in=tree).update(error="", overrides=None)
+    Run.objects.filter(session__in=tree).update(error="", budget_warning="", overrides=None)
     Feedback.objects.filter(run__session=session).update(reason="")
     for pk in tree:
         # No client's key can hold a control character.

@@ -104,6 +104,7 @@ def use_richly(agent, model, api):
     CompanyAccount.objects.create(subject="2", claimed_name="zq@old.example", **identity)
     SecondFactor.objects.create(user=person, secret="MARKGRANT")
     person.budgets.create(name="For Zenobia", scope="user", amount=5)
+    person.runs.update(budget_warning="The budget “For Zenobia” ($5.00 a month) is 80% used.")
     ToolRestriction.objects.create(tool=builders.tool("ledger.balance")).people.add(person)
     asked = person.access_requests.create(agent=agent, title="Payments", reason="MARKACCESS")
     audit.record("access.requested", asked, actor="zquill", details={"reason": asked.reason})
