@@ -8,15 +8,15 @@ from config.accounts.caller import Caller
 from config.accounts.language import writing_to
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, OPERATORS
+from config.accounts.tokens import issuers_of
 from config.core.installation import absolute_url
 from config.core.notifications.outbox import queue_email
 
 
 def deciders_of(request: AccessRequest) -> list[User]:
     """Administrators can decide anything, so they are named only where nobody else can."""
-    others = User.objects.filter(is_active=True, is_service_account=False).exclude(
-        pk=request.requester_id
-    )
+    askers = [request.requester_id, *issuers_of(request.requester_id)]
+    others = User.objects.approvers().exclude(pk__in=askers)
     if request.tool_id:
         named = Q(groups__name=INTEGRATORS)
     else:

@@ -14,8 +14,9 @@ from agents.business.live import values_of
 from agents.models.access import MAX_REASON_LENGTH, AccessRequest, Topic
 from agents.models.business import MAX_CODE_LENGTH
 from config.accounts.caller import Caller
-from config.accounts.models import User
+from config.accounts.models import ApiToken, Scope, User
 from config.accounts.roles import AUDITORS, INTEGRATORS, OPERATORS
+from config.accounts.tokens import issuers_of
 from config.core import audit
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, TooManyRequests
 from config.core.installation import read_live_stamp, renew_live_stamp
@@ -56,10 +57,18 @@ def requests_put_to(caller: Caller) -> QuerySet[AccessRequest]:
 
 def waiting_for(caller: Caller) -> QuerySet[AccessRequest]:
     pending = requests_put_to(caller).filter(state=State.PENDING, requester__is_active=True)
-    return pending.exclude(requester=caller.id)
+    issued = ApiToken.objects.filter(issued_by=caller.id, user__is_service_account=True)
+    return pending.exclude(requester=caller.id).exclude(requester__in=issued.values("user"))
+
+
+def could_have_asked(request: AccessRequest, caller: Caller) -> bool:
+    """Whoever issued a token of a service account could act as it."""
+    return caller.id in (request.requester_id, *issuers_of(request.requester_id))
 
 
 def visible_requests(caller: Caller) -> QuerySet[AccessRequest]:
+    if not caller.has_scope(Scope.APPROVE, Scope.READ):
+        return own_requests(caller)
     if caller.has_role(AUDITORS):
         return _ALL.all()
     return requests_put_to(caller) | own_requests(caller)
@@ -149,13 +158,13 @@ def _owned(request_id: int, actor: Caller) -> AccessRequest:
     request = visible_request(request_id, actor, lock=True)
     if not request.is_owned_by(actor):
         raise Forbidden(_("Only its owners decide who may use “%s”.") % request.title)
+    actor.require_approver()
     return request
 
 
 def _to_decide(request_id: int, actor: Caller) -> AccessRequest:
     request = _owned(request_id, actor)
-    actor.require_approver()
-    if request.requester_id == actor.id:
+    if could_have_asked(request, actor):
         raise Forbidden(_("Nobody decides their own request. Ask another owner."))
     if not request.is_pending:
         raise Conflict(_("This request is closed already."))

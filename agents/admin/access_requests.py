@@ -109,7 +109,7 @@ def _decide(request: HttpRequest, request_id: int) -> HttpResponse:
                 form.decide(asked, actor)
                 messages.success(request, _("Saved. It applies from the next call."))
                 return redirect(page_of(asked))
-    is_owner = asked.is_owned_by(actor)
+    is_owner, is_own = asked.is_owned_by(actor), requests.could_have_asked(asked, actor)
     context = {
         "title": _("Access request"),
         "opts": asked._meta,
@@ -118,7 +118,8 @@ def _decide(request: HttpRequest, request_id: int) -> HttpResponse:
         "badge": _badge(asked),
         "groups": sorted(Caller.of(asked.requester).groups),
         "unknown": sorted({*asked.codes} - {*requests.grantable_codes(asked)}),
-        "may_decide": is_owner and asked.is_pending and asked.requester_id != actor.id,
+        "may_decide": is_owner and asked.is_pending and not is_own,
+        "is_own": is_own,
         "may_revoke": is_owner and asked.is_in_force,
         "grant": grant,
         "refusal": refusal,
