@@ -23,7 +23,12 @@ x-web: &web
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
   healthcheck:
-    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+    test:
+      - CMD
+      - python
+      - -c
+      # Not through HTTP_PROXY, which .env or Docker itself may set.
+      - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')
     interval: 5s
     start_period: 2m
 

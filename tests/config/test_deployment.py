@@ -3,12 +3,14 @@
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
 import pytest
+import yaml
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.db import OperationalError
@@ -153,6 +155,16 @@ def test_the_deployment_check_is_clean_with_an_https_address(tmp_path):
     assert "no issues (0 silenced)" in done.stdout, done.stderr
 
 
+def test_the_containers_health_check_ignores_an_outbound_proxy(server):
+    compose = yaml.safe_load((ROOT / "docs/deploy/compose.yaml").read_text())
+    *_python, code = compose["services"]["web1"]["healthcheck"]["test"]
+    command = [sys.executable, "-c", code.replace(":8000", f":{server.port}")]
+
+    done = subprocess.run(command, env={"HTTP_PROXY": f"http://127.0.0.1:{free_port()}"})
+
+    assert done.returncode == 0
+
+
 @contextmanager
 def nginx(folder, server, port):
     """The configuration that is shipped, on loopback, with one of its two processes down."""
@@ -177,7 +189,7 @@ def nginx(folder, server, port):
         f"http {{ access_log access.log; {paths}\n{site} }}"
     )
     program = require_program("nginx", "/usr/sbin/nginx")
-    process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"])
+    process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "error.log"])
 
     def listens():
         assert process.poll() is None
@@ -205,6 +217,8 @@ def test_nginx_passes_on_each_word_and_who_the_client_is(agent, requester, model
             timeout=60,
         ) as visitor,
     ):
+        # First, so that it is tried on the process that is down.
+        assert visitor.get("/accounts/link/a-secret/").status_code == 404
         model.will_say("First half. ", go_on := threading.Event(), "Second half.")
         message = {"id": "m1", "role": "user", "content": "Hi"}
         body = {"threadId": "t1", "runId": "r1", "messages": [message]}
@@ -229,8 +243,11 @@ def test_nginx_passes_on_each_word_and_who_the_client_is(agent, requester, model
         sign_in(behind.url, "around")  # Not from a trusted proxy, so its header counts for nothing.
         attempts = dict(AccessAttempt.objects.values_list("username", "ip_address"))
         assert attempts == {"through": "127.0.0.2", "around": "127.0.0.2"}
-        assert status_of(behind, "/accounts/login/", **{"X-Forwarded-Proto": "http"}) == 301
 
-        assert visitor.get("/accounts/link/a-secret/").status_code == 404
-    logged = (tmp_path / "access.log").read_text()
+        assert status_of(behind, "/accounts/login/") == 200
+        assert "X-Forwarded-Proto" not in behind.output
+        for path, status in [("/accounts/login/", 301), ("/readyz", 200)]:
+            assert status_of(behind, path, **{"X-Forwarded-Proto": "http"}) == status
+        assert behind.output.count("X-Forwarded-Proto: https") == 1
+    logged = "".join((tmp_path / name).read_text() for name in ("access.log", "error.log"))
     assert ("/accounts/login/" in logged, "a-secret" in logged) == (True, False)

@@ -1,6 +1,7 @@
 """The `a2a-sdk` client against the running server."""
 
 import asyncio
+import json
 import threading
 import uuid
 
@@ -245,6 +246,18 @@ def test_an_approval_crosses_servers_under_the_same_rules(
     assert artifact_after(events).startswith("The tool said")
     assert events[-1].status_update.status.state == State.TASK_STATE_COMPLETED
     assert len(ledger.paid) == 2
+
+
+def test_a_sub_agents_call_is_answered_through_the_task(agent, ledger, requester, peer):
+    agent.subagents.create(name="payer", description="Pays", prompt="Pay.", tools=["ledger.pay"])
+    builders.publish(agent)
+    client = peer(requester)
+    task = client.send(f"call agent_payer {json.dumps({'task': pay(70)})}")
+    question = question_in(task.status)
+    assert (question["metadata"]["tool"], ledger.paid) == ("ledger.pay", [])
+
+    assert "paid 70 to Acme" in answer_of(client.send(decision(question), task_id=task.id))
+    assert ledger.paid == [("Acme", 70)]
 
 
 def test_the_card_and_refusals(agent, requester, server):
