@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
@@ -9,6 +8,7 @@ from config.accounts.links import Purpose, create_link
 from config.accounts.models import User
 from config.accounts.second_factor.factors import reset_second_factor
 from config.core.commands import TrustedCommand
+from config.core.installation import absolute_url
 
 
 class Command(TrustedCommand):
@@ -29,4 +29,4 @@ class Command(TrustedCommand):
         if reset_two_step:
             reset_second_factor(person, actor=actor)
         link = create_link(person, Purpose.SIGN_IN, actor=actor)
-        self.stdout.write((settings.PUBLIC_URL or "http://127.0.0.1:8000") + link)
+        self.stdout.write(absolute_url(link))
