@@ -1,6 +1,5 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
-import ipaddress
 import json
 import os
 from datetime import timedelta
@@ -13,14 +12,10 @@ from platformdirs import user_data_path
 
 from config.accounts.oidc.provider import read_provider
 from config.console_settings import UNFOLD  # noqa: F401
+from config.core.environment import env_list, env_networks, env_number, env_origin
 from config.core.home import DATABASE_FILE, fingerprint, load_keys
 
 env = os.environ.get
-
-
-def env_list(name: str) -> list[str]:
-    return [item.strip() for item in env(name, "").split(",") if item.strip()]
-
 
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
 PACKAGE_DIR = Path(__file__).resolve().parent
@@ -44,7 +39,7 @@ DEBUG = False
 # Addresses
 
 ENVIRONMENT = env("COUNTERSIGN_ENVIRONMENT") or "production"
-PUBLIC_URL = "" if DEMO else env("COUNTERSIGN_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = "" if DEMO else env_origin("COUNTERSIGN_PUBLIC_URL")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env_list("COUNTERSIGN_ALLOWED_HOSTS")]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
@@ -54,18 +49,12 @@ if SECURE_SSL_REDIRECT:
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Their X-Forwarded-For and X-Forwarded-Proto are believed.
-TRUSTED_PROXIES = [
-    str(ipaddress.ip_network(network, strict=False))
-    for network in env_list("COUNTERSIGN_TRUSTED_PROXIES")
-]
+TRUSTED_PROXIES = [str(network) for network in env_networks("COUNTERSIGN_TRUSTED_PROXIES")]
 # Browsers share cookies across ports, so the demo must not sign anyone out of a real home.
 SESSION_COOKIE_NAME = "countersign_demo" if DEMO else "countersign"
 
 # Private networks that addresses set by operators, such as webhooks, may reach.
-ALLOWED_NETWORKS = [
-    ipaddress.ip_network(network, strict=False)
-    for network in env_list("COUNTERSIGN_ALLOWED_NETWORKS")
-]
+ALLOWED_NETWORKS = env_networks("COUNTERSIGN_ALLOWED_NETWORKS")
 
 # {"NAME": {"command": ["program", "argument"], "env": ["VARIABLE"]}}
 STDIO_COMMANDS = json.loads(env("COUNTERSIGN_STDIO_COMMANDS") or "{}")
@@ -73,7 +62,7 @@ STDIO_COMMANDS = json.loads(env("COUNTERSIGN_STDIO_COMMANDS") or "{}")
 # E-mail. With no host, none is sent.
 
 EMAIL_HOST = "" if DEMO else env("COUNTERSIGN_EMAIL_HOST", "")
-EMAIL_PORT = int(env("COUNTERSIGN_EMAIL_PORT", "587"))
+EMAIL_PORT = env_number("COUNTERSIGN_EMAIL_PORT", 587)
 EMAIL_HOST_USER = env("COUNTERSIGN_EMAIL_USER", "")
 EMAIL_HOST_PASSWORD = env("COUNTERSIGN_EMAIL_PASSWORD", "")
 EMAIL_USE_SSL = EMAIL_PORT == 465
@@ -206,13 +195,13 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 # Another process continues a run once its lease has gone this long without renewal.
-RUN_LEASE_SECONDS = float(env("COUNTERSIGN_LEASE_SECONDS", "15"))
+RUN_LEASE_SECONDS = env_number("COUNTERSIGN_LEASE_SECONDS", 15.0, least=0.1)
 
 # Limits of one process; docs/deploy/README.md explains them.
-MAX_RUNS = int(env("COUNTERSIGN_MAX_RUNS", "1000"))
-MAX_SLOW_JOBS = int(env("COUNTERSIGN_MAX_SLOW_JOBS", "4"))
-DRAIN_SECONDS = float(env("COUNTERSIGN_DRAIN_SECONDS", "15"))
-SLOW_READER_SECONDS = float(env("COUNTERSIGN_SLOW_READER_SECONDS", "30"))
+MAX_RUNS = env_number("COUNTERSIGN_MAX_RUNS", 1000)
+MAX_SLOW_JOBS = env_number("COUNTERSIGN_MAX_SLOW_JOBS", 4)
+DRAIN_SECONDS = env_number("COUNTERSIGN_DRAIN_SECONDS", 15.0, least=0)
+SLOW_READER_SECONDS = env_number("COUNTERSIGN_SLOW_READER_SECONDS", 30.0, least=0.1)
 
 # Prometheus sends it as a bearer token. Without one, /metrics does not exist.
 METRICS_TOKEN = env("COUNTERSIGN_METRICS_TOKEN", "")
@@ -262,7 +251,7 @@ AXES_CLIENT_STR_CALLABLE = "config.accounts.sign_in.describe_attempt"
 
 # API
 
-MAX_UPLOAD_BYTES = int(env("COUNTERSIGN_MAX_UPLOAD_MB", "50")) * 1024 * 1024
+MAX_UPLOAD_BYTES = env_number("COUNTERSIGN_MAX_UPLOAD_MB", 50) * 1024 * 1024
 MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 
 REST_FRAMEWORK = {
