@@ -11,7 +11,7 @@ from config.accounts.caller import Caller
 from config.accounts.models import Scope
 from config.accounts.tokens import authenticate_bearer
 from config.core.database import in_database
-from config.core.errors import Invalid, NotFound, parse_body
+from config.core.errors import Invalid, NotAuthenticated, NotFound, Refusal, parse_body
 from sessions.engine.ending import cancel_run
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Started, is_stored_as
@@ -24,7 +24,14 @@ from sessions.protocols.beginning import Unread, read_and_start, start_unless_un
 from sessions.protocols.streaming import RunConsumer, room_for_a_run
 
 
-class AguiConsumer(RunConsumer):
+class AguiStream(RunConsumer):
+    def refusal_frames(self, refusal: Refusal) -> bytes:
+        if not isinstance(refusal, NotAuthenticated):
+            return b""  # The run goes on, and the client can follow it again.
+        return frame({"type": "RUN_ERROR", "message": refusal.message, "code": refusal.code})
+
+
+class AguiConsumer(AguiStream):
     async def handle(self, body: bytes) -> None:
         with room_for_a_run():
             request, started, known = await in_database(

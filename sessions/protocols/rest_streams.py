@@ -18,6 +18,7 @@ from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
 from sessions.models import Run
 from sessions.pages.using import UsedPage, with_page_input
+from sessions.protocols.agui import AguiStream
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
 from sessions.protocols.shapes import RunInput, run_object
 from sessions.protocols.streaming import RunConsumer, room_for_a_run
@@ -79,7 +80,7 @@ def _read_run(run_id: uuid.UUID, caller: Caller) -> object:
     return run_object(own_run(run_id, caller), caller).model_dump()
 
 
-class RunEventsConsumer(RunConsumer):
+class RunEventsConsumer(AguiStream):
     """GET /api/v1/runs/{id}/events: the run as AG-UI events, each with an id to resume from."""
 
     method = "GET"

@@ -140,6 +140,8 @@ def test_messages_tasks_and_contexts(agent, model, requester, api, peer):
     assert (list(rest.tasks), rest.next_page_token) == ([first], "")
     assert client.list(context_id=first.context_id).total_size == 2
     assert client.list(status=State.TASK_STATE_WORKING).total_size == 0
+    Run.objects.filter(pk=second.id).update(rehearsal=True)
+    assert [task.id for task in client.list().tasks] == [third.id, first.id]
 
     builders.publish(builders.draft_agent(agent.model, slug="another"))
     for stranger in (peer(api("other")), peer(requester, agent="another")):

@@ -107,7 +107,9 @@ def test_a_stream_ends_with_its_token(agent, requester, limited, ledger, how):
         assert next(events)["type"] == "RUN_STARTED"
         if how == "revoked":
             revoke_token(token, actor=TRUSTED)
-        assert "RUN_FINISHED" not in [event["type"] for event in events]
+        *earlier, last = events
+        assert "RUN_FINISHED" not in [event["type"] for event in earlier]
+        assert (last["type"], last["message"]) == ("RUN_ERROR", "Your access has ended.")
 
     assert follower.get("/approvals").status_code == 401
     assert requester.run(run)["status"] == "running"

@@ -92,7 +92,7 @@ def _matching(wanted: types.ListTasksRequest, agent_id: int, caller: Caller) -> 
     sessions = own_sessions(caller).filter(agent=agent_id)
     if wanted.context_id:
         sessions = sessions.filter(key=checked_key(wanted.context_id, "contextId"))
-    runs = Run.objects.filter(session__in=sessions, parent=None)
+    runs = Run.objects.filter(session__in=sessions, parent=None, rehearsal=False)
     if wanted.status:
         runs = runs.filter(status__in=[ours for ours in STATES if STATES[ours] == wanted.status])
     since = Q()
