@@ -31,7 +31,9 @@ _OF_A_RUN = gettext_noop(
     "The data was restored from a backup in which this run had not ended. It may have done more "
     "than is shown here: check before you ask again."
 )
-_OF_A_NOTICE = "The data was restored from a backup. It may have been delivered since."
+_OF_A_NOTICE = gettext_noop(
+    "The data was restored from a backup. It may have been delivered since."
+)
 
 
 class Halted(NamedTuple):

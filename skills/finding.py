@@ -134,10 +134,11 @@ def _told_apart(rivals: list[FoundSkill], taken: set[str], findings: Findings) -
         name, where = as_name("-".join([*own, skill.name])), f"{skill.folder}/{SKILL_FILE}"
         clash = _("A different skill is also named “%s”.") % skill.name
         if len(name) > MAX_NAME_LENGTH or name in taken:
-            findings.problems.append(about(where, f"{clash} {_('Rename one of them.')}"))
+            advice = _("Rename one of them.")
+            findings.problems.append(about(where, f"{clash} {advice}"))
             continue
         taken.add(name)
-        note = f"{clash} {_('This one is kept as “%s”.') % name}"
+        note = clash + " " + _("This one is kept as “%s”.") % name
         findings.notes.append(about(where, note))
         files = skill.files | {SKILL_FILE: renamed(skill.files[SKILL_FILE], name)}
         kept.append(replace(skill, name=name, files=files, warnings=(*skill.warnings, note)))

@@ -106,7 +106,7 @@ def read_pairs(path: str, front: str, warnings: list[str]) -> list[tuple[str, ya
         try:
             root = yaml.compose(_PLAIN_VALUE.sub(_as_block, front), yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError, ValueError):
-            where = f"{path}, {_('line %d') % line}"
+            where = f"{path}, " + _("line %d") % line
             raise Invalid(about(where, _("The front matter is not valid YAML."))) from None
         warnings.append(_("Line %d is not valid YAML, so it was read as plain text.") % line)
     pairs = root.value if isinstance(root, yaml.MappingNode) else []

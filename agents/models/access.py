@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from agents.models.agent import Agent
 from agents.models.business import ObjectKind
@@ -138,7 +139,7 @@ class AccessRequest(models.Model):
 
     @property
     def standing(self) -> str:
-        return str(_("Ended")) if self.has_ended else self.get_state_display()
+        return str(pgettext_lazy("state", "Ended")) if self.has_ended else self.get_state_display()
 
     def is_owned_by(self, caller: Caller) -> bool:
         """Whether its subject is."""

@@ -12,7 +12,8 @@ from skills.models import Skill, SkillSource
 
 @describes_use_by(SkillBinding)
 def _draft(binding: SkillBinding) -> str:
-    return f"{_('The draft of %s') % binding.agent.slug}: {binding.skill}"
+    draft = _("The draft of %s") % binding.agent.slug
+    return f"{draft}: {binding.skill}"
 
 
 @describes_use_by(PinnedSkill)

@@ -8,6 +8,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.accounts.middleware import known_time_zones
 from config.accounts.sign_in import may_use_password
@@ -34,7 +35,7 @@ class SignInForm(AuthenticationForm):
 
 class CodeForm(forms.Form):
     code = forms.CharField(
-        label=_("Code"),
+        label=pgettext_lazy("for sign-in", "Code"),
         max_length=40,
         help_text=_("Six digits from your authenticator app, or one of your recovery codes."),
         widget=forms.TextInput({"autocomplete": "one-time-code", "spellcheck": "false"}),

@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.core.fields import SecretField
 
@@ -11,7 +12,7 @@ class CompanyAccount(models.Model):
     """An identity at the OIDC provider. With no person, it waits to be linked to one."""
 
     issuer = models.CharField(_("issuer"), max_length=500)
-    subject = models.CharField(_("subject"), max_length=255)
+    subject = models.CharField(pgettext_lazy("of an identity", "subject"), max_length=255)
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL,
         models.CASCADE,

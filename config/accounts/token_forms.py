@@ -6,6 +6,7 @@ from datetime import timedelta
 from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.accounts.caller import Caller
 from config.accounts.models import Scope, User
@@ -18,7 +19,7 @@ _LIFETIMES = [
     ("30", _("In 30 days")),
     ("90", _("In 90 days")),
     ("365", _("In a year")),
-    ("never", _("Never")),
+    ("never", pgettext_lazy("expires", "Never")),
 ]
 
 

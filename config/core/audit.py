@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from django.db import models, transaction
 from django.db.models.functions import Cast
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from config.core import exact_json
 from config.core.models import AuditEntry, AuditHead
@@ -129,20 +130,22 @@ def verify_chain() -> AuditHead:
     """Raise BrokenChain, naming the first altered or missing entry. Return the checked head."""
     head = AuditHead.objects.first()
     if head is None:
-        raise BrokenChain("The head of the chain is missing.")
+        raise BrokenChain(_("The head of the chain is missing."))
     entries = with_payload_text().filter(number__lte=head.length).defer("payload")
     expected, last_hash = 1, ""
     for entry in entries.order_by("number").iterator():
         if entry.number > expected:
-            raise BrokenChain(f"Entry {expected} is missing.")
+            raise BrokenChain(_("Entry %d is missing.") % expected)
         last_hash = _entry_hash(head.key, last_hash, entry)
         if last_hash != entry.hash or not _has_its_content(head.key, entry):
-            raise BrokenChain(f"Entry {entry.number} was altered.")
+            raise BrokenChain(_("Entry %d was altered.") % entry.number)
         expected += 1
     if expected <= head.length:
-        raise BrokenChain(f"Entry {expected} is missing.")
+        raise BrokenChain(_("Entry %d is missing.") % expected)
     if head.last_hash != last_hash or head.seal != _seal(head.key, head.length, last_hash):
-        raise BrokenChain(f"The head of the chain was altered: entry {expected} may be missing.")
+        raise BrokenChain(
+            _("The head of the chain was altered: entry %d may be missing.") % expected
+        )
     _refuse_entries_past_the_head()
     _refuse_erasures_off_the_record()
     return head
@@ -152,7 +155,7 @@ def verify_chain() -> AuditHead:
 def _refuse_entries_past_the_head() -> None:
     stray = AuditEntry.objects.filter(number__gt=lock_chain().length).order_by("number").first()
     if stray:
-        raise BrokenChain(f"Entry {stray.number} was added outside the chain.")
+        raise BrokenChain(_("Entry %d was added outside the chain.") % stray.number)
 
 
 def _refuse_erasures_off_the_record() -> None:
@@ -160,7 +163,8 @@ def _refuse_erasures_off_the_record() -> None:
     erased = AuditEntry.objects.filter(erased_by__isnull=False)
     if entry := erased.exclude(erased_by__in=recorded).order_by("number").first():
         raise BrokenChain(
-            f"Entry {entry.erased_by}, which erased entry {entry.number}, is missing."
+            _("Entry %(erasure)d, which erased entry %(erased)d, is missing.")
+            % {"erasure": entry.erased_by, "erased": entry.number}
         )
 
 

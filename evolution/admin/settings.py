@@ -51,9 +51,10 @@ class SettingsForm(VersionedForm):
         self.skills = sorted({"", *bound, *of_cases, *settings.weights})
         self.weights: dict[str, Weights] = {}
         for skill in self.skills:
+            cases = skill or _("All other cases")
             is_set = not skill or skill in settings.weights
             for name, share in weights_for(settings, skill):
-                label = f"{skill or _('All other cases')}: {LABELS[name]}"
+                label = f"{cases}: {LABELS[name]}"
                 self.fields[f"{name}-{skill}"] = forms.IntegerField(
                     label=label,
                     min_value=0,

@@ -46,7 +46,8 @@ class Evals(Section):
         stored, wanted = {case.digest: case for case in visible}, dict[str, EvalCase]()
         for where, case in content:
             if clash := shelf.clash(case):
-                changes.notices.append(about(where, f"{clash} {_('It is left out.')}"))
+                outcome = _("It is left out.")
+                changes.notices.append(about(where, f"{clash} {outcome}"))
             else:
                 wanted.setdefault(case.digest, case)
         new, changed = [], {}

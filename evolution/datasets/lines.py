@@ -77,7 +77,8 @@ def _object_on(line: str) -> dict[str, Any]:
     try:
         value = exact_json.loads(line)
     except ValueError as error:
-        raise Invalid(f"{_('Not valid JSON (%s).') % error} {advice}") from None
+        problem = _("Not valid JSON (%s).") % error
+        raise Invalid(f"{problem} {advice}") from None
     if not isinstance(value, dict):
         raise Invalid(advice)
     return value

@@ -32,7 +32,7 @@ def as_markdown(transcript: Transcript, site: str) -> str:
 
 
 def _turn(turn: ExportedTurn, site: str) -> Iterator[str]:
-    run, mark = turn.run, f" ({_('replaced')})" if turn.replaced_by else ""
+    run, mark = turn.run, " (" + _("replaced") + ")" if turn.replaced_by else ""
     for number, message in enumerate(turn.messages):
         if number < 2:
             who = _("You") if message.role == "user" else _("Agent")
@@ -46,17 +46,17 @@ def _turn(turn: ExportedTurn, site: str) -> Iterator[str]:
 
 def _message(message: SaidMessage, site: str) -> Iterator[str]:
     if names := [_line(file.name or _("Image")) for file in message.files]:
-        yield f"{_('Attached files')}: {', '.join(names)}"
+        yield _("Attached files") + ": " + ", ".join(names)
     if message.role == "user":
         yield _quoted(message.content)
         return
     if message.reasoning:
-        yield from (f"*{_('Reasoning')}*", _quoted(message.reasoning))
+        yield from (_italic(_("Reasoning")), _quoted(message.reasoning))
     yield _answer(message.content, site)
     if message.is_incomplete:
-        yield f"*{_('Incomplete answer')}*"
+        yield _italic(_("Incomplete answer"))
     if links := [f"[{_line(each.label)}]({site}{each.url})" for each in message.citations]:
-        yield f"{_('Sources:')} {', '.join(links)}"
+        yield _("Sources:") + " " + ", ".join(links)
 
 
 def _call_and_those_within(call_id: uuid.UUID, run: RunObject, site: str) -> Iterator[str]:
@@ -69,12 +69,12 @@ def _call_and_those_within(call_id: uuid.UUID, run: RunObject, site: str) -> Ite
     yield from (_batch(batch, site) for batch in run.batches if batch.id == call_id)
     for inner in run.calls:
         if inner.within == call_id:
-            yield f"*{_('Sub-agent')}*"
+            yield _italic(_("Sub-agent"))
             yield from _call_and_those_within(inner.id, run, site)
 
 
 def _approval(call: Approval) -> Iterator[str]:
-    yield f"{_('Rule')}: {_line(translated(call.reason))}"
+    yield _("Rule") + ": " + _line(translated(call.reason))
     for fact in call.facts:
         yield f"{_line(fact.label)}: {_line(fact.problem or exact_json.dumps(fact.value))}"
     for signed in call.signatures:
@@ -88,7 +88,7 @@ def _approval(call: Approval) -> Iterator[str]:
 def _ending(call: Call) -> Iterator[str]:
     yield _quoted(translated(call.explanation or ""))
     if call.result:
-        yield from (f"{_('Result')}:", _fenced(call.result))
+        yield from (_("Result") + ":", _fenced(call.result))
 
 
 def _batch(batch: BatchObject, site: str) -> str:
@@ -114,6 +114,10 @@ def _escaped(text: str) -> str:
 
 def _line(text: str) -> str:
     return _escaped(" ".join(text.split()))
+
+
+def _italic(text: str) -> str:
+    return f"*{text}*"
 
 
 def _quoted(text: str) -> str:

@@ -89,4 +89,5 @@ class RunSummary(models.Model):
         verbose_name_plural = _("runs")
 
     def __str__(self) -> str:
-        return f"{_('run')} {self.pk}"
+        kind = _("run")
+        return f"{kind} {self.pk}"

@@ -115,7 +115,8 @@ def _why_not_yet(person: User) -> str:
 
 def _refuse_while_in_doubt(person: User) -> None:
     if why := _why_not_yet(person):
-        raise Conflict(f"{_('The account is deactivated, but nothing was erased.')} {why}")
+        outcome = _("The account is deactivated, but nothing was erased.")
+        raise Conflict(f"{outcome} {why}")
 
 
 @transaction.atomic

@@ -1,4 +1,5 @@
 # ruff: noqa: RUF001
+import ast
 import re
 import shutil
 from collections import Counter
@@ -26,6 +27,7 @@ from tests.support.environment import require_program
 
 CATALOGUE = "locale/zh_Hans/LC_MESSAGES/django"
 PLACEHOLDER = re.compile(r"%%|%(?:\(\w+\))?[.\d]*[sdfg]|\{\w*\}|</?(?:code|strong)>")
+GETTEXT = re.compile(r"(\w+\.)*(_|n?p?gettext(_lazy|_noop)?)")
 CHINESE_BROWSER = {"Accept-Language": "zh-CN,zh;q=0.9,en;q=0.8"}
 
 
@@ -58,6 +60,28 @@ def test_every_marked_string_is_translated_and_compiled(settings, tmp_path):
         assert unnamed(ours) == unnamed(theirs), entry.msgid
     compiled = texts(polib.mofile(f"{package}/{CATALOGUE}.mo"))
     assert compiled == texts(polib.pofile(f"{package}/{CATALOGUE}.po"))
+
+
+def marked_inside_f_strings(source):
+    return [
+        call.lineno
+        for field in ast.walk(ast.parse(source))
+        if isinstance(field, ast.FormattedValue)
+        for call in ast.walk(field)
+        if isinstance(call, ast.Call) and GETTEXT.fullmatch(ast.unparse(call.func))
+    ]
+
+
+def test_no_string_is_marked_inside_an_f_string_where_xgettext_would_miss_it(settings):
+    assert marked_inside_f_strings("""_("a")\nf"{b or _('c') % d} {_e()}" """) == [2]
+    hidden = [
+        f"{path}:{line}"
+        for package in settings.PACKAGE_DIR.parent.glob("*/__init__.py")
+        for path in package.parent.rglob("*.py")
+        if "gettext" in (source := path.read_text(encoding="utf-8"))
+        for line in marked_inside_f_strings(source)
+    ]
+    assert hidden == []
 
 
 def test_the_browser_decides_until_a_person_chooses(client, db):

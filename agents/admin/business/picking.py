@@ -51,7 +51,9 @@ def code_for(values: Values, text: str) -> str:
     containing = (c for c, label in values.labels.items() if part in f"{label} {c}".casefold())
     similar = ", ".join(named(values, code) for code in islice(near or containing, MAX_SUGGESTED))
     message = _("%s is neither a code nor the label of exactly one value.") % quoted(text)
-    raise ValidationError(f"{message} {_('Did you mean: %s?') % similar}" if similar else message)
+    if similar:
+        message += " " + _("Did you mean: %s?") % similar
+    raise ValidationError(message)
 
 
 class TickBoxes(forms.CheckboxSelectMultiple):

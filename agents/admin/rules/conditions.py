@@ -148,7 +148,8 @@ class ConditionRows(forms.Widget):
         widget, hint = self._value_widget(row)
         facts = [path for path in self.offered if names_fact(path) and path != row.path]
         if facts and isinstance(widget, UnfoldAdminTextInputWidget):
-            hint = f"{hint} {_('Or a fact: %s') % ', '.join(facts[:MAX_FACTS_HINTED])}".strip()
+            or_a_fact = _("Or a fact: %s") % ", ".join(facts[:MAX_FACTS_HINTED])
+            hint = f"{hint} {or_a_fact}".strip()
         return [*controls, control("value", _("Value"), widget, row.value, hint)]
 
     def _value_widget(self, row: Row) -> tuple[forms.Widget, str]:

@@ -26,7 +26,8 @@ def read_pdf(data: bytes) -> list[Section]:
     for number, page in enumerate(reader.pages, start=1):
         text = _page_text(page)
         if len(text) <= _STAMP_LENGTH and page.images.keys():
-            text = f"{text}\n{_('(This page is a picture or a scan, which is not read.)')}".strip()
+            note = _("(This page is a picture or a scan, which is not read.)")
+            text = f"{text}\n{note}".strip()
         else:
             has_text = has_text or bool(text)
         sections.append(Section(_("page %d") % number, text))

@@ -170,9 +170,9 @@ def _explain(error: duckdb.Error, offered: list[str]) -> str:
     message = re.split(r"\n\tCandidate functions|\. Use TRY\(", storable(str(error)))[0][:1000]
     if isinstance(error, duckdb.CatalogException) and "Table with name" in message:
         tables = ", ".join(offered) or _("none")
-        return f"{message.splitlines()[0]} {_('Tables: %s.') % tables}"
+        return message.splitlines()[0] + " " + _("Tables: %s.") % tables
     if isinstance(error, duckdb.BinderException) and "VARCHAR" in message:
-        return f"{message}\n{_('A column is text. The notes of its table say if it is in doubt.')}"
+        return message + "\n" + _("A column is text. The notes of its table say if it is in doubt.")
     if "Overflow" in message:
-        return f"{message}\n{_('Widen a number first, as in 100000::DECIMAL(38,2) * 100000.')}"
+        return message + "\n" + _("Widen a number first, as in 100000::DECIMAL(38,2) * 100000.")
     return message
