@@ -11,6 +11,7 @@ from config.core.console.base import ReadOnlyAdmin, page_of
 from config.core.console.markup import Tone, badge, row_button
 from config.core.models import Notice
 from config.core.notifications.retrying import CAN_BE_RETRIED, retry_notice
+from config.core.stored_text import translated
 
 _TONES: dict[str, Tone] = {
     Notice.State.DONE: "good",
@@ -26,7 +27,7 @@ def delivery_badge(notice: Notice) -> str:
 
 @admin.register(Notice)
 class NoticeAdmin(ReadOnlyAdmin):
-    fields = ("created_at", "to", "subject", "delivery", "attempts", "error")
+    fields = ("created_at", "to", "subject", "delivery", "attempts", "last_error")
     list_display = (*fields, "retry_button")
     list_display_links = None
     list_filter = ("state", "channel")
@@ -55,6 +56,10 @@ class NoticeAdmin(ReadOnlyAdmin):
     @admin.display(description=_("state"), ordering="state")
     def delivery(self, notice: Notice) -> str:
         return delivery_badge(notice)
+
+    @admin.display(description=_("last error"), ordering="error")
+    def last_error(self, notice: Notice) -> str:
+        return translated(notice.error)
 
     @admin.display(description="")
     def retry_button(self, notice: Notice) -> str:
