@@ -12,7 +12,7 @@ from rest_framework.serializers import Serializer
 _names: dict[str, str] = {}
 
 
-def _serializer_names(base: type = Serializer) -> Iterator[str]:
+def _serializer_names(base: type[Serializer[Any]] = Serializer) -> Iterator[str]:
     for each in base.__subclasses__():
         yield each.__name__.removesuffix("Serializer")
         yield from _serializer_names(each)

@@ -1,5 +1,6 @@
 import threading
 import time
+from operator import itemgetter
 from typing import Any
 
 from celery import shared_task
@@ -37,7 +38,7 @@ def _oldest_due(*, quick: bool) -> list[tuple[type[Job], object]]:
         .order_by("due_at")
         .values_list("due_at", "pk")[:JOBS_PER_SWEEP]
     ]
-    return [(model, pk) for _due_at, model, pk in sorted(found, key=lambda row: row[0])]
+    return [(model, pk) for _due_at, model, pk in sorted(found, key=itemgetter(0))]
 
 
 @shared_task

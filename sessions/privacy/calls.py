@@ -87,7 +87,7 @@ def _empty_cases(person: User) -> None:
         blank = {"key": ERASED, "reason": ERASED}
         emptied = [
             note | blank if requester == person.pk or note["id"] in theirs else note
-            for note in notes
+            for note in notes or ()
         ]
         if emptied != notes:
             ToolCall.objects.filter(pk=pk).update(earlier_cases=emptied)

@@ -107,7 +107,7 @@ def _earlier_messages(person: User) -> Iterator[dict[str, Any]]:
     for session, data in (
         said.order_by("pk").values_list("session", "data").iterator(ROWS_PER_FETCH)
     ):
-        if data.get("earlier"):
+        if data and data.get("earlier"):
             yield {"session": session, "messages": data["earlier"]}
 
 

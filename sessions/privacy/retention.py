@@ -80,6 +80,7 @@ def idle_sessions(agent_id: int, days: int) -> QuerySet[Session]:
 
 def remove_idle_sessions() -> None:
     for agent_id, days in list(Retention.objects.exclude(days=None).values_list("agent", "days")):
+        assert days
         oldest = idle_sessions(agent_id, days).order_by("updated_at")[:SESSIONS_PER_SWEEP]
         for pk in list(oldest.values_list("pk", flat=True)):
             with suppress(SessionBusy):  # A sub-agent of it is still at work.

@@ -160,5 +160,5 @@ def _explained() -> Iterator[None]:
 
 def _is_outage(error: Exception) -> bool:
     if isinstance(error, requests.HTTPError):
-        return error.response.status_code >= 500
+        return error.response is not None and error.response.status_code >= 500
     return isinstance(error, requests.ConnectionError | requests.Timeout)
