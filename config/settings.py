@@ -189,7 +189,11 @@ else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.1}
+# A lost task is queued again by a sweep. An acknowledgement that is still due when Redis goes
+# down would stop the worker for good.
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"ack_emulation": False} if REDIS_URL else {"polling_interval": 0.1}
+)
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1 if REDIS_URL else 0
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
