@@ -152,7 +152,10 @@ def _erase(person: User, actor: Caller) -> None:
     traces.erase_notices(person, names, eraser)
     calls.empty_calls(person, eraser)
     calls.rename_in_runs_of_others(person, names)
-    watched = [*Trigger.objects.filter(acts_as=person), *Budget.objects.filter(user=person)]
+    watched: list[Trigger | Budget] = [
+        *Trigger.objects.filter(acts_as=person),
+        *Budget.objects.filter(user=person),
+    ]
     _remove_alerts(watched, eraser)
     with transaction.atomic():  # Through the relation, which audits what they had.
         person.groups.remove(*person.groups.all())

@@ -59,7 +59,10 @@ def calls(draft):
     source = {"tool": "ledger.list_accounts"}
     helper = {"description": "Checks", "prompt": "Check."}
     subagent = draft.subagents.create(name="checker", **helper)
+    budget = draft.budgets.create(name="Payments", scope="agent", amount=9, measure="tokens")
+    of_the_site = {"name": "All", "scope": "site", "amount": 9, "measure": "tokens"}
     tables = [
+        ("/budgets", budget.pk, of_the_site, INTEGRATORS),
         (f"{AGENT}/subagents", subagent.pk, {"name": "new", **helper}, OWNER),
         ("/object-kinds", "spare", {"name": "new", "label": "New"}, OWNER),
         (f"{KIND}/grants", kind.grants.get().pk, {"group": "auditors", "all_values": True}, OWNER),
@@ -130,6 +133,8 @@ def calls(draft):
         ("POST", f"{review}/reject", {"reason": "No"}, PUBLISHERS),
         ("POST", f"{review}/withdraw", b"", OWNER),
         ("GET", "/alerts", b"", ALL),
+        ("GET", f"/budgets/{budget.pk}/use", b"", ALL),
+        ("GET", "/usage", b"", READERS),
         ("POST", f"/alerts/{alert.pk}/close", b"", OWNER | PUBLISHERS | INTEGRATORS),
         ("POST", "/bundles", "its own bundle", OWNER),
         ("POST", "/stop-switches", {"scope": "all_writes", "reason": "Audit"}, None),
