@@ -41,6 +41,12 @@ def visit_host(open_page, server, address, **options):
     return page, frame, chat, chat.get_by_role("textbox", name="Message")
 
 
+def send(chat, box):
+    """Once the frame's scripts have run: nothing waits for a frame to load."""
+    expect(chat.locator("#composer [name=message_id]")).not_to_have_value("")
+    box.press("Enter")
+
+
 def test_a_user_of_the_host_chats_attaches_and_confirms(host, server, open_page, model, ledger):
     page, frame, chat, box = visit_host(open_page, server, host.origin)
     launcher = page.get_by_role("button", name="Assistant")
@@ -57,7 +63,7 @@ def test_a_user_of_the_host_chats_attaches_and_confirms(host, server, open_page,
     model.will_call(("ledger__pay", {"payee": "Acme", "amount": 100}))
     model.will_say("Acme is paid.")
     box.fill("Pay this")
-    box.press("Enter")
+    send(chat, box)
     chat.get_by_role("button", name="Approve", exact=True).click()
     expect(chat.locator(".answer")).to_have_text("Acme is paid.")
     assert len(ledger.payments) == 1
@@ -127,7 +133,7 @@ def test_a_conversation_is_exported_edited_and_deleted_elsewhere(host, server, o
     page.evaluate("Countersign.open()")
     model.will_say("Two are open.")
     box.fill("Which bills?")
-    box.press("Enter")
+    send(chat, box)
     expect(chat.locator('.turn[data-status="completed"]')).to_have_count(1)
     expect(chat.locator("html")).to_have_css("color-scheme", "dark")
 
@@ -179,7 +185,7 @@ def test_inline_on_a_phone_until_the_origin_is_removed(host, server, open_page, 
     go_on = threading.Event()
     model.will_say("The first half", go_on, " and the rest")
     box.fill("Go")
-    box.press("Enter")
+    send(chat, box)
     try:
         expect(chat.locator(".answer")).to_have_text("The first half")
         assert box.evaluate("() => document.documentElement.scrollWidth <= innerWidth")
