@@ -90,7 +90,7 @@ const actions = {
   },
   async pin({ conversation, pinned }, button) {
     const isDone = await post(button, `${conversation}change`, { pinned: pinned !== "true" });
-    if (isDone && menu.matches(":popover-open")) menu.hidePopover();
+    if (isDone && menu.contains(button) && menu.matches(":popover-open")) menu.hidePopover();
   },
   delete({ conversation, title }) {
     ask("delete", `${conversation}delete`, (form) => {

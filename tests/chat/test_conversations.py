@@ -189,6 +189,7 @@ def test_managing_conversations_in_the_browser(agent, server, jobs, open_page, m
     page.keyboard.press("Enter")
     expect(page).to_have_title("Quiz · Countersign")
     button(head, "Pin").click()
+    expect(button(head, "Pin")).to_have_attribute("aria-pressed", "true")
     expect(listed.locator(".name")).to_have_text(["Quiz", "<b>Paying</b> Acme"])
     button(listed.last, "Options").click()
     with page.expect_download() as download:

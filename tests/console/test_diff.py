@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agents.behaviour import Compaction, Memory, MemoryField
 from agents.diff import differences
+from agents.pages.components import Text
 from agents.rules.caps import CapSpec
 from agents.rules.rule import Rule
 from agents.rules.sign_off import SignOff
@@ -69,6 +70,7 @@ OTHER_VALUES = {
     "plan_mode": True,
     "masking": ("card",),
     "middleware": ("logging",),
+    "page": (Text(name="hello", text="Hello"),),
     "approval": None,
     "mode": SignOff(mode="after").mode,
 }
