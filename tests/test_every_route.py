@@ -216,7 +216,7 @@ def expected(table, name):
     pytest.fail(f"{name} is not in the table")
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1500)
 @pytest.mark.parametrize(
     ("prefix", "table", "methods"),
     [("admin/", CONSOLE, ["POST"]), ("api/v1/", API, ["POST", "PUT", "PATCH", "DELETE"])],

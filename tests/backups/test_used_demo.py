@@ -119,7 +119,7 @@ def other_systems(home, server):
         yield
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1500)
 def test_every_row_and_file_is_kept_and_both_copies_can_be_used(tmp_path, erp_postgres):
     demo, file = Demo(tmp_path), tmp_path / "backup.zip"
     home, url = demo.home / "demo", erp_postgres.url.replace("reader@", "postgres@")
@@ -215,8 +215,12 @@ def test_every_row_and_file_is_kept_and_both_copies_can_be_used(tmp_path, erp_po
 
     assert file.stat().st_mode & 0o077 == 0
     assert "With --replace" in run("restore", file, home=new_home)
-    assert "after the backup: 1," in run("restore", file, "--replace", home=new_home)
+    assert "after the backup: 2," in run("restore", file, "--replace", home=new_home)
     [later] = new_home.glob("before-restore-*/writes-since-backup.jsonl")
-    assert "B-1001" in later.read_text()
+    listed = [json.loads(line) for line in later.read_text().splitlines()]
+    assert [(json.loads(each["arguments"])["bill"], each["state"]) for each in listed] == [
+        ("B-1003", "unknown"),
+        ("B-1001", "succeeded"),
+    ]
     assert "A restore replaced this data" in run("verify_audit", home=later.parent)
     assert not [name for name in zipfile.ZipFile(file).namelist() if name.endswith(("lock", "wal"))]

@@ -110,7 +110,7 @@ def _list_later_writes(aside: Path, since: datetime) -> list[str]:
         return []
     query = (
         f"SELECT id, sent_at, tool, state, arguments FROM {ToolCall._meta.db_table} "
-        "WHERE is_write AND NOT rehearsal AND sent_at >= ? ORDER BY sent_at"
+        "WHERE is_write AND NOT rehearsal AND state != 'failed' AND sent_at >= ? ORDER BY sent_at"
     )
     try:
         with closing(sqlite3.connect(aside / DATABASE_FILE)) as database:
@@ -120,4 +120,5 @@ def _list_later_writes(aside: Path, since: datetime) -> list[str]:
     except sqlite3.DatabaseError as error:
         return [f"It cannot tell which writes were sent after the backup: {error}."]
     write_privately(aside / LATER_WRITES_FILE, "".join(writes))
-    return [f"Writes that it sent after the backup: {len(writes)}, in {LATER_WRITES_FILE} there."]
+    found = f"{len(writes)}, in {LATER_WRITES_FILE} there"
+    return [f"Writes that happened, or may have, after the backup: {found}."]
