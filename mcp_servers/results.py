@@ -9,42 +9,22 @@ from typing import Any
 from mcp import types
 
 from config.core import exact_json
+from mcp_servers.result_data import JSON_BEGINS, STRUCTURE_FOLLOWS
 
 _TEXT_TYPES = ("text/", "application/json", "application/xml")
 _PERHAPS_ROUNDED = re.compile(r"(?=[0-9]*\.)[0-9.]{17}|[0-9]e\+?[0-9]")
-_STRUCTURE_FOLLOWS = "[The result as structured data:]"
-_JSON_BEGINS = re.compile(r'^(?:\{|\[\s*[-\d"{\[\]])', re.MULTILINE)
-_JSON_ENDS = re.compile(r"^(?!\[[A-Za-z]).*[}\]]$", re.MULTILINE)
 
 
 def result_text(result: types.CallToolResult, raw_body: list[bytes], declined: list[str]) -> str:
     parts = [_part_text(part) for part in result.content]
     structure = result.structured_content
     if structure is not None and not _is_repeated_in(parts, structure):
-        if any(map(_JSON_BEGINS.search, parts)):
-            parts.append(_STRUCTURE_FOLLOWS)  # Or it would pass for one more item of a list.
+        if any(map(JSON_BEGINS.search, parts)):
+            parts.append(STRUCTURE_FOLLOWS)  # Or it would pass for one more item of a list.
         parts.append(_structure_text(structure, raw_body))
     if declined:
         parts.append(f"[{declined_note(declined)}]")
     return "\n".join(parts)
-
-
-def data_in(text: str) -> tuple[Any, str]:
-    """The exact JSON in a result's text, and the words around it. With no JSON, the text itself."""
-    with suppress(ValueError):
-        return exact_json.loads(text), ""
-    rest = text.rpartition(f"\n{_STRUCTURE_FOLLOWS}\n")[2]
-    ends = [match.end() for match in _JSON_ENDS.finditer(rest)]
-    if ends and (begins := _JSON_BEGINS.search(rest)):
-        data = rest[begins.start() : ends[-1]]
-        words = f"{rest[: begins.start()]} {rest[ends[-1] :]}".strip()
-        if _JSON_BEGINS.search(rest, ends[-1]):  # It breaks off: what is whole is only a part.
-            return text.strip(), ""
-        # A list often comes as one part for each object.
-        for attempt in (data, "[" + data.replace("}\n{", "},{") + "]"):
-            with suppress(ValueError):
-                return exact_json.loads(attempt), words
-    return text.strip(), ""
 
 
 def readable_parts(raw_body: list[bytes]) -> types.CallToolResult:

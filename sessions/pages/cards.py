@@ -25,7 +25,7 @@ from agents.rules.fields import MISSING, as_number, schema_fields, steps_of
 from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import NotFound
 from config.core.workbooks import XLSX, Cell, pieces_of, write_workbook
-from mcp_servers.results import data_in
+from mcp_servers.result_data import data_in
 from sessions.approvals.layouts import laid_out, title_of
 from sessions.files.downloads import inert_download
 from sessions.models import ToolCall

@@ -11,7 +11,7 @@ from agents.pages.cards import card_html, fill_card, sample_card
 from agents.pages.components import ApprovalLayout
 from agents.pages.editing import set_components
 from config.core import exact_json
-from mcp_servers.results import data_in
+from mcp_servers.result_data import data_in
 from sessions.approvals.layouts import page_of
 from sessions.models import ToolCall
 from sessions.pages.cards import cards_of, layout_preview_html, result_of
