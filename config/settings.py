@@ -279,7 +279,7 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [
         "sessions.protocols.openapi.add_stream_operations",
         "config.core.api_schema.add_common_refusals",
-        "config.core.api_schema.allow_null_in_any_json",
+        "config.core.api_schema.allow_overlapping_alternatives",
     ],
 }
 

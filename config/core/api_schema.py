@@ -68,12 +68,12 @@ class Shapes(PydanticExtension):
         return schema
 
 
-def allow_null_in_any_json(result: dict[str, Any], **_: Any) -> dict[str, Any]:
-    """Null fits both of `oneOf: [anything, null]`, and so would fail it."""
+def allow_overlapping_alternatives(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """The generator writes `oneOf`, which a value fails if it fits two, as null fits any JSON."""
     for component in result["components"]["schemas"].values():
-        for field in component.get("properties", {}).values():
-            if {} in field.get("oneOf", ()):
-                del field["oneOf"]
+        for schema in (component, *component.get("properties", {}).values()):
+            if "oneOf" in schema and "discriminator" not in schema:
+                schema["anyOf"] = schema.pop("oneOf")
     return result
 
 
