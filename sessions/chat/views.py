@@ -6,7 +6,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.access.offers import agents_offered
@@ -14,7 +13,7 @@ from agents.access.requests import lately_answered, own_requests, waiting_for
 from agents.live import usable_agent
 from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import Invalid, validate
+from config.core.errors import validate
 from sessions.chat.conversations import (
     ChatAgent,
     agent_if_open,
@@ -27,12 +26,12 @@ from sessions.chat.turns import turns_of
 from sessions.engine.ending import cancel_run, own_run
 from sessions.engine.runner import require_room
 from sessions.engine.starting import (
-    MAX_MESSAGE_LENGTH,
     Caption,
     Key,
     MessageText,
     NewMessage,
     Started,
+    refuse_long_message,
     start_run,
 )
 from sessions.files.attaching import Attachment
@@ -126,9 +125,7 @@ def earlier_turns(
 @signed_in
 @require_POST
 def send(request: SignedInRequest, slug: str, session_id: uuid.UUID | None = None) -> HttpResponse:
-    if len(request.POST.get("text", "")) > MAX_MESSAGE_LENGTH:
-        limit = f"{MAX_MESSAGE_LENGTH:,}"
-        raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
+    refuse_long_message(request.POST.get("text", ""))
     files = request.POST.getlist("files")
     given = validate(
         _MessageWithFiles if files else _Message, {**request.POST.dict(), "files": files}

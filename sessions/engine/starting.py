@@ -25,7 +25,7 @@ from agents.output_schemas import validate_output_schema
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import broadcast, exact_json
-from config.core.errors import Conflict
+from config.core.errors import Conflict, Invalid
 from config.core.fields import without_nul
 from config.core.prepared import Insert
 from gray_release.assignment import Assignment, assign
@@ -42,6 +42,12 @@ from sessions.models.run import MAX_KEY_LENGTH
 from sessions.tracing.context import accepted_traceparent
 
 MAX_MESSAGE_LENGTH = 100_000
+
+
+def refuse_long_message(text: str) -> None:
+    if len(text) > MAX_MESSAGE_LENGTH:
+        limit = f"{MAX_MESSAGE_LENGTH:,}"
+        raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
 
 
 def _has_words(text: str) -> str:

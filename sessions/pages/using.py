@@ -17,7 +17,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.errors import Invalid, NotFound
 from gray_release.assignment import assign
-from sessions.engine.starting import MAX_MESSAGE_LENGTH, NewMessage
+from sessions.engine.starting import NewMessage, refuse_long_message
 from sessions.files.uploads import own_files
 
 Kind = TypeVar("Kind", bound=Component)
@@ -61,9 +61,7 @@ class UsedPage:
 
 def message_of_form(form: PageForm) -> NewMessage:
     text = form.as_message()
-    if len(text) > MAX_MESSAGE_LENGTH:
-        limit = f"{MAX_MESSAGE_LENGTH:,}"
-        raise Invalid(_("This message is too long. The limit is %s characters.") % limit)
+    refuse_long_message(text)
     return NewMessage(text, files=form.file_ids, from_page={"form": form.designed.name})
 
 
