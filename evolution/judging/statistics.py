@@ -1,12 +1,10 @@
-"""Correlation, non-negative regression and a permutation test."""
+"""Correlation, non-negative regression and a permutation test. numpy is slow to import."""
 
 import math
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import NormalDist, correlation
 from typing import NamedTuple
-
-import numpy as np
 
 PERMUTATIONS = 19_999
 _Z_OF_95_PERCENT = NormalDist().inv_cdf(0.975)
@@ -41,6 +39,8 @@ def non_negative_fit(
 
     The best is the plain fit on some subset of the columns, and there are few enough to try all.
     """
+    import numpy as np
+
     x, y = np.array(columns, float).T, np.array(target, float)
     x, y = x - x.mean(axis=0), y - y.mean()
     best, total = np.zeros(len(columns)), float(y @ y)
@@ -61,6 +61,8 @@ def chance_of_so_low(sample: Sequence[float], others: Sequence[float]) -> float:
 
     By permutation: scores pile up at 5, and a t-test's far tail is wrong for such data.
     """
+    import numpy as np
+
     values, counts = np.unique(np.round([*sample, *others], 2), return_counts=True)
     draw = np.random.default_rng(0).multivariate_hypergeometric
     sums = draw(counts, len(sample), PERMUTATIONS) @ values

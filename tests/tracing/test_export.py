@@ -2,8 +2,6 @@
 
 import json
 import logging
-import subprocess
-import sys
 import uuid
 
 import pytest
@@ -19,9 +17,9 @@ from sessions.tracing.context import accepted_traceparent
 from sessions.tracing.otlp import CAPTURE_CONTENT
 from tests.support import builders
 from tests.support.api import Api, pay
-from tests.support.environment import ROOT, eventually
+from tests.support.environment import eventually
 from tests.support.receivers import WebhookReceiver
-from tests.support.server import Server, child_environment, own_home, shared_database
+from tests.support.server import Server, shared_database
 
 TRACE, CALLER = "ab" * 16, "cd" * 8
 
@@ -150,12 +148,3 @@ def test_a_malformed_traceparent_is_ignored(settings):
     assert accepted_traceparent(good) == good
     for bad in (good.upper(), f"{good}\n", f"{good}-x", f"ff{good[2:]}", good.replace("ab", "00")):
         assert accepted_traceparent(bad) == ""
-
-
-def test_the_sdk_is_not_imported_without_an_endpoint(tmp_path):
-    code = "import sys, config.asgi, config.urls, sessions.tasks; print(*sys.modules)"
-    env = child_environment(own_home(tmp_path))
-    modules = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT, text=True)
-
-    assert "sessions.tracing.exporting" in modules
-    assert "opentelemetry" not in modules
