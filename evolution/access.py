@@ -4,23 +4,22 @@ Whoever can tune the agent never reads its hidden tier. That includes administra
 which can edit every agent.
 """
 
+from collections.abc import Iterable
+
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.accounts.roles import CASE_CURATORS, PUBLISHERS, ROLES
+from config.core import audit
 from config.core.errors import Forbidden
 from evolution.models import EvalCase
+from sessions.models import Run
 
 
 def may_read_hidden(agent: Agent, caller: Caller) -> bool:
     return caller.has_role(CASE_CURATORS) and not agent.can_be_edited_by(caller)
-
-
-def may_see_case(case: EvalCase, caller: Caller) -> bool:
-    """For many cases, ask `visible_cases` once."""
-    return visible_cases(case.agent, caller).filter(pk=case.pk).exists()
 
 
 def visible_cases(agent: Agent, caller: Caller) -> QuerySet[EvalCase]:
@@ -53,3 +52,13 @@ def require_case_keeper(agent: Agent, caller: Caller) -> None:
     if not may_keep_cases(agent, caller):
         message = _("Only its owners and the group case_curators can change the cases of “%s”.")
         raise Forbidden(message % agent.slug)
+
+
+def may_read_run(run: Run, caller: Caller) -> bool:
+    return run.user_id == caller.id or caller.may_read_conversations
+
+
+def record_reading(agent: Agent, caller: Caller, runs: Iterable[Run | None], where: str) -> None:
+    if others := [str(run.pk) for run in runs if run and run.user_id != caller.id]:
+        details = {"runs": others, "where": where}
+        audit.record("conversation.read", agent, actor=caller.username, details=details)

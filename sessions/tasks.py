@@ -1,6 +1,7 @@
 from celery import shared_task
 
-from sessions.approvals.decisions import expire_overdue_calls, sign_off_completed_calls
+from sessions.approvals.decisions import sign_off_completed_calls
+from sessions.approvals.expiring import expire_overdue_calls
 from sessions.files.uploads import remove_unsent_files
 from sessions.monitoring.watching import watch
 from sessions.outcomes.summaries import summarise_runs

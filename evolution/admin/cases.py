@@ -17,7 +17,13 @@ from config.core import exact_json
 from config.core.console.base import page_of
 from config.core.console.downloads import download
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, validate
-from evolution.access import may_keep_cases, may_read_hidden, require_case_keeper, visible_cases
+from evolution.access import (
+    may_keep_cases,
+    may_read_hidden,
+    record_reading,
+    require_case_keeper,
+    visible_cases,
+)
 from evolution.admin.case_forms import CaseForm, CheckForms, ImportForm, SamplingForm
 from evolution.admin.frame import quality_page, render_quality_page
 from evolution.datasets.importing import JSON_LINES, export_cases, import_cases
@@ -36,7 +42,6 @@ from evolution.datasets.sampling import sample_now
 from evolution.datasets.typed_checks import as_typed
 from evolution.evaluation.checks import in_words
 from evolution.evaluation.shapes import Check
-from evolution.findings.triage import record_reading
 from evolution.models import EvalCase, EvalSettings, SampledTraffic
 
 Tier = EvalCase.Tier

@@ -18,17 +18,10 @@ from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, NotFound
-from evolution.access import may_keep_cases, require_case_keeper
+from evolution.access import may_keep_cases, may_read_run, require_case_keeper
 from evolution.admin.frame import quality_page, render_quality_page
 from evolution.datasets.from_runs import make_case_of_run
-from evolution.findings.triage import (
-    Filters,
-    finding_of,
-    findings_of,
-    may_read_run,
-    read_findings,
-    set_dismissed,
-)
+from evolution.findings.triage import Filters, finding_of, findings_of, read_findings, set_dismissed
 from evolution.models import Finding
 from sessions.models import Run, RunSummary
 from sessions.tracing.buttons import Button, trace_button

@@ -34,7 +34,7 @@ from evolution.practices.reading import (
     shown_practice,
 )
 from evolution.practices.studying import PERIOD, request_study
-from sessions.approvals.cards import step_of
+from sessions.approvals.steps import step_of
 
 
 def _tip(label: Any) -> forms.CharField:

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
@@ -11,15 +10,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.drafts import snapshot_draft
-from agents.models import Agent
-from config.accounts.api import caller_of
-from config.accounts.roles import ROLES
 from config.core.api import answers
 from config.core.errors import parse_body
 from config.core.shapes import Frozen
 from evolution.comparing.against_live import Comparison, default_tiers, start_missing
 from evolution.comparing.guard import regression_problems
 from evolution.comparing.pairs import PairedTotals, ShownPair, read_pairs, totals_by_tier
+from evolution.rest import agent_and_caller
 
 
 class ComparisonRequest(Frozen):
@@ -49,8 +46,8 @@ class ShownComparison(BaseModel):
 @api_view(["GET", "POST"])
 def comparison(request: Request, slug: str) -> Response:
     """The draft against the live version. POST starts the evaluations that are missing."""
-    (caller := caller_of(request)).require_role(*ROLES)
-    draft = snapshot_draft(agent := get_object_or_404(Agent, slug=slug))
+    agent, caller = agent_and_caller(request, slug)
+    draft = snapshot_draft(agent)
     if request.method == "POST":
         tiers = parse_body(ComparisonRequest, request.body or b"{}").tiers
         start_missing(agent, draft, tiers or default_tiers(agent), actor=caller)

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from config.core.api import PAGE_PARAMETERS, WhateverIsAccepted, answers, page_of, paginate
 from config.core.errors import parse_body, validate
 from config.core.shapes import Frozen
-from evolution.access import require_case_keeper, visible_cases
+from evolution.access import record_reading, require_case_keeper, visible_cases
 from evolution.datasets.from_runs import make_case_of_run
 from evolution.datasets.importing import JSON_LINES, export_cases, import_cases
 from evolution.datasets.keeping import (
@@ -34,9 +34,8 @@ from evolution.datasets.keeping import (
 from evolution.datasets.lines import CaseLine
 from evolution.datasets.sampling import sample_now
 from evolution.evaluation.shapes import CaseContent
-from evolution.findings.api import agent_and_caller
-from evolution.findings.triage import record_reading
 from evolution.models import EvalCase
+from evolution.rest import agent_and_caller
 
 Tier = EvalCase.Tier
 _UPLOAD = {

@@ -13,11 +13,10 @@ from agents.models import Agent
 from agents.skills.pins import LOAD_SKILL
 from config.accounts.caller import Caller
 from config.core.errors import Conflict, NotFound
-from evolution.access import require_case_keeper
+from evolution.access import may_read_run, require_case_keeper
 from evolution.datasets.keeping import Added, Shelf, add_cases
 from evolution.evaluation.lookups import recorded_lookups
 from evolution.evaluation.shapes import CaseContent, RecordedCall, Said
-from evolution.findings.triage import may_read_run
 from evolution.models import EvalCase
 from sessions.engine.starting import MAX_MESSAGE_LENGTH
 from sessions.files.attaching import files_in

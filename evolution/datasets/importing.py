@@ -13,7 +13,7 @@ from agents.knowledge.tables.totals import ONLY_TOTAL
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.errors import Invalid, about, validate
-from evolution.access import require_case_keeper, visible_cases
+from evolution.access import record_reading, require_case_keeper, visible_cases
 from evolution.datasets.keeping import Added, add_cases
 from evolution.datasets.lines import (
     MAX_CASES_PER_FILE,
@@ -27,7 +27,6 @@ from evolution.datasets.lines import (
 from evolution.datasets.sheets import IGNORED, Table
 from evolution.datasets.typed_checks import Typed, as_check
 from evolution.evaluation.shapes import Check
-from evolution.findings.triage import record_reading
 from evolution.models import EvalCase
 
 JSON_LINES = "application/jsonl"

@@ -16,8 +16,8 @@ from config.core.errors import Conflict
 from evolution.access import require_case_keeper
 from evolution.datasets.from_runs import case_from, topics_of
 from evolution.datasets.keeping import Shelf
-from evolution.findings.collecting import is_in_share
 from evolution.models import EvalCase, EvalSettings, Finding, SampledTraffic
+from evolution.shares import is_in_share
 from sessions.models import Run, RunSummary
 
 PERIOD = timedelta(days=7)

@@ -16,9 +16,9 @@ from evolution.diagnosis.diagnosing import request_diagnosis
 from evolution.diagnosis.failures import Cause, ranked_causes
 from evolution.diagnosis.online import midnight
 from evolution.diagnosis.watching import Contrast, contrasts_of
-from evolution.findings.api import agent_and_caller
 from evolution.judging.calibration import untrusted_judges
 from evolution.models import Diagnosis, EvalSettings, LiveScore
+from evolution.rest import agent_and_caller
 
 
 class JudgedToday(BaseModel):

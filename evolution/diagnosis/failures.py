@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 
 from agents.models import Agent
 from config.accounts.caller import Caller
-from evolution.access import visible_cases
+from evolution.access import record_reading, visible_cases
 from evolution.evaluation.reports import Marking, in_brief
-from evolution.findings.triage import read_findings, record_reading
+from evolution.findings.triage import read_findings
 from evolution.models import CaseResult, EvalCase, Evaluation, Finding
 from sessions.models import RunSummary
 

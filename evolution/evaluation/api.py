@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -11,10 +10,6 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.models import Agent
-from config.accounts.api import caller_of
-from config.accounts.caller import Caller
-from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import parse_body
 from config.core.shapes import ExactNumber, Frozen
@@ -22,6 +17,7 @@ from evolution.evaluation import reports, running
 from evolution.evaluation.estimates import Estimate
 from evolution.evaluation.reports import Report, ShownEvaluation, ShownResult
 from evolution.models import CaseResult, Evaluation
+from evolution.rest import agent_and_caller
 
 
 class EvaluationRequest(Frozen):
@@ -47,11 +43,6 @@ class Resumption(Frozen):
     )
 
 
-def _agent(request: Request, slug: str) -> tuple[Agent, Caller]:
-    (caller := caller_of(request)).require_role(*ROLES)
-    return get_object_or_404(Agent, slug=slug), caller
-
-
 def _report(evaluation: Evaluation, status: int = 200) -> Response:
     return Response(reports.report_of(evaluation).model_dump(), status)
 
@@ -71,7 +62,7 @@ def _report(evaluation: Evaluation, status: int = 200) -> Response:
 @api_view(["GET", "POST"])
 def evaluations(request: Request, slug: str) -> Response:
     """Newest first. POST starts one, which a worker takes up."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     if request.method == "GET":
         return paginate(
             request,
@@ -93,7 +84,7 @@ def evaluations(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def estimate(request: Request, slug: str) -> Response:
     """What starting it would cost. Nothing is run."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     given = parse_body(EvaluationRequest, request.body or b"{}")
     snapshot, _version = running.subject_of(agent, given.target)
     how = given.model_dump(exclude={"target", "budget"})
@@ -105,7 +96,7 @@ def estimate(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def evaluation(request: Request, slug: str, evaluation_id: int) -> Response:
     """Its progress, and the totals of each tier."""
-    return _report(running.evaluation_of(_agent(request, slug)[0], evaluation_id))
+    return _report(running.evaluation_of(agent_and_caller(request, slug)[0], evaluation_id))
 
 
 @extend_schema(
@@ -116,7 +107,7 @@ def evaluation(request: Request, slug: str, evaluation_id: int) -> Response:
 @api_view(["GET"])
 def results(request: Request, slug: str, evaluation_id: int) -> Response:
     """Of the cases that you may read."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     found = running.evaluation_of(agent, evaluation_id)
     marking, shown = reports.Marking(found), list[CaseResult]()
 
@@ -134,7 +125,7 @@ def results(request: Request, slug: str, evaluation_id: int) -> Response:
 @api_view(["POST"])
 def cancel(request: Request, slug: str, evaluation_id: int) -> Response:
     """The cases under way are finished and kept."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     return _report(running.cancel_evaluation(agent, evaluation_id, actor=caller))
 
 
@@ -144,7 +135,7 @@ def cancel(request: Request, slug: str, evaluation_id: int) -> Response:
 @api_view(["POST"])
 def resume(request: Request, slug: str, evaluation_id: int) -> Response:
     """Run the cases that have no result yet."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     given = parse_body(Resumption, request.body or b"{}")
     stored = running.evaluation_of(agent, evaluation_id).budget
     budget = given.budget if "budget" in given.model_fields_set else stored

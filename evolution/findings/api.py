@@ -1,16 +1,11 @@
 """The REST calls for an agent's findings."""
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.models import Agent
-from config.accounts.api import caller_of
-from config.accounts.caller import Caller
-from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import validate
 from evolution.findings.triage import (
@@ -20,11 +15,7 @@ from evolution.findings.triage import (
     read_findings,
     set_dismissed,
 )
-
-
-def agent_and_caller(request: Request, slug: str) -> tuple[Agent, Caller]:
-    (caller := caller_of(request)).require_role(*ROLES)
-    return get_object_or_404(Agent, slug=slug), caller
+from evolution.rest import agent_and_caller
 
 
 @extend_schema(

@@ -1,24 +1,17 @@
 """Findings follow the runs' labels, and go with their conversation."""
 
-import hashlib
-import uuid
 from collections.abc import Sequence
 from typing import Any
 
 from django.dispatch import receiver
 
 from evolution.models import EvalCase, EvalSettings, Finding
+from evolution.shares import is_in_share
 from sessions.deleting import session_emptied
 from sessions.models import RunSummary, Session
 from sessions.outcomes.summaries import runs_summarised
 
 Outcome = RunSummary.Outcome
-
-
-def is_in_share(key: uuid.UUID, percent: int, *, purpose: str) -> bool:
-    """The same answer each time. Shares for different purposes are independent."""
-    digest = hashlib.sha256(f"{purpose}:{key}".encode()).digest()
-    return int.from_bytes(digest[:8]) % 100 < percent
 
 
 @receiver(runs_summarised)

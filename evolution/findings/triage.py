@@ -1,7 +1,7 @@
 """Reading and dismissing findings."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -14,7 +14,7 @@ from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import audit
 from config.core.errors import Conflict, NotFound
-from evolution.access import require_case_keeper
+from evolution.access import may_read_run, record_reading, require_case_keeper
 from evolution.models import Finding
 from sessions.models import Block, Feedback, Run, RunSummary
 
@@ -51,16 +51,6 @@ def finding_of(agent: Agent, finding_id: int) -> Finding:
     if finding := agent.findings.select_related("run").filter(pk=finding_id).first():
         return finding
     raise NotFound(_("This agent has no such finding."))
-
-
-def may_read_run(run: Run, caller: Caller) -> bool:
-    return run.user_id == caller.id or caller.may_read_conversations
-
-
-def record_reading(agent: Agent, caller: Caller, runs: Iterable[Run | None], where: str) -> None:
-    if others := [str(run.pk) for run in runs if run and run.user_id != caller.id]:
-        details = {"runs": others, "where": where}
-        audit.record("conversation.read", agent, actor=caller.username, details=details)
 
 
 def read_findings(agent: Agent, findings: Sequence[Finding], caller: Caller) -> list[ShownFinding]:

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel
@@ -10,16 +9,14 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.models import Agent
-from config.accounts.api import caller_of
 from config.accounts.caller import Caller
-from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import parse_body
 from evolution.access import require_evaluator
 from evolution.improving import proposals, schedules
 from evolution.improving.reading import ShownProposal, WholeProposal, read_proposal, shown_proposal
 from evolution.models import Proposal
+from evolution.rest import agent_and_caller
 
 
 class ShownSchedule(BaseModel):
@@ -27,11 +24,6 @@ class ShownSchedule(BaseModel):
     set_by: str | None = None
     next_at: datetime | None = None
     skipped_because: str = ""
-
-
-def _agent(request: Request, slug: str) -> tuple[Agent, Caller]:
-    (caller := caller_of(request)).require_role(*ROLES)
-    return get_object_or_404(Agent, slug=slug), caller
 
 
 def _whole(proposal: Proposal, caller: Caller) -> Response:
@@ -53,7 +45,7 @@ def _whole(proposal: Proposal, caller: Caller) -> Response:
 @api_view(["GET", "POST"])
 def proposal_list(request: Request, slug: str) -> Response:
     """Newest first. POST starts a search, which a worker takes up."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     if request.method == "GET":
         rows = agent.proposals.select_related("version", "started_by")
         return paginate(
@@ -67,7 +59,7 @@ def proposal_list(request: Request, slug: str) -> Response:
 @api_view(["GET"])
 def proposal(request: Request, slug: str, proposal_id: int) -> Response:
     """Its progress, and then its text, scores and cost."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     return _whole(proposals.proposal_of(agent, proposal_id), caller)
 
 
@@ -77,7 +69,7 @@ def proposal(request: Request, slug: str, proposal_id: int) -> Response:
 @api_view(["POST"])
 def accept(request: Request, slug: str, proposal_id: int) -> Response:
     """Put its text into the draft. Nothing is published."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     return _whole(proposals.accept_proposal(agent.pk, proposal_id, actor=caller), caller)
 
 
@@ -85,7 +77,7 @@ def accept(request: Request, slug: str, proposal_id: int) -> Response:
 @api_view(["POST"])
 def cancel(request: Request, slug: str, proposal_id: int) -> Response:
     """Stop the search, or turn down what it found."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     return _whole(proposals.cancel_proposal(agent, proposal_id, actor=caller), caller)
 
 
@@ -103,7 +95,7 @@ _SCHEDULE = answers(ShownSchedule, 403)
 @api_view(["GET", "PUT", "DELETE"])
 def schedule(request: Request, slug: str) -> Response:
     """A search every so many days, with the rights of whoever set it."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     if request.method == "PUT":
         require_evaluator(agent, caller)
         schedules.set_schedule(agent.pk, parse_body(schedules.Repeated, request.body), actor=caller)

@@ -9,12 +9,11 @@ from config.accounts.caller import Caller
 from config.core import audit
 from config.core.errors import Refusal
 from config.core.jobs import JobFailed
-from evolution.access import require_evaluator, visible_cases
+from evolution.access import record_reading, require_evaluator, visible_cases
 from evolution.comparing.against_live import current_results
 from evolution.comparing.pairs import Marker, PairedTotals, totals_of
 from evolution.comparing.statistics import FEWEST_PAIRS
 from evolution.evaluation.callers import is_admitted
-from evolution.findings.triage import record_reading
 from evolution.improving.searching import Search
 from evolution.improving.spending import Purse, Spent, still_ours
 from evolution.improving.texts import end_trials, text_in

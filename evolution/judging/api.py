@@ -10,7 +10,6 @@ from rest_framework.response import Response
 from config.core.api import answers
 from config.core.errors import parse_body
 from evolution.access import require_evaluator
-from evolution.findings.api import agent_and_caller
 from evolution.judging.calibration import Calibration, calibration_of
 from evolution.judging.reviews import (
     GivenScores,
@@ -21,6 +20,7 @@ from evolution.judging.reviews import (
 )
 from evolution.judging.settings import SettingsChange, change_settings, shown_settings
 from evolution.models import EvalSettings
+from evolution.rest import agent_and_caller
 
 
 class NextToReview(BaseModel):

@@ -17,9 +17,14 @@ from config.core.errors import Conflict, Forbidden, NotFound
 from config.core.jobs import JobFailed
 from config.core.outbound import run_apart
 from config.core.shapes import Frozen
-from evolution.access import may_evaluate, may_keep_cases, may_read_hidden, visible_cases
+from evolution.access import (
+    may_evaluate,
+    may_keep_cases,
+    may_read_hidden,
+    record_reading,
+    visible_cases,
+)
 from evolution.datasets.from_runs import topics_of
-from evolution.findings.triage import record_reading
 from evolution.judging.asking import Score, asking_for, means_of, route_of_judge
 from evolution.judging.measuring import performance_of_run
 from evolution.judging.scores import basis_of, performance_of_result

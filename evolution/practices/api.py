@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
@@ -11,9 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent
-from config.accounts.api import caller_of
 from config.accounts.caller import Caller
-from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import parse_body
 from evolution.models import Practice, TrailStudy
@@ -26,6 +23,7 @@ from evolution.practices.reading import (
     shown_practice,
 )
 from evolution.practices.studying import request_study
+from evolution.rest import agent_and_caller
 
 
 class Study(BaseModel):
@@ -33,11 +31,6 @@ class Study(BaseModel):
     error: str
     counted_at: datetime | None
     figures: Figures | None
-
-
-def _agent(request: Request, slug: str) -> tuple[Agent, Caller]:
-    (caller := caller_of(request)).require_role(*ROLES)
-    return get_object_or_404(Agent, slug=slug), caller
 
 
 def _one(agent: Agent, practice: Practice, caller: Caller) -> Response:
@@ -54,7 +47,7 @@ def _one(agent: Agent, practice: Practice, caller: Caller) -> Response:
 @api_view(["GET"])
 def practices(request: Request, slug: str) -> Response:
     """Newest first."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     shown: list[ShownPractice] = []
 
     def present(practice: Practice) -> object:
@@ -72,7 +65,7 @@ def practices(request: Request, slug: str) -> Response:
 @api_view(["POST"])
 def accept(request: Request, slug: str, practice_id: int) -> Response:
     """Its tips show at once. Accept it again to change them."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     given = parse_body(Acceptance, request.body or b"{}")
     return _one(agent, accept_practice(agent, practice_id, given, actor=caller), caller)
 
@@ -80,7 +73,7 @@ def accept(request: Request, slug: str, practice_id: int) -> Response:
 @extend_schema(operation_id="dismiss_practice", request=None, responses=answers(ShownPractice, 403))
 @api_view(["POST"])
 def dismiss(request: Request, slug: str, practice_id: int) -> Response:
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     return _one(agent, dismiss_practice(agent, practice_id, actor=caller), caller)
 
 
@@ -91,7 +84,7 @@ def dismiss(request: Request, slug: str, practice_id: int) -> Response:
 @api_view(["GET", "POST"])
 def study(request: Request, slug: str) -> Response:
     """The figures about the agent's approval trails. POST has them studied again."""
-    agent, caller = _agent(request, slug)
+    agent, caller = agent_and_caller(request, slug)
     if request.method == "POST":
         request_study(agent, actor=caller)
     latest = TrailStudy.objects.filter(agent=agent).first()

@@ -23,7 +23,8 @@ from config.core import audit
 from config.core.console.base import render_page
 from config.core.console.downloads import download
 from config.core.console.pages import console_page
-from sessions.register.spreadsheets import moment, write_csv_lines
+from sessions.csv_files import write_csv_lines
+from sessions.register.spreadsheets import moment
 
 PEOPLE_PER_PAGE = 50
 HEADINGS = ["person", "right", "name", "detail", "why", "until"]

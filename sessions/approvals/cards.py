@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any
 
 from django.db.models import prefetch_related_objects
 from django.urls import reverse
@@ -15,13 +14,12 @@ from django.utils.translation import gettext as _
 from agents.compiled import VersionKey, compiled_version
 from agents.pages.components import ApprovalLayout
 from config.accounts.caller import Caller
-from sessions.approvals import plans
-from sessions.approvals.cases import shared_parts, show_newer_cases
-from sessions.approvals.decisions import may_record_outcome
+from sessions.approvals.cases import show_newer_cases
 from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
-from sessions.approvals.layouts import laid_out, layout_of, title_of
-from sessions.approvals.readable import readable
+from sessions.approvals.layouts import layout_of
 from sessions.approvals.signatures import may_sign, still_missing
+from sessions.approvals.steps import Step, step_of
+from sessions.approvals.unknown_outcomes import may_record_outcome
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, Signature, ToolCall
 from sessions.rolled_back import rolled_back_among
@@ -29,65 +27,6 @@ from sessions.tips import tips_for
 
 State = ToolCall.State
 Review = ToolCall.Review
-
-_WENT_WRONG = (State.FAILED, State.REJECTED, State.DENIED)
-
-
-@dataclass(frozen=True, slots=True)
-class ShownFact:
-    label: str
-    is_binding: bool
-    value: SafeString | None
-    problem: str
-    """Why there is no value."""
-    was: SafeString | None
-    """What approvers had seen, if it has changed since."""
-
-
-@dataclass(frozen=True, slots=True)
-class ShownCase:
-    key: str
-    reason: str
-    date: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """What every call shows, whether or not it needed a person."""
-
-    call: ToolCall
-    status: str
-    tone: str
-    """`good`, `wait`, `bad` or nothing: a class of badges and notices."""
-    layout: ApprovalLayout | None = None
-
-    @property
-    def title(self) -> str:
-        return title_of(self.layout)
-
-    @property
-    def arguments(self) -> SafeString:
-        return laid_out(self.call.arguments, self.layout)
-
-    @property
-    def facts(self) -> list[ShownFact]:
-        return [_shown(fact) for fact in self.call.facts or ()]
-
-    @property
-    def cases(self) -> list[ShownCase]:
-        return cases_of([self.call])
-
-    @property
-    def is_plan(self) -> bool:
-        return plans.is_plan(self.call)
-
-    @property
-    def plan(self) -> plans.Plan:
-        return plans.plan_of(self.call)
-
-    @property
-    def number(self) -> int:
-        return self.call.row_number or self.call.position + 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,34 +84,6 @@ def conversation_path(run: Run) -> str:
     if session.deleted_at:
         return ""
     return reverse("chat-conversation", args=[session.agent.slug, session.pk])
-
-
-def step_of(call: ToolCall, layout: ApprovalLayout | None = None) -> Step:
-    status = plans.STANDINGS.get(call.state) if plans.is_plan(call) else None
-    return Step(call, str(status or call.standing), tone_of(call), layout)
-
-
-def cases_of(calls: Iterable[ToolCall]) -> list[ShownCase]:
-    shared = shared_parts(case for call in calls for case in call.earlier_cases or ())
-    return [ShownCase(c["key"], c["reason"], datetime.fromisoformat(c["date"])) for c in shared]
-
-
-def _shown(fact: dict[str, Any]) -> ShownFact:
-    return ShownFact(
-        label=fact["label"],
-        is_binding=fact["binding"],
-        value=readable(fact["value"]) if "value" in fact else None,
-        problem=fact.get("problem", ""),
-        was=readable(fact["was"]) if "was" in fact else None,
-    )
-
-
-def tone_of(call: ToolCall) -> str:
-    if call.waits_for_person:
-        return "wait"
-    if call.state in _WENT_WRONG or call.is_withheld:
-        return "bad"
-    return "good" if call.state == State.SUCCEEDED else ""
 
 
 def card_of(call: ToolCall, viewer: Caller) -> Card:

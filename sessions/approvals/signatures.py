@@ -1,12 +1,13 @@
 """Who may sign a call, and whether enough of them have."""
 
-from django.db.models import Q, QuerySet, prefetch_related_objects
+from django.db.models import Q, prefetch_related_objects
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from agents.rules.quorum import counts_for, places_left
 from config.accounts.caller import Caller
-from config.accounts.models import Scope, User
-from sessions.models import ApproverGroup, Signature, ToolCall
+from config.accounts.models import User
+from sessions.models import ToolCall
 
 
 def may_sign(call: ToolCall, person: Caller) -> bool:
@@ -50,20 +51,16 @@ def still_missing(call: ToolCall, approvers: list[Caller]) -> int:
     return places_left(needed, people, waited_minutes=call.minutes_waited(timezone.now()))
 
 
-def visible_approvals(person: Caller) -> QuerySet[ToolCall]:
-    """A person's own requests, those put to their groups, and those that they signed."""
-    put_to_them = ApproverGroup.objects.filter(name__in=person.groups, opens_at__lte=timezone.now())
-    signed = Signature.objects.filter(user=person.id)
-    visible = Q(requester=person.id)
-    if not person.is_service_account and person.has_scope(Scope.APPROVE, Scope.READ):
-        visible |= Q(pk__in=put_to_them.values("call")) | Q(pk__in=signed.values("call"))
-        if person.is_superuser:  # In case nobody is left who could record the outcome.
-            visible |= Q(state=ToolCall.State.UNKNOWN) | Q(recorded_by=person.id)
-    return ToolCall.objects.filter(visible, calls_within_token(person), asked_at__isnull=False)
-
-
-def calls_within_token(person: Caller) -> Q:
-    """A sub-agent's calls go by the agent that the requester talks to."""
-    if not (direct := person.within_token()):
-        return Q()
-    return (direct & Q(run__root=None)) | person.within_token("run__root__session__agent")
+def why_not_eligible(call: ToolCall, actor: Caller) -> str:
+    needed = call.decision.demand.signers
+    if not needed:
+        return _("Only the person who asked can decide this.")
+    who = _(" and ").join(signers.phrase() for signers in needed)
+    if actor.id == call.requester_id:
+        return _("This needs %s, and the person who asked never counts.") % who
+    if could_act_as_requester(call, actor):
+        return (
+            _("This needs %s. You issued a token of the account that asked, so you never count.")
+            % who
+        )
+    return _("This needs %s.") % who

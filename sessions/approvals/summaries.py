@@ -10,8 +10,8 @@ from typing import Any
 
 from django.db.models import Count, Min, Q, QuerySet
 
-from sessions.approvals.cards import tone_of
 from sessions.approvals.equal_writes import is_duplicate
+from sessions.approvals.steps import tone_of
 from sessions.approvals.totals import Amount, Total, add_up, amounts_of
 from sessions.models import ToolCall
 

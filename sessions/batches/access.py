@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
-from sessions.approvals.signatures import calls_within_token, visible_approvals
+from sessions.approvals.visibility import calls_within_token, visible_approvals
 from sessions.models import Batch, ToolCall
 
 

@@ -12,7 +12,7 @@ from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
 from config.core.errors import validate
 from sessions.chat.conversations import agent_if_open
-from sessions.chat.views import conversation_list
+from sessions.chat.listing import conversation_list
 from sessions.memory import store
 from sessions.memory.overview import own_memory
 from sessions.memory.rest import MemoryCorrection

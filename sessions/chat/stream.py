@@ -14,7 +14,8 @@ from config.accounts.sign_in import request_from_headers
 from config.core import exact_json
 from config.core.consumers import StreamConsumer, encode_headers
 from config.core.database import in_database
-from sessions.chat.turns import Turn, answer_part_id, turns_of
+from sessions.chat.parts import Turn, answer_part_id
+from sessions.chat.turns import turns_of
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event, Progress, Words
 from sessions.engine.following import Follower

@@ -1,75 +1,44 @@
-"""A run as the chat page shows it: a list of parts. The page and its stream both render these."""
+"""Which parts a run has on the chat page, in order. The page and its stream both render these."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from django.db.models import Prefetch, prefetch_related_objects
 from django.template.loader import render_to_string
-from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from agents.snapshot import SUBAGENT_PREFIX
 from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
 from sessions.access.denials import ways_to_ask
-from sessions.approvals.cards import card_of, cases_of, conversation_path, step_of
-from sessions.approvals.inbox.batches import SeenBatch
+from sessions.approvals.cards import conversation_path
 from sessions.approvals.plans import ShownStep, is_plan, plan_of
-from sessions.batches.rows import FOR_EACH_ROW, TELL_THE_USER
+from sessions.chat.call_parts import (
+    batch_part,
+    call_html,
+    child_of,
+    delegation_parts,
+    has_rows,
+    is_a_step,
+    may_delegate,
+    returned_part,
+    sent_write_html,
+)
+from sessions.chat.parts import Part, Turn, answer_part_id
 from sessions.citations import citations_in, search_problems
 from sessions.continuing import may_be_continued
-from sessions.engine.planning import UPDATE_PLAN
 from sessions.files.attaching import files_of
-from sessions.files.results import table_of
 from sessions.markdown import render_markdown
 from sessions.models import Block, Run, ToolCall
 from sessions.outcomes.feedback import MAX_REASON_LENGTH, Opinion, opinions_of
-from sessions.pages.asking import asks_for_form
 from sessions.pages.parts import page_parts
 from sessions.replacing import IN_PLACE_OF, writes_to_tell
 
 MAX_CARDS = 3
 """An answer with more approvals than this links to its batch instead."""
 MAX_DENIED_ROWS = 20
-
-_TONES: dict[str, str] = {
-    Run.Status.WAITING: "wait",
-    Run.Status.COMPLETED: "good",
-    Run.Status.FAILED: "bad",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    id: str
-    draw: Callable[[], SafeString]
-    is_final: bool = False
-    """It will never look different, so a stream draws it once."""
-    depth: int = 0
-    """How many sub-agents deep it is. The list stays flat, so each part is redrawn by itself."""
-
-    def html(self) -> SafeString:
-        """With a digest, by which the page leaves a part alone if it has not changed."""
-        inner = self.draw()
-        digest = hashlib.sha256(inner.encode()).hexdigest()[:16]
-        depth = format_html(' data-depth="{}"', self.depth) if self.depth else ""
-        return format_html(
-            '<div id="{}" data-digest="{}"{}>{}</div>', self.id, digest, depth, inner
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    run: Run
-    parts: list[Part]
-
-
-def answer_part_id(message_id: str) -> str:
-    return f"answer-{message_id}"
 
 
 def turns_of(runs: Sequence[Run], viewer: Caller) -> list[Turn]:
@@ -93,27 +62,10 @@ def feedback_html(run: Run, opinion: Opinion, *, asks_why: bool = False) -> Safe
 def _load(runs: Sequence[Run]) -> None:
     made_by_model = ToolCall.objects.filter(batch=None).select_related("started_batch")
     prefetch_related_objects(runs, "blocks", Prefetch("calls", made_by_model))
-    if parents := [run for run in runs if any(map(_may_delegate, run.calls.all()))]:
+    if parents := [run for run in runs if any(map(may_delegate, run.calls.all()))]:
         children = Run.objects.select_related("session").defer("draft")
         prefetch_related_objects(parents, Prefetch("children", children))
         _load([child for run in parents for child in run.children.all()])
-
-
-def _may_delegate(call: ToolCall) -> bool:
-    return call.tool.startswith(SUBAGENT_PREFIX)
-
-
-def child_of(call: ToolCall) -> Run | None:
-    """The sub-agent's run, if the call started one."""
-    children = call.run.children.all() if _may_delegate(call) else ()
-    return next((child for child in children if child.message_id == str(call.pk)), None)
-
-
-def delegation_parts(call: ToolCall, child: Run, its_parts: Iterable[Part]) -> Iterator[Part]:
-    context = {"call": call, "child": child, "tone": _TONES.get(child.status, "")}
-    yield Part(f"call-{call.pk}", partial(render_to_string, "chat/delegation.html", context))
-    for part in its_parts:
-        yield replace(part, depth=part.depth + 1)
 
 
 def parts_of(run: Run, viewer: Caller) -> Iterator[Part]:
@@ -157,17 +109,9 @@ def _replaced_parts(run: Run, viewer: Caller) -> Iterator[Part]:
     batches = {call.turn: call for call in writes if has_rows(call)}
     for call in writes:
         if not has_rows(call):
-            yield Part(f"call-{call.pk}", partial(_sent_write, call, viewer), depth=1)
+            yield Part(f"call-{call.pk}", partial(sent_write_html, call, viewer), depth=1)
     for call in batches.values():
         yield replace(batch_part(call, viewer, "chat/batch.html"), depth=1)
-
-
-def _sent_write(call: ToolCall, viewer: Caller) -> SafeString:
-    """A card only while it needs a person. Otherwise what was sent, and how it ended."""
-    if call.waits_for_person:
-        return _call(call, viewer)
-    context = {"step": step_of(call), "signatures": call.signatures.select_related("user")}
-    return render_to_string("chat/sent_write.html", context)
 
 
 def _ending(run: Run) -> Part:
@@ -183,16 +127,6 @@ def _step_under_way(run: Run) -> ShownStep | None:
     """The checklist itself may have scrolled out of sight."""
     plans = sorted(filter(is_plan, run.calls.all()), key=lambda call: call.created_at)
     return plan_of(plans[-1]).under_way if plans else None
-
-
-def has_rows(call: ToolCall) -> bool:
-    return hasattr(call, "started_batch")
-
-
-def batch_part(call: ToolCall, viewer: Caller, template: str) -> Part:
-    """One card for all the rows and approvals of the call's turn."""
-    batch = SeenBatch(call.run_id, call.turn, viewer, is_own=True)
-    return Part(f"batch-{call.turn}", partial(render_to_string, template, {"batch": batch}))
 
 
 def _explanations(run: Run) -> Iterator[str]:
@@ -223,24 +157,10 @@ def _call_parts(calls: list[ToolCall], viewer: Caller) -> Iterator[Part]:
         if child := child_of(call):
             yield from delegation_parts(call, child, parts_of(child, viewer))
         elif is_a_step(call) and (is_plan(call) or not (is_batch and call.asked_at)):
-            yield Part(f"call-{call.pk}", partial(_call, call, viewer))
+            yield Part(f"call-{call.pk}", partial(call_html, call, viewer))
         yield from (Part(*each) for each in page_parts(call, viewer))
     if is_batch:
         yield batch_part(calls[0], viewer, "chat/batch.html")
-
-
-def is_a_step(call: ToolCall) -> bool:
-    """Others show in their batch, in the checklist, as a form or as the cases that they met."""
-    is_drawn_otherwise = has_rows(call) or call.tool == UPDATE_PLAN or asks_for_form(call)
-    return not (is_drawn_otherwise or call.state == ToolCall.State.RETURNED)
-
-
-def returned_part(calls: list[ToolCall]) -> Part:
-    """One for all such calls of a turn, which mostly share their cases."""
-    tools = [c.arguments["tool"] if c.tool == FOR_EACH_ROW else c.tool for c in calls]
-    context = {"cases": cases_of(calls), "tools": list(dict.fromkeys(tools))}
-    draw = partial(render_to_string, "chat/returned.html", context)
-    return Part(f"returned-{calls[0].turn}", draw, is_final=True)
 
 
 def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
@@ -263,15 +183,3 @@ def _answer(block: Block) -> SafeString:
         "is_incomplete": block.kind == Block.Kind.FRAGMENT,
     }
     return render_to_string("chat/answer.html", context)
-
-
-def _call(call: ToolCall, viewer: Caller) -> SafeString:
-    if call.asked_at:
-        return render_to_string("approvals/card.html", {"card": card_of(call, viewer)})
-    if call.tool == FOR_EACH_ROW:
-        why = call.explanation.removesuffix(TELL_THE_USER).rstrip()
-        return render_to_string("chat/refused_batch.html", {"call": call, "why": why})
-    if table := table_of(call):
-        rows = [list(zip(table.columns, row, strict=True)) for row in table.rows]
-        return render_to_string("chat/query.html", {"call": call, "table": table, "rows": rows})
-    return render_to_string("chat/step.html", {"step": step_of(call)})

@@ -15,7 +15,8 @@ from config.core.stored_text import translated
 from sessions.citations import citations_in
 from sessions.files.attaching import files_of
 from sessions.models import Block, Run, Session, ToolCall
-from sessions.protocols.shapes import RunObject, SessionObject, run_object, session_object
+from sessions.protocols.presenting import run_object, session_object
+from sessions.protocols.shapes import RunObject, SessionObject
 
 
 class AttachedFile(BaseModel):

@@ -17,7 +17,7 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.errors import NotFound
 from config.core.workbooks import Cell, pieces_of, width_for, write_workbook
-from sessions.approvals.signatures import calls_within_token
+from sessions.approvals.visibility import calls_within_token
 from sessions.files.cells import Kind, Row, as_lines, as_text, kinds_of, shortened
 from sessions.models import QueryRows, ToolCall
 

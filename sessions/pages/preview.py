@@ -5,16 +5,18 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from agents.models import Agent
 from agents.pages.cards import card_html, fill_card, sample_card
 from agents.pages.components import ApprovalLayout, Button, Card, Page
+from agents.rules.fields import schema_fields, steps_of
 from config.accounts.caller import present_caller
 from config.core.middleware import STRICT_POLICY
 from mcp_servers.models import Tool
+from sessions.approvals.layouts import laid_out, title_of
 from sessions.pages.areas import Areas, Placed
-from sessions.pages.cards import layout_preview_html
 from sessions.pages.drawing import Drawing
 from sessions.pages.shown import buttons_under
 from sessions.pages.using import UsedPage
@@ -60,3 +62,15 @@ def _in_conversation(areas: Areas, page: Page) -> Iterator[Placed]:
             yield Placed(each, areas.draw(each))
         if isinstance(each, Card):
             yield from (Placed(button, areas.draw(button)) for button in buttons_under(each, page))
+
+
+def layout_preview_html(layout: ApprovalLayout, input_schema: dict[str, Any]) -> SafeString:
+    """The top of the approval card, with every argument. Styled by `approvals/card.css`."""
+    names = [path for path in schema_fields(input_schema) if len(steps_of(path)) == 1]
+    arguments = dict.fromkeys(names or [argument.name for argument in layout.arguments], "…")
+    context = {
+        "title": title_of(layout),
+        "tool": layout.tool,
+        "arguments": laid_out(arguments, layout) if arguments else "",
+    }
+    return render_to_string("pages/card_approval_preview.html", context)

@@ -10,7 +10,7 @@ from django.db import transaction
 
 from agents.models import Agent
 from config.accounts.caller import Caller
-from sessions.chat.turns import Turn
+from sessions.chat.parts import Turn
 from sessions.engine.ending import cancel_run
 from sessions.engine.starting import NewMessage
 from sessions.models import Run

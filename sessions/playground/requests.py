@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents.compiled import VersionKey
-from agents.llm.wire import ModelRequest
+from agents.llm.wire import Message, ModelRequest
 from config.core import exact_json
 from config.core.installation import read_live_stamp
 from config.core.outbound import run_apart
 from sessions.engine.activating import activate
 from sessions.engine.blocks import session_blocks_after
 from sessions.engine.builtins import tools_to_offer
-from sessions.engine.context import Message, build_messages
+from sessions.engine.context import build_messages
 from sessions.engine.prompting import system_prompt
 from sessions.middleware.conversation import masker_of
 from sessions.middleware.masked_model import masked_request, with_note

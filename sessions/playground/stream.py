@@ -1,6 +1,6 @@
 from config.accounts.caller import Caller
+from sessions.chat.parts import Turn
 from sessions.chat.stream import TurnStream
-from sessions.chat.turns import Turn
 from sessions.engine.ending import own_run
 from sessions.playground.turns import rehearsed_turns
 

@@ -14,22 +14,19 @@ from django.utils.safestring import SafeString
 from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.simulator import LAYERS
 from config.accounts.caller import Caller
-from sessions.approvals.cards import step_of
 from sessions.approvals.layouts import layout_of
 from sessions.approvals.plans import is_plan
-from sessions.chat.turns import (
-    Part,
-    Turn,
-    answer_part_id,
+from sessions.approvals.steps import step_of
+from sessions.chat.call_parts import (
     batch_part,
     child_of,
     delegation_parts,
     has_rows,
     is_a_step,
-    parts_of,
     returned_part,
-    turns_of,
 )
+from sessions.chat.parts import Part, Turn, answer_part_id
+from sessions.chat.turns import parts_of, turns_of
 from sessions.models import Block, Run, ToolCall, TraceStep
 from sessions.pages.parts import page_parts
 

@@ -11,14 +11,11 @@ from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
 from config.core.errors import Conflict, Invalid, validate
-from sessions.approvals.decisions import (
-    OutcomeInput,
-    Remark,
-    decide_call,
-    record_outcome,
-    withdraw_call,
-)
+from sessions.approvals.decisions import decide_call
+from sessions.approvals.inputs import OutcomeInput, Remark
 from sessions.approvals.signatures import may_sign
+from sessions.approvals.unknown_outcomes import record_outcome
+from sessions.approvals.withdrawing import withdraw_call
 from sessions.batches.deciding import decide_batch, withdraw_batch
 from sessions.batches.rows import FOR_EACH_ROW
 from sessions.models import Run, ToolCall

@@ -13,12 +13,13 @@ from config.accounts.api import caller_of
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import parse_body
 from config.core.shapes import Frozen
-from sessions.approvals.decisions import Remark
+from sessions.approvals.inputs import Remark
 from sessions.batches.access import visible_batch, visible_rows
 from sessions.batches.deciding import decide_batch, withdraw_batch
 from sessions.batches.pausing import resume_batch
 from sessions.batches.rows import MAX_ROWS
-from sessions.protocols.shapes import BatchObject, Call, batch_object, call_object
+from sessions.protocols.presenting import batch_object, call_object
+from sessions.protocols.shapes import BatchObject, Call
 
 
 class BatchDecision(Frozen):

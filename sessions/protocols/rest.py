@@ -15,8 +15,11 @@ from config.accounts.api import caller_of
 from config.accounts.caller import Caller
 from config.core.api import PAGE_PARAMETERS, Error, WhateverIsAccepted, answers, page_of, paginate
 from config.core.errors import Invalid, NotFound, parse_body, validate
-from sessions.approvals import decisions
-from sessions.approvals.signatures import visible_approvals
+from sessions.approvals.decisions import decide_call
+from sessions.approvals.inputs import DecisionInput, OutcomeInput
+from sessions.approvals.unknown_outcomes import record_outcome
+from sessions.approvals.visibility import visible_approval, visible_approvals
+from sessions.approvals.withdrawing import withdraw_call
 from sessions.continuing import continue_run
 from sessions.deleting import delete_session
 from sessions.engine.ending import cancel_run, own_run
@@ -28,15 +31,8 @@ from sessions.files.attaching import files_of
 from sessions.models import Block, Session, ToolCall
 from sessions.organising import SessionChange, change_session, own_sessions
 from sessions.outcomes.feedback import Opinion, give_feedback
-from sessions.protocols.shapes import (
-    Approval,
-    Message,
-    RunObject,
-    SessionObject,
-    approval_object,
-    run_object,
-    session_object,
-)
+from sessions.protocols.presenting import approval_object, run_object, session_object
+from sessions.protocols.shapes import Approval, Message, RunObject, SessionObject
 from sessions.protocols.streaming import version_headers
 from sessions.searching import matching, words_of
 
@@ -221,15 +217,13 @@ def approval_detail(request: Request, call_id: uuid.UUID) -> Response:
     return _approval_response(call_id, caller_of(request))
 
 
-@extend_schema(
-    operation_id="decide", request=decisions.DecisionInput, responses=answers(Approval, 403, 409)
-)
+@extend_schema(operation_id="decide", request=DecisionInput, responses=answers(Approval, 403, 409))
 @api_view(["POST"])
 def approval_decision(request: Request, call_id: uuid.UUID) -> Response:
     """Approve or reject. It answers at once, and the run goes on by itself."""
-    body, caller = parse_body(decisions.DecisionInput, request.body), caller_of(request)
+    body, caller = parse_body(DecisionInput, request.body), caller_of(request)
     approve = body.decision == "approve"
-    decisions.decide_call(
+    decide_call(
         call_id, approve=approve, reason=body.reason or "", actor=caller, facts_seen=body.facts_seen
     )
     return _approval_response(call_id, caller)
@@ -237,14 +231,14 @@ def approval_decision(request: Request, call_id: uuid.UUID) -> Response:
 
 @extend_schema(
     operation_id="record_outcome",
-    request=decisions.OutcomeInput,
+    request=OutcomeInput,
     responses=answers(Approval, 403, 409),
 )
 @api_view(["POST"])
 def approval_outcome(request: Request, call_id: uuid.UUID) -> Response:
     """Record whether a write whose outcome is unknown took place."""
-    body, caller = parse_body(decisions.OutcomeInput, request.body), caller_of(request)
-    decisions.record_outcome(call_id, happened=body.happened, note=body.note, actor=caller)
+    body, caller = parse_body(OutcomeInput, request.body), caller_of(request)
+    record_outcome(call_id, happened=body.happened, note=body.note, actor=caller)
     return _approval_response(call_id, caller)
 
 
@@ -252,7 +246,7 @@ def approval_outcome(request: Request, call_id: uuid.UUID) -> Response:
 @api_view(["POST"])
 def approval_withdraw(request: Request, call_id: uuid.UUID) -> Response:
     """Take back your own request before it is sent."""
-    decisions.withdraw_call(call_id, actor=caller_of(request))
+    withdraw_call(call_id, actor=caller_of(request))
     return _approval_response(call_id, caller_of(request))
 
 
@@ -261,5 +255,5 @@ def _with_people(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
 
 
 def _approval_response(call_id: uuid.UUID, caller: Caller) -> Response:
-    call = decisions.visible_approval(call_id, caller)
+    call = visible_approval(call_id, caller)
     return Response(approval_object(call, caller).model_dump())

@@ -20,7 +20,8 @@ from sessions.models import Run
 from sessions.pages.using import UsedPage, with_page_input
 from sessions.protocols.agui import AguiStream
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
-from sessions.protocols.shapes import RunInput, run_object
+from sessions.protocols.presenting import run_object
+from sessions.protocols.shapes import RunInput
 from sessions.protocols.streaming import RunConsumer, room_for_a_run
 
 _key = pydantic.RootModel[Key]

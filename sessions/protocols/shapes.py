@@ -1,33 +1,21 @@
-"""The objects of the REST API. They validate requests, build answers and make the schema."""
+"""The objects of the REST API. They validate requests and make the schema."""
 
 import uuid
-from collections import defaultdict
 from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import prefetch_related_objects
-from django.urls import reverse
 from pydantic import BaseModel, Field, StrictBool
 
 from agents.knowledge.search import Citation
 from agents.pages.filled import FilledForm
-from agents.snapshot import SUBAGENT_PREFIX
-from config.accounts.caller import Caller
-from config.core import exact_json
 from config.core.shapes import Frozen
-from sessions.approvals.business_keys import states_of_duplicates
-from sessions.approvals.cases import shared_parts, show_newer_cases
-from sessions.approvals.signatures import may_sign
-from sessions.approvals.totals import totals_of
-from sessions.batches.access import visible_rows
-from sessions.citations import citations_in, search_problems
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE
-from sessions.engine.planning import PlanStep, checklist
+from sessions.engine.planning import PlanStep
 from sessions.engine.starting import Caption, Key, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE
 from sessions.files.pictures import SIGNATURES
-from sessions.files.results import ResultTable, table_of
-from sessions.models import Batch, Block, Run, Session, ToolCall
+from sessions.files.results import ResultTable
+from sessions.models import Run, ToolCall
 
 
 class ImageInput(Frozen):
@@ -164,136 +152,3 @@ class SessionObject(BaseModel):
     pinned: bool
     created_at: datetime
     updated_at: datetime = Field(description="When its last message was sent.")
-
-
-def session_object(session: Session) -> SessionObject:
-    return SessionObject(
-        key=session.key,
-        agent=session.agent.slug,
-        title=session.title,
-        pinned=session.is_pinned,
-        created_at=session.created_at,
-        updated_at=session.updated_at,
-    )
-
-
-def _call_fields(call: ToolCall) -> dict[str, Any]:
-    return {
-        "id": call.pk,
-        "tool": call.tool,
-        "arguments": call.arguments,
-        "is_write": call.is_write,
-        "status": call.state,
-        "result": call.released_result,
-        "explanation": call.explanation or None,
-        "table": table_of(call),
-        "within": call.run.message_id if call.run.parent_id else None,
-        "batch": call.batch_id,
-        "row": call.row_number,
-    }
-
-
-def call_object(call: ToolCall) -> Call:
-    return Call(**_call_fields(call))
-
-
-def batch_object(batch: Batch, viewer: Caller) -> BatchObject:
-    by_state = defaultdict(list)
-    for row in visible_rows(batch, viewer).only("state", "tool", "arguments").order_by("position"):
-        by_state[row.state].append(row)
-    return BatchObject(
-        id=batch.pk,
-        run=batch.call.run.root_id or batch.call.run_id,
-        tool=batch.tool,
-        sql=batch.call.arguments["sql"],
-        notes=batch.notes,
-        has_ended=batch.call.has_ended,
-        paused=batch.pause_reason or None,
-        rows=[
-            RowsInState(status=ToolCall.State(state), count=len(rows), totals=_totals(rows))
-            for state, rows in by_state.items()
-        ],
-        page=reverse("batch-page", args=[batch.call.turn]),
-    )
-
-
-def _totals(rows: list[ToolCall]) -> list[BatchTotal]:
-    return [
-        BatchTotal(field=each.path, currency=each.code or None, total=each.net.replace(",", ""))
-        for each in totals_of(rows)
-    ]
-
-
-def approval_object(call: ToolCall, viewer: Caller) -> Approval:
-    fields = _call_fields(call)
-    show_newer_cases([call])
-    if call.review == ToolCall.Review.PENDING and may_sign(call, viewer):
-        fields["result"] = call.result
-    signatures = [
-        SignatureGiven(
-            user=signature.user.username,
-            decision="approve" if signature.approves else "reject",
-            reason=signature.reason,
-            at=signature.signed_at,
-        )
-        for signature in call.signatures.all()
-    ]
-    return Approval.model_validate(
-        {
-            **fields,
-            "run": call.run.root_id or call.run_id,
-            "requester": call.requester.username,
-            "mode": call.mode,
-            "reason": call.reason,
-            "review": call.review or None,
-            "approvers": call.signers,
-            "signatures": signatures,
-            "expires_at": call.expires_at,
-            "idempotency_key": str(call.pk),
-            "earlier_cases": shared_parts(call.earlier_cases),
-            "facts": call.facts or [],
-            "changed_facts": call.changed_facts_token or None,
-            "duplicates": states_of_duplicates(call),
-        }
-    )
-
-
-def _calls_of(runs: list[Run]) -> list[ToolCall]:
-    by_id = {run.pk: run for run in runs}
-    calls = ToolCall.objects.filter(run__in=by_id, batch=None).order_by("created_at", "position")
-    for call in (calls := calls.select_related("requester", "started_batch")):
-        call.run = by_id[call.run_id]
-    return list(calls)
-
-
-def run_object(run: Run, viewer: Caller) -> RunObject:
-    calls = _calls_of([run])
-    if any(call.tool.startswith(SUBAGENT_PREFIX) for call in calls):
-        calls = _calls_of([run, *run.descendants.all()])
-    approvals = [call for call in calls if call.asked_at]
-    prefetch_related_objects(approvals, "signatures__user")
-    output, data = "", None
-    kinds = [Block.Kind.ASSISTANT, Block.Kind.PASSAGES]
-    blocks = list(run.blocks.filter(kind__in=kinds).order_by("pk"))
-    if run.status == Run.Status.COMPLETED:
-        output, data = blocks[-1].text, blocks[-1].data
-    return RunObject(
-        id=run.pk,
-        session=run.session.key,
-        status=Run.Status(run.status),
-        output=output,
-        parsed=exact_json.loads(output) if data and data.get("is_json") else None,
-        error=run.error or None,
-        plan=checklist(call for call in calls if call.run_id == run.pk),
-        citations=citations_in(output, run),
-        warnings=search_problems(blocks, calls),
-        calls=[call_object(call) for call in calls],
-        batches=[
-            batch_object(c.started_batch, viewer) for c in calls if hasattr(c, "started_batch")
-        ],
-        # A result under review never travels with its run, not even to one who may review it.
-        approvals=[
-            approval_object(call, viewer).model_copy(update={"result": call.released_result})
-            for call in approvals
-        ],
-    )

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from sessions.approvals.decisions import expire_overdue_calls
+from sessions.approvals.expiring import expire_overdue_calls
 from sessions.models import RejectionCase, ToolCall
 from tests.files.steps import upload
 from tests.long_work.test_subagents import hand

@@ -14,7 +14,8 @@ from config.core import exact_json
 from mcp_servers.result_data import data_in
 from sessions.approvals.layouts import page_of
 from sessions.models import ToolCall
-from sessions.pages.cards import cards_of, layout_preview_html, result_of
+from sessions.pages.cards import cards_of, result_of
+from sessions.pages.preview import layout_preview_html
 from tests.pages.ledger_cards import COLUMNS, agent_with_cards, card
 from tests.support.builders import person, publish
 

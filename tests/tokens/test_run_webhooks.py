@@ -8,7 +8,7 @@ from django.utils import timezone
 from config.accounts.models import RunWebhook
 from config.core.models import Notice
 from config.core.notifications.delivery import signature
-from sessions.approvals.decisions import expire_overdue_calls
+from sessions.approvals.expiring import expire_overdue_calls
 from sessions.models import ToolCall
 from tests.long_work.test_subagents import hand
 from tests.support.api import pay

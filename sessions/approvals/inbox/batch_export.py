@@ -11,9 +11,10 @@ from agents.rules.fields import as_number
 from config.core import exact_json
 from config.core.workbooks import Cell, write_workbook
 from sessions.approvals.totals import is_amount
+from sessions.csv_files import write_csv_lines
 from sessions.models import ToolCall
 from sessions.register.rows import signers_of
-from sessions.register.spreadsheets import in_parts, moment, signature_lines, write_csv_lines
+from sessions.register.spreadsheets import in_parts, moment, signature_lines
 
 _OUTCOME_WIDTHS = {
     "state": 20,

@@ -12,13 +12,15 @@ from django.utils.translation import gettext as _
 from config.accounts.caller import Caller
 from config.core.errors import Invalid, NotFound
 from config.core.shapes import Frozen
-from sessions.approvals import decisions
-from sessions.approvals.cards import Step, step_of
+from sessions.approvals.decisions import decide_calls
 from sessions.approvals.equal_writes import is_duplicate
 from sessions.approvals.inbox.lists import Tab, calls_in
+from sessions.approvals.inputs import Remark
 from sessions.approvals.layouts import layout_of, title_of
-from sessions.approvals.signatures import visible_approvals
+from sessions.approvals.steps import Step, step_of
 from sessions.approvals.summaries import Summary, summary_of
+from sessions.approvals.visibility import visible_approvals
+from sessions.approvals.withdrawing import withdraw_calls
 from sessions.batches.deciding import withdraw_batch
 from sessions.batches.rows import MAX_ROWS
 from sessions.models import Batch, Run, ToolCall
@@ -42,7 +44,7 @@ class Selection(Frozen):
 
 class BulkAction(Selection):
     action: Literal["approve", "reject", "withdraw"]
-    reason: decisions.Remark = ""
+    reason: Remark = ""
 
 
 class Intention(BulkAction):
@@ -183,10 +185,10 @@ def act_on_batch(batch: SeenBatch, given: BulkAction) -> BulkResult:
         raise Invalid(_("Say why you reject them."), field="reason")
     calls = {call.pk: call for call in batch.calls.filter(pk__in=given.calls)}
     if given.action == "withdraw":
-        refusals = decisions.withdraw_calls(batch.run_id, list(calls), actor=batch.viewer)
+        refusals = withdraw_calls(batch.run_id, list(calls), actor=batch.viewer)
     else:
         approve = given.action == "approve"
-        refusals = decisions.decide_calls(
+        refusals = decide_calls(
             batch.run_id, list(calls), approve=approve, reason=given.reason, actor=batch.viewer
         )
     refused = [call_id for call_id in given.calls if call_id in refusals or call_id not in calls]

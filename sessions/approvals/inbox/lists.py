@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from config.core import exact_json
-from sessions.approvals.signatures import visible_approvals
 from sessions.approvals.summaries import STANDINGS, Summary, summaries_of
+from sessions.approvals.visibility import visible_approvals
 from sessions.models import Block, ToolCall
 
 State = ToolCall.State
