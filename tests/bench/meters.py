@@ -98,6 +98,7 @@ class Row:
     workload: str
     turns: int
     cpu_ms: float
+    worker_ms: float
     postgres_ms: float
     redis_ms: float
     turns_per_s: float

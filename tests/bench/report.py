@@ -1,4 +1,4 @@
-"""The rows as a Markdown table."""
+"""The rows as a Markdown table, and the goals that they meet or miss."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from goals import verdicts
 from meters import Row
 from targets import PEERS
 from workloads import DELAY_LIMIT_MS
@@ -18,9 +19,9 @@ def figure(value: float) -> str:
 def report(rows: Sequence[Row]) -> str:
     rivals = [row for row in rows if row.target in PEERS and PEERS[row.target].persists]
     lines = [
-        "| workload | target | turns | CPU ms/turn | PG ms | Redis ms | turns/s | TTFT p50 ms "
-        "| TTFT p99 ms | delay p99 ms | RSS MB | DB bytes/turn | x best peer |",
-        "|---|---|" + "--:|" * 11,
+        "| workload | target | turns | CPU ms/turn | worker ms | PG ms | Redis ms | turns/s "
+        "| TTFT p50 ms | TTFT p99 ms | delay p99 ms | RSS MB | DB bytes/turn | x best peer |",
+        "|---|---|" + "--:|" * 12,
     ]
     for workload in dict.fromkeys(row.workload for row in rows):
         best = min((r.cpu_ms for r in rivals if r.workload == workload), default=math.nan)
@@ -37,4 +38,8 @@ def report(rows: Sequence[Row]) -> str:
         held = [r for r in paced if r.target == target and r.delay_p99_ms < DELAY_LIMIT_MS]
         most = max((int(r.workload.partition("@")[2]) for r in held), default=0)
         lines.append(f"{target}: held {most} streams with p99 delay under {DELAY_LIMIT_MS} ms.")
+    for target in dict.fromkeys(row.target for row in rows if row.target not in PEERS):
+        lines += ["", f"Goals of {target}:"]
+        for text, is_met in verdicts([row for row in rows if row.target == target], rivals):
+            lines.append(f"- {'met' if is_met else 'MISSED'}: {text}")
     return "\n".join(lines)

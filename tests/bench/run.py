@@ -15,6 +15,7 @@ import resource
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,7 +24,7 @@ import uvloop
 from client import WrongAnswer
 from meters import Row, scratch_database
 from report import report
-from services import HERE, Mocks, start_mocks
+from services import HERE, PROVIDERS, Mocks, start_mocks
 from targets import PEERS, PRODUCTS, Checkout, Target
 from workloads import WORKLOADS, Bench
 
@@ -33,14 +34,16 @@ def run_target(target: Target, mocks: Mocks, options: argparse.Namespace, rows: 
     with (
         scratch_database(options.database_url) as postgres,
         target.start(mocks, postgres.url if postgres else None, options.redis_url) as running,
+        running.product.worker if running.product and options.worker else nullcontext(),
     ):
         bench = Bench(target, running, mocks, postgres, options, rows)
-        for name in options.workloads:
+        steps = [WORKLOADS[name] for name in options.workloads]
+        for step in [*steps, Bench.check_safeguards] if running.product else steps:
             try:
-                uvloop.run(WORKLOADS[name](bench))
+                uvloop.run(step(bench))
             except WrongAnswer as error:
                 log = running.server.log_tail()
-                print(f"FAILED {target.name} {name}: {error}\n{log}", file=sys.stderr)
+                print(f"FAILED {target.name} {step.__name__}: {error}\n{log}", file=sys.stderr)
                 return False
     return True
 
@@ -50,16 +53,28 @@ def parse_options(argv: Sequence[str] | None = None) -> argparse.Namespace:
     add = parser.add_argument
     add("--targets", nargs="+", choices=[*PEERS, *PRODUCTS], default=[*PEERS, "product"])
     add("--product", type=Path, default=HERE.parents[1], metavar="DIR", help="another checkout")
-    add("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    add("--workloads", nargs="+", choices=WORKLOADS, default=[w for w in WORKLOADS if w != "soak"])
+    add("--realistic", action="store_true", help="30 tools, 5 skills, memory, 20 turns of history")
+    add("--provider", choices=PROVIDERS, default="openai", help="the mock model's format")
+    add("--worker", action="store_true", help="run the product's worker too, and meter it apart")
     add("--database-url", help="a PostgreSQL role that may create databases; default: SQLite")
     add("--redis-url", help="given to the product, and metered")
     add("--seconds", type=float, default=5, help="length of chat, short and tool (default 5)")
     add("--streams", nargs="+", type=int, default=[50, 200, 500], help="levels for paced")
+    add("--peer-streams", nargs="+", type=int, help="the peers' levels, if they differ")
+    add("--soak-turns", type=int, default=20_000, help="length of soak (default 20,000)")
     add("--all-streams", action="store_true", help="go on past the first level that is too slow")
     add("--json", action="store_true", help="print the rows as JSON instead of a table")
     options = parser.parse_args(argv)
-    if options.seconds <= 0 or min(options.streams) < 1:
-        parser.error("--seconds and --streams must be positive")
+    if options.seconds <= 0 or min([*options.streams, *(options.peer_streams or ())]) < 1:
+        parser.error("--seconds, --streams and --peer-streams must be positive")
+    if options.soak_turns < 10:
+        parser.error("--soak-turns must be at least 10")
+    if options.worker and not (options.redis_url and options.database_url):
+        parser.error("--worker needs --database-url and --redis-url")
+    is_plain = options.provider == "openai" and not options.realistic
+    if not is_plain and set(options.targets) - {"agno", *PRODUCTS}:
+        parser.error("--realistic and --provider need --targets of agno and the product only")
     return options
 
 
@@ -74,7 +89,7 @@ def main() -> int:
     ]
     rows: list[Row] = []
     passed = True
-    with start_mocks() as mocks:
+    with start_mocks(options.provider, options.realistic) as mocks:
         for target in targets:
             try:
                 passed &= run_target(target, mocks, options, rows)

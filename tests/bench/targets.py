@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from product import start_product
-from services import HERE, PROMPT, Mocks, Service, free_port, script
+from product import Product, start_product
+from realistic import MEMORIES, write_skills
+from services import HERE, Mocks, Service, free_port, script
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Running:
     url: str
     folder: Path
     headers: Mapping[str, str] = field(default_factory=dict)
+    product: Product | None = None
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,16 @@ class Peer:
 
     @contextmanager
     def start(self, mocks: Mocks, database_url: str | None, _: str | None) -> Iterator[Running]:
-        env = {"API_BASE": mocks.api_base, "MCP_URL": mocks.mcp_url, "PROMPT": PROMPT}
+        env = {"API_BASE": mocks.api_base, "MCP_URL": mocks.mcp_url, "PROMPT": mocks.prompt}
+        env |= {"PROVIDER": mocks.provider}
         env |= {"DATABASE_URL": database_url} if database_url else {}
         port = free_port()
-        with (
-            TemporaryDirectory(prefix="bench-peer-") as name,
-            script(HERE / "peers" / self.file, port, "/health", Path(name), env) as server,
-        ):
-            yield Running(server, f"http://127.0.0.1:{port}/agui", Path(name))
+        with TemporaryDirectory(prefix="bench-peer-") as name:
+            if mocks.is_realistic:
+                write_skills(Path(name) / "skills")
+                env["MEMORIES"] = json.dumps(MEMORIES)
+            with script(HERE / "peers" / self.file, port, "/health", Path(name), env) as server:
+                yield Running(server, f"http://127.0.0.1:{port}/agui", Path(name))
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Checkout:
             redis_url=redis_url,
             serve_options=self.serve_options,
         ) as product:
-            yield Running(product.server, product.agui_url, product.home, product.headers)
+            yield Running(product.server, product.agui_url, product.home, product.headers, product)
 
 
 Target = Peer | Checkout
