@@ -1,5 +1,25 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
+
+_REGISTERING = (
+    "tools.business_keys",
+    "tools.fact_lookups",
+    "reviews",
+    "tools.changes",
+    "uses",
+    "business.bundles",
+    "business.uses",
+    "knowledge.bundles",
+    "knowledge.uses",
+    "llm.budgets.showing",
+    "skills.bundling",
+    "skills.uses",
+    "subagents.bundling",
+    "subagents.uses",
+)
+"""Importing these adds their checks, uses and sections of a bundle to the registries."""
 
 
 class AgentsConfig(AppConfig):
@@ -7,14 +27,5 @@ class AgentsConfig(AppConfig):
     verbose_name = _("Agents")
 
     def ready(self) -> None:
-        # They register with the packages below.
-        from agents import business_keys, fact_lookups, reviews, tool_changes, uses  # noqa: F401
-        from agents.business import bundles as business_bundles  # noqa: F401
-        from agents.business import uses as business_uses  # noqa: F401
-        from agents.knowledge import bundles  # noqa: F401
-        from agents.knowledge import uses as knowledge_uses  # noqa: F401
-        from agents.llm.budgets import showing  # noqa: F401
-        from agents.skills import bundling  # noqa: F401
-        from agents.skills import uses as skill_uses  # noqa: F401
-        from agents.subagents import bundling as subagent_bundling  # noqa: F401
-        from agents.subagents import uses as subagent_uses  # noqa: F401
+        for module in _REGISTERING:
+            import_module(f"agents.{module}")

@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 from agents.arguments import schema_problem
 from agents.business.prompts import reference_problems
 from agents.business.rule_codes import code_problems
-from agents.loosening import implies
 from agents.middleware import available_middleware
 from agents.models import KnowledgeBase, LanguageModel
 from agents.pages.checks import page_problems
 from agents.rules.conditions import ORDERINGS
 from agents.rules.context import argument_behind, rule_schema
-from agents.rules.fields import schema_fields
+from agents.rules.implication import implies
 from agents.rules.quorum import places_left
 from agents.rules.rule import Rule
+from agents.rules.schemas import schema_fields
 from agents.rules.sign_off import Signers, SignOff, strictest
 from agents.skills.pins import skill_problems
 from agents.snapshot import Snapshot

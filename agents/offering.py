@@ -8,9 +8,9 @@ import msgspec
 
 from agents.compiled import CompiledAgent, VersionKey, compile_snapshot, compiled_version
 from agents.live import live_tool
-from agents.rules.fields import changed_fields
+from agents.rules.schemas import changed_fields
 from agents.snapshot import ToolPin
-from agents.tool_changes import fields_used
+from agents.tools.changes import fields_used
 from config.core import exact_json
 from mcp_servers.models import Transport
 

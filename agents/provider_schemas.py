@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from agents.rules.fields import referenced
+from agents.rules.schemas import referenced
 from config.core import exact_json
 from mcp_servers.models import OPERATION
 

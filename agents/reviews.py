@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from agents import publishing
 from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
-from agents.known_writes import has_been_a_write
 from agents.models import Agent, AgentVersion, ReviewRequest
 from agents.review_notices import tell
+from agents.tools.known_writes import has_been_a_write
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, PUBLISHERS

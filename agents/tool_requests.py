@@ -12,9 +12,10 @@ from agents.live import LiveTool
 from config.accounts.caller import Caller
 from config.core.identity import Signer
 from config.core.run_context import traceparent
-from mcp_servers import connectors, python_tools
+from mcp_servers import connectors
 from mcp_servers.calls import OnProgress, ToolReply, ToolRequest
 from mcp_servers.models import CONNECTORS, OPERATION, Transport
+from mcp_servers.python.calling import call_tool as call_python_tool
 
 _client: Any = None
 
@@ -65,7 +66,7 @@ async def send(request: ToolRequest, on_progress: OnProgress = lambda *_: None) 
     """The caller sets the time limit."""
     if request.endpoint.transport == Transport.PYTHON:
         code = await asyncio.to_thread(installed_code)  # The first time, it imports the packages.
-        return await python_tools.call_tool(request, code.tools)
+        return await call_python_tool(request, code.tools)
     if request.endpoint.transport in CONNECTORS:
         return await connectors.call_tool(request)
     return await (await load_tool_client()).call_tool(request, on_progress)

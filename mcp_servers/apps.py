@@ -7,5 +7,5 @@ class McpServersConfig(AppConfig):
     verbose_name = _("Tools")
 
     def ready(self) -> None:
-        from mcp_servers import toolkits  # noqa: F401  (guards the rows that code declares)
         from mcp_servers.oauth import grants  # noqa: F401  (drops tokens when a server changes)
+        from mcp_servers.python import toolkits  # noqa: F401  (guards the rows that code declares)

@@ -7,7 +7,7 @@ from django.db import transaction
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from mcp_servers.models import Effect, Tool
-from mcp_servers.toolkits import declared_effect
+from mcp_servers.python.toolkits import declared_effect
 
 Hold = Callable[[Tool, Caller], bool]
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from config.core.console.uses import describes_use_by
 from config.core.errors import Invalid
 from mcp_servers.models import Effect, FactLookup, Tool
-from mcp_servers.toolkits import declared_effect
+from mcp_servers.python.toolkits import declared_effect
 
 
 @describes_use_by(FactLookup)

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.http import HttpRequest
 from django.utils import timezone
 
-from agents.admin.review import review_section
+from agents.admin.snapshots import review_section
 from agents.gate import Decision, History
 from agents.models import Agent
 from agents.rules.fields import exact_sum

@@ -16,13 +16,14 @@ from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.bundles.exporting import archive_name, export_bundle
-from agents.bundles.files import MAX_BUNDLE_MB, MB, read_archive, write_archive
+from agents.bundles.files import MAX_BUNDLE_MB, read_archive
 from agents.bundles.importing import Imported, import_bundle
 from agents.bundles.reading import read_bundle
 from agents.models import Agent
 from agents.pages.words import page_in_words
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS, OPERATORS, PUBLISHERS
+from config.core.archives import MB, write_archive
 from config.core.console.base import page_of, render_page
 from config.core.console.downloads import download
 from config.core.errors import Problems, Refusal

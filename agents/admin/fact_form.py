@@ -7,7 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
-from agents.fact_lookups import (
+from agents.tools.fact_lookups import (
     arguments_to_fill,
     joint_problems,
     lookup_problems,

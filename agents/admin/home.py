@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agents.going_live import dismiss_checklist, send_test_email
+from agents.checklist import dismiss_checklist, send_test_email
 from agents.llm.offers import USUAL_PROVIDERS
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller

@@ -11,7 +11,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.plan_form import NewPlanForm
-from agents.admin.review import going_live_context, snapshot_context
+from agents.admin.snapshots import going_live_context, snapshot_context
 from agents.admin.state import candidates_of
 from agents.candidates import GrayPlan
 from agents.checks import publishing_problems

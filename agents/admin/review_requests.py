@@ -13,13 +13,13 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents import reviews
 from agents.admin.plan_form import plan_in_words
-from agents.admin.review import going_live_context, snapshot_context
+from agents.admin.snapshots import going_live_context, snapshot_context
 from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
 from agents.diff import definition_as_text
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest
-from agents.rules.fields import schema_fields
+from agents.rules.schemas import schema_fields
 from config.accounts.caller import Caller
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.markup import Tone, badge

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.pages import agent_page, render_agent_page
-from agents.admin.picture import draw
+from agents.admin.topology_layout import draw
 from agents.models import Agent, LanguageModel, ToolBinding
 from agents.models.version import PinnedTool
 from agents.topology import Graph

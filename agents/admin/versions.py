@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 
 from agents.admin.comparing import diff_context
 from agents.admin.pages import agent_page, render_agent_page
-from agents.admin.review import snapshot_context
 from agents.admin.rollbacks import rollbacks_of
+from agents.admin.snapshots import snapshot_context
 from agents.admin.state import candidates_of
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest

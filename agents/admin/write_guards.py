@@ -13,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.fact_form import FactLookupForm
 from agents.admin.rules.editing import SentenceAdmin
-from agents.business_keys import key_choices
-from agents.fact_lookups import remove_fact_lookup, save_fact_lookup
+from agents.tools.business_keys import key_choices
+from agents.tools.fact_lookups import remove_fact_lookup, save_fact_lookup
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
 from config.core.console.forms import VersionedForm

@@ -13,12 +13,13 @@ from rest_framework.response import Response
 
 from agents.api.agents import named_agent
 from agents.bundles.exporting import archive_name, export_bundle
-from agents.bundles.files import MAX_BUNDLE_MB, MB, read_archive, write_archive
+from agents.bundles.files import MAX_BUNDLE_MB, read_archive
 from agents.bundles.importing import import_bundle
 from agents.bundles.reading import read_bundle
 from config.accounts.api import caller_of
 from config.accounts.roles import OPERATORS
 from config.core.api import WhateverIsAccepted, answers
+from config.core.archives import MB, write_archive
 from config.core.errors import validate
 from config.core.shapes import Frozen
 

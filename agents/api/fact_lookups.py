@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.fact_lookups import save_fact_lookup
+from agents.tools.fact_lookups import save_fact_lookup
 from config.accounts.resources import Resource
 from config.core.errors import validate
 from config.core.serializers import RowSerializer

@@ -160,7 +160,12 @@ def search_base(request: Request, name: str) -> Response:
 _ONE = "knowledge-bases/<slug:name>/revisions/<int:revision_id>"
 _CHANGES = {
     "": ("discard_revision", "DELETE", "Only this revision.", documents.discard_revision),
-    "/document": ("delete_document", "DELETE", "With every revision.", documents.delete_whole),
+    "/document": (
+        "delete_document",
+        "DELETE",
+        "With every revision.",
+        documents.delete_document_of,
+    ),
     "/retry": ("retry_revision", "POST", "Index it now.", documents.retry_revision),
     "/accept": ("accept_columns", "POST", "Accept its changed columns.", documents.accept_columns),
 }

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from pydantic import RootModel
 
 from agents.arguments import schema_problem
-from agents.bundles.files import Files, as_bytes, as_text
 from agents.bundles.places import Place
 from agents.bundles.shapes import ServerEntry
 from config.core import exact_json
+from config.core.archives import Files, as_bytes, as_text
 from config.core.errors import Invalid, Refusal, validate
 from config.core.shapes import Frozen
 from mcp_servers.calls import ToolDefinition

@@ -7,9 +7,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.behaviour import Behaviour
-from agents.bundles.catalogue import WantedTools
 from agents.bundles.changes import Changes, describe
 from agents.bundles.reading import Bundle
+from agents.bundles.servers import WantedTools
 from agents.bundles.shapes import EVERYONE, PLAIN_DRAFT_KEYS, Audience
 from agents.drafts import tidy
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding

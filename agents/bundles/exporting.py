@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from agents.behaviour import Behaviour
 from agents.bundles.connector_files import EXPORTED_FILE, exported_query, exported_requests
 from agents.bundles.draft import audience_of
-from agents.bundles.files import Files, as_bytes
 from agents.bundles.page import exported_page
 from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.reading import NOTES, PROMPT, SETTINGS
@@ -26,6 +25,7 @@ from agents.rules.rule import Rule
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
 from config.accounts.caller import Caller
 from config.accounts.roles import ROLES
+from config.core.archives import Files, as_bytes
 from config.core.errors import NotFound
 from mcp_servers.models import Effect, FactLookup, McpServer, Tool, Transport
 

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from agents.bundles.changes import Changes, describe
 from agents.bundles.places import Place
-from agents.fact_lookups import joint_problems, lookup_problems, set_fact_lookups
+from agents.tools.fact_lookups import joint_problems, lookup_problems, set_fact_lookups
 from config.accounts.roles import INTEGRATORS
 from mcp_servers.lookups import LookupSpec
 from mcp_servers.models import FactLookup, Tool

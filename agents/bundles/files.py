@@ -11,20 +11,14 @@ from django.utils.translation import gettext as _
 
 from agents.bundles.places import Place
 from config.core.archives import (
-    MB,
     Entry,
     Files,
     Limits,
-    as_bytes,
-    as_text,
     collect,
     is_litter,
     read_zip,
-    write_archive,
 )
 from config.core.errors import Invalid, TooLarge
-
-__all__ = ["MB", "Files", "as_bytes", "as_text", "is_litter", "write_archive"]
 
 MAX_FILES = 2000
 MAX_BUNDLE_MB = 50
@@ -58,11 +52,7 @@ def _folder_entries(root: Path) -> Iterator[Entry]:
                 continue
             if not (path.is_file() and path.resolve().is_relative_to(root)):
                 raise _limits().outside(name)
-            yield name, partial(_open_bytes, path)
-
-
-def _open_bytes(path: Path) -> IO[bytes]:
-    return path.open("rb")
+            yield name, partial(path.open, "rb")
 
 
 def _raise(error: OSError) -> None:

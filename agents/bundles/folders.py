@@ -5,11 +5,11 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from agents.bundles.connector_files import EXPORTED_FILE
-from agents.bundles.files import Files, as_text, is_litter
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_yaml
 from agents.bundles.reading import OWN_FILES, SETTINGS
 from agents.bundles.sections import SECTIONS
+from config.core.archives import Files, as_text, is_litter
 from config.core.errors import Conflict, Invalid, Refusal
 
 

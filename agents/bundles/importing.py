@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.bundles import catalogue, draft
+from agents.bundles import draft
 from agents.bundles.changes import Changes
 from agents.bundles.facts import import_facts
+from agents.bundles.language_model import import_model
+from agents.bundles.offers import Offer, ask_for_tools
 from agents.bundles.page import import_page, place_page_problems
 from agents.bundles.reading import Bundle
+from agents.bundles.servers import WantedTools, import_server
 from agents.checks import quorum_problems, rule_problems
 from agents.drafts import snapshot_draft
 from agents.loosening import loosenings
@@ -67,7 +70,7 @@ def import_bundle(
     connect: bool = False,
     dry_run: bool = False,
     previewed: str | None = None,
-    offers: list[catalogue.Offer] | None = None,
+    offers: list[Offer] | None = None,
 ) -> Imported:
     """Make the draft equal to the bundle, with the actor's own rights, or raise Problems.
 
@@ -82,7 +85,7 @@ def import_bundle(
     may_connect = connect or not (dry_run or previewed is not None)
     changes = Changes(actor, update_live, may_connect, notices=list(bundle.notices))
     _editable_agent(bundle, actor)
-    offers = offers or [catalogue.ask_for_tools(server, changes) for server in bundle.servers]
+    offers = offers or [ask_for_tools(server, changes) for server in bundle.servers]
     with transaction.atomic(), acting_as(actor.username):
         _lock_rows(bundle)
         imported = _import(bundle, offers, changes, publish=publish)
@@ -102,9 +105,7 @@ def _editable_agent(bundle: Bundle, actor: Caller) -> Agent:
     return agent
 
 
-def _import(
-    bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
-) -> Imported:
+def _import(bundle: Bundle, offers: list[Offer], changes: Changes, *, publish: bool) -> Imported:
     agent = _editable_agent(bundle, changes.actor)
     before = snapshot_draft(agent) if agent.pk else None
     _write(agent, bundle, offers, changes, publish=publish)
@@ -133,13 +134,13 @@ def _release(agent: Agent, actor: Caller) -> AgentVersion | ReviewRequest:
 
 
 def _write(
-    agent: Agent, bundle: Bundle, offers: list[catalogue.Offer], changes: Changes, *, publish: bool
+    agent: Agent, bundle: Bundle, offers: list[Offer], changes: Changes, *, publish: bool
 ) -> None:
-    model = catalogue.import_model(bundle.settings.model, bundle.place / "model", changes)
-    stated: catalogue.WantedTools = []
+    model = import_model(bundle.settings.model, bundle.place / "model", changes)
+    stated: WantedTools = []
     unread = set()
     for server, offer in zip(bundle.servers, offers, strict=True):
-        found = catalogue.import_server(server, offer, changes)
+        found = import_server(server, offer, changes)
         stated += found or []
         if found is None:
             unread.add(server.entry.name)
@@ -193,7 +194,7 @@ def _check_tool_names(
 
 
 def _place_publishing_problems(
-    bundle: Bundle, wanted: catalogue.WantedTools, tools: dict[str, Tool], changes: Changes
+    bundle: Bundle, wanted: WantedTools, tools: dict[str, Tool], changes: Changes
 ) -> None:
     """Publishing would refuse these too, but it knows no lines."""
     for tool, entry, place in wanted:

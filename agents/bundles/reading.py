@@ -12,7 +12,7 @@ import pydantic
 from django.utils.translation import gettext as _
 
 from agents.bundles.connector_files import OwnTools, read_own_tools
-from agents.bundles.files import MAX_BUNDLE_MB, MB, Files, as_text, bundle_too_large
+from agents.bundles.files import MAX_BUNDLE_MB, bundle_too_large
 from agents.bundles.page import as_written
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import read_json, read_yaml
@@ -20,6 +20,7 @@ from agents.bundles.sections import SECTIONS, Part, Section
 from agents.bundles.shapes import AgentFile, ServerEntry, ToolsFile, check_as_column
 from agents.models import Agent
 from config.core import exact_json
+from config.core.archives import MB, Files, as_text
 from config.core.errors import Invalid, Problems, Refusal, Shape
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"

@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 import pydantic
 
 from agents.bundles.changes import Changes
-from agents.bundles.files import Files
 from agents.bundles.places import Place
 from agents.models import Agent
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
+from config.core.archives import Files
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from agents.business.values import Entry, entry_from_text
 from agents.models import ValueSource
-from agents.paging import sign_of_more
 from agents.rules.fields import MISSING, values_at
+from agents.tools.partial_lists import sign_of_more
 from config.core.errors import Invalid
 
 _SPACE = re.compile(r"\s*")

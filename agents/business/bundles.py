@@ -16,7 +16,8 @@ from agents.business import rights
 from agents.business.prompts import kinds_named, own_words
 from agents.business.values import Entry, checked, store_values
 from agents.models import Agent, AgentScope, Declaration, ObjectKind, PinnedTool, ValueSource
-from agents.models.business import KIND_NAME, MAX_CHOSEN
+from agents.models.business import KIND_NAME
+from agents.models.value_choices import MAX_CHOSEN
 from agents.snapshot import Snapshot
 from config.core.errors import Refusal
 from config.core.shapes import Frozen, NoNul

@@ -1,6 +1,6 @@
 """Agents and tools in code: all that a developer's package imports. See docs/code.md."""
 
 from agents.code.extension import Extension, Toolkit
-from mcp_servers.python_contract import Caller, ToolError
+from mcp_servers.python.contract import Caller, ToolError
 
 __all__ = ["Caller", "Extension", "ToolError", "Toolkit"]

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from agents.bundles.files import Files, read_files
+from agents.bundles.files import read_files
 from agents.bundles.reading import NOTES, PROMPT, SETTINGS, Bundle, read_bundle
 from agents.code.extension import DeclaredAgent
 from config.core import exact_json
+from config.core.archives import Files
 from config.core.errors import Invalid, Problems
 
 _SETTINGS_LINE = re.compile(rf"^{re.escape(SETTINGS)}, line \d+[,:] ")

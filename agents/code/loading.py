@@ -29,8 +29,8 @@ from agents.code.run_log import RunLog
 from agents.compiled import PROVIDER_SAFE_NAME
 from config.core.errors import Invalid, validate
 from mcp_servers.models import Effect, McpServer
-from mcp_servers.python_signatures import PythonTool, describe_function
-from mcp_servers.toolkits import PythonToolkit
+from mcp_servers.python.signatures import PythonTool, describe_function
+from mcp_servers.python.toolkits import PythonToolkit
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

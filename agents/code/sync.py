@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.bundles.catalogue import Offer, ask_for_tools
 from agents.bundles.changes import Changes
 from agents.bundles.importing import import_bundle
+from agents.bundles.offers import Offer, ask_for_tools
 from agents.code.definitions import CodeAgent, in_its_authors_terms
 from agents.code.failures import Failures, agent_called, toolkit_called
 from agents.code.loading import Code
@@ -18,7 +18,7 @@ from config.accounts.caller import Caller
 from config.core import audit, exact_json
 from config.core.errors import Conflict, Invalid
 from mcp_servers.models import McpServer, Tool, Transport, definition_hash
-from mcp_servers.toolkits import store_toolkit
+from mcp_servers.python.toolkits import store_toolkit
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,6 @@ def require_editor(base: KnowledgeBase, actor: Caller) -> None:
         raise Forbidden(_("Only its owners can change the knowledge base “%s”.") % base)
 
 
-def require_reader(base: KnowledgeBase, caller: Caller) -> None:
-    if not base.can_be_read_by(caller):
-        raise Forbidden(_("You are not among the readers of the knowledge base “%s”.") % base)
-
-
 def _lock(base: KnowledgeBase, actor: Caller) -> None:
     locked = KnowledgeBase.objects.select_for_update(no_key=True).filter(pk=base.pk).first()
     if locked is None:
@@ -127,7 +122,7 @@ def delete_document(document: Document, *, actor: Caller) -> None:
     audit.record("document.deleted", document.base, actor=actor.username, details=details)
 
 
-def delete_whole(revision: Revision, *, actor: Caller) -> None:
+def delete_document_of(revision: Revision, *, actor: Caller) -> None:
     delete_document(revision.document, actor=actor)
 
 

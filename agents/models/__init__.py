@@ -2,15 +2,7 @@ from agents.models.access import AccessRequest, ToolRestriction
 from agents.models.agent import Agent, ToolBinding
 from agents.models.alert import Alert
 from agents.models.budget import Budget, BudgetWarning, Meter, Overhead
-from agents.models.business import (
-    AgentScope,
-    Declaration,
-    ObjectGrant,
-    ObjectKind,
-    ObjectValue,
-    ValueSource,
-    ValueSync,
-)
+from agents.models.business import Declaration, ObjectKind, ObjectValue
 from agents.models.code_source import CodeSource
 from agents.models.component import PageComponent
 from agents.models.documents import Document, Edition, Passage, Revision, RevisionTable, VectorBatch
@@ -22,6 +14,8 @@ from agents.models.rules import ApprovalRule, Cap, CatalogueRule
 from agents.models.skill_binding import PinnedSkill, SkillBinding
 from agents.models.stop_switch import StopSwitch
 from agents.models.subagent import Subagent
+from agents.models.value_choices import AgentScope, ObjectGrant
+from agents.models.value_source import ValueSource, ValueSync
 from agents.models.version import AgentVersion, PinnedTool
 from agents.models.webhook import Webhook
 

@@ -1,31 +1,24 @@
-"""Business objects: kinds, their values, and who may use which. All of it is live."""
+"""Business objects: kinds, their values, and the arguments that take them. All of it is live."""
 
 import uuid
-from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import RegexValidator
 from django.db import models
-from django.db.models import Q
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.models.agent import Agent, is_editor
-from agents.rules.fields import EACH, schema_fields
+from agents.models.agent import is_editor
+from agents.rules.fields import EACH
+from agents.rules.schemas import schema_fields
 from config.accounts.caller import Caller
-from config.core.fields import ExactJSONField
-from config.core.jobs import Job
 from config.core.versioned import VersionedModel, history
 from mcp_servers.models import Tool
 
 KIND_NAME = r"[a-z][a-z0-9_]{0,49}"
 MAX_CODE_LENGTH = 100
 MAX_LABEL_LENGTH = 200
-MAX_CHOSEN = 5000
-"""Codes in one scope or grant."""
 
 
 class ObjectKind(VersionedModel):
@@ -165,168 +158,3 @@ class Declaration(VersionedModel):
             message = _("%(tool)s has no argument “%(path)s” that can hold a code. Try: %(known)s.")
             parts = {"tool": self.tool, "path": self.path, "known": ", ".join(paths[:20]) or "-"}
             raise ValidationError({"path": message % parts})
-
-
-class Choice(VersionedModel):
-    """Some of a kind's values."""
-
-    kind: Any
-    kind_id: Any
-    codes = ExactJSONField(_("values"), default=list, blank=True)
-
-    class Meta:
-        abstract = True
-
-    def clean(self) -> None:
-        if not isinstance(self.codes, list) or not all(
-            isinstance(code, str) and code.isprintable() for code in self.codes
-        ):
-            raise ValidationError({"codes": _("Give a list of codes, each as text.")})
-        if len(self.codes) > MAX_CHOSEN:
-            raise ValidationError({"codes": _("Choose up to %d values.") % MAX_CHOSEN})
-        self.codes = sorted(set(self.codes))
-        known = ObjectValue.objects.filter(kind=self.kind_id, code__in=self.codes)
-        if unknown := sorted({*self.codes} - {*known.values_list("code", flat=True)}):
-            shown = ", ".join(code[:MAX_CODE_LENGTH] for code in unknown[:10])
-            raise ValidationError({"codes": _("These are not codes of this kind: %s.") % shown})
-
-
-class AgentScope(Choice):
-    """Without one, an agent may use whatever its user may."""
-
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="scopes")
-    kind = models.ForeignKey(
-        ObjectKind, models.PROTECT, related_name="scopes", verbose_name=_("kind")
-    )
-
-    history = history()
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["agent", "kind"], name="one_scope_per_kind")]
-        verbose_name = _("scope")
-        verbose_name_plural = _("scopes")
-
-    def __str__(self) -> str:
-        return f"{self.agent.slug}: {self.kind}"
-
-    def clean(self) -> None:
-        super().clean()
-        if not self.codes:
-            raise ValidationError({"codes": _("Choose at least one value.")})
-
-
-class ObjectGrant(Choice):
-    kind = models.ForeignKey(
-        ObjectKind, models.CASCADE, related_name="grants", verbose_name=_("kind")
-    )
-    user = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.CASCADE,
-        null=True,
-        blank=True,
-        related_name="object_grants",
-        verbose_name=_("person"),
-    )
-    group = models.ForeignKey(
-        Group,
-        models.CASCADE,
-        null=True,
-        blank=True,
-        related_name="object_grants",
-        verbose_name=_("group"),
-    )
-    all_values = models.BooleanField(_("all values, future ones too"), default=False)
-
-    history = history()
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(user=None, group__isnull=False) | Q(user__isnull=False, group=None),
-                name="grant_has_one_holder",
-                violation_error_message=_("Name either a person or a group."),
-            )
-        ]
-        verbose_name = _("grant")
-        verbose_name_plural = _("grants")
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.user or self.group}"
-
-    def clean(self) -> None:
-        super().clean()
-        if self.all_values == bool(self.codes):
-            raise ValidationError({"codes": _("Either choose some values, or grant them all.")})
-
-
-class ValueSource(VersionedModel):
-    """The read tool from which a kind's values are synced."""
-
-    kind = models.OneToOneField(ObjectKind, models.CASCADE, related_name="source")
-    tool = models.ForeignKey(
-        Tool, models.PROTECT, related_name="value_sources", verbose_name=_("read tool")
-    )
-    arguments = ExactJSONField(_("arguments"), default=dict, blank=True)
-    rows_path = models.CharField(
-        _("list in the answer"),
-        max_length=200,
-        blank=True,
-        help_text=_("Such as data.suppliers. Needed only if the answer holds several lists."),
-    )
-    code_field = models.CharField(_("field of the code"), max_length=200, default="code")
-    label_field = models.CharField(_("field of the label"), max_length=200, blank=True)
-    active_field = models.CharField(
-        _("field that says whether it is active"), max_length=200, blank=True
-    )
-    every_minutes = models.PositiveIntegerField(
-        _("minutes between syncs"),
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(5), MaxValueValidator(60 * 24 * 31)],
-        help_text=_("1440 is daily. Empty: only when someone asks."),
-    )
-    runs_as = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        editable=False,
-        related_name="+",
-        verbose_name=_("runs as"),
-    )
-    """Whoever saved it last, so that nobody can read in another's name."""
-
-    history = history()
-
-    class Meta:
-        verbose_name = _("source of values")
-        verbose_name_plural = _("sources of values")
-
-    def __str__(self) -> str:
-        return f"{self.kind} ← {self.tool}"
-
-
-class ValueSync(Job):
-    """One row for each source. When it ends, it is due again at the source's next time."""
-
-    RETRY_WAITS_SECONDS = ()
-    TIME_LIMIT_SECONDS = 900
-
-    source = models.OneToOneField(ValueSource, models.CASCADE, related_name="sync")
-    synced_at = models.DateTimeField(_("last synced"), null=True)
-    summary = models.CharField(max_length=200, blank=True)
-
-    def __str__(self) -> str:
-        return str(self.source)
-
-    def perform(self) -> None:
-        from agents.business.syncing import sync_values  # It imports these models.
-
-        sync_values(self.source)
-
-    def _attempt(self) -> dict[str, object]:
-        ended = super()._attempt()
-        scheduled = ValueSource.objects.filter(pk=self.source_id)
-        if minutes := scheduled.values_list("every_minutes", flat=True).first():
-            ended["due_at"] = timezone.now() + timedelta(minutes=minutes)
-        return ended

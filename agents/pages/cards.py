@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from django.template.loader import render_to_string
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from agents.pages.charts import MAX_SERIES, chart_html
+from agents.pages.charts import MAX_SERIES
 from agents.pages.components import Card, Column, Status
 from agents.pages.values import (
     FIGURES,
@@ -24,10 +21,8 @@ from agents.pages.values import (
     shortened,
     value_at,
 )
-from agents.paging import sign_of_more
 from agents.rules.fields import MISSING, as_number, exact_sum, steps_of
-
-__all__ = ["MISSING", "FilledCard", "card_html", "fill_card", "rows_of", "sample_card", "value_at"]
+from agents.tools.partial_lists import sign_of_more
 
 MAX_ROWS = 100
 MAX_POINTS = 400
@@ -36,7 +31,6 @@ CHARTS = ("bar", "line")
 _CURRENCY_FIELD = re.compile(r"(?i)(currency|ccy)[_ ]?(code)?$|币种|货币")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|本币|本位币")
 _CONVERTED = {"base", "local", "home", "functional", "reporting", "本币", "本位币"}
-_SAMPLE_FIGURES = (1250, 2140, 1780, 2960, 2410, 860, 1530)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +76,7 @@ def fill_card(card: Card, result: Any) -> FilledCard:
     if found is MISSING:
         return FilledCard(card, problems=[_("The tool's result has no “%s”.") % card.path])
     if card.view == "status":
-        return _fill_status(card, found, result)
+        return fill_status(card, found, result)
     if card.view == "fields":
         return _fill_fields(card, found)
     if (rows := rows_of(card, result)) is None:
@@ -109,7 +103,7 @@ def rows_of(card: Card, result: Any) -> list[Any] | None:
     return found if isinstance(found, list) else None
 
 
-def _fill_status(card: Card, found: Any, result: Any) -> FilledCard:
+def fill_status(card: Card, found: Any, result: Any) -> FilledCard:
     if is_empty(found) or isinstance(found, dict | list):
         return FilledCard(card, problems=[_("The tool gave no status for this card.")])
     value = as_text(found)
@@ -240,72 +234,3 @@ def _total(column: Column, values: list[Any], with_cents: bool) -> Cell:
     total = exact_sum(numbers)
     is_money = column.format == "money"
     return Cell(f"{total:f}", as_money(total, with_cents=with_cents) if is_money else f"{total:f}")
-
-
-def sample_card(card: Card) -> FilledCard:
-    """With made-up figures, for a preview."""
-    columns = [c.model_copy(update={"path": str(at)}) for at, c in enumerate(columns_of(card))]
-    stand_in = card.model_copy(update={"columns": tuple(columns), "path": "rows"})
-    rows = [
-        {column.path: _sample(column, row) for column in columns}
-        for row in range(5 if card.view in CHARTS else 3)
-    ]
-    if card.view == "status":
-        status = card.statuses[0].value if card.statuses else _("Status")
-        filled = _fill_status(stand_in, status, rows[0])
-    else:
-        filled = fill_card(stand_in, {"rows": rows[0] if card.view == "fields" else rows})
-    return replace(filled, card=card, is_sample=True)
-
-
-def _sample(column: Column, row: int) -> str:
-    figure = _SAMPLE_FIGURES[(row + 3 * int(column.path)) % len(_SAMPLE_FIGURES)]
-    return {
-        "money": f"{figure}.00",
-        "number": str(figure // 10),
-        "date": f"2027-{row + 1:02}-15",
-        "text": _("Sample %d") % (row + 1),
-    }[column.format]
-
-
-def card_html(filled: FilledCard, *, download_url: str = "") -> SafeString:
-    """Styled by `pages/cards.css`. It has no ids, so a page can show one card twice."""
-    card, columns = filled.card, columns_of(filled.card)
-    context: dict[str, Any] = {
-        "filled": filled,
-        "card": card,
-        "download_url": download_url if filled.can_be_downloaded else "",
-    }
-    if filled.can_be_downloaded:
-        context |= {
-            "columns": columns,
-            "body": format_html_join("", "<tr>{}</tr>", ((_row(columns, r),) for r in filled.rows)),
-            "totals": _totals_row(columns, filled),
-            "chart": chart_html(card, filled.rows) if card.view in CHARTS else "",
-        }
-    elif filled.rows:
-        context["fields"] = list(zip(columns, map(_content, filled.rows[0]), strict=True))
-    return render_to_string("pages/card.html", context)
-
-
-def _content(cell: Cell | None) -> SafeString:
-    if cell and cell.problem:
-        return format_html('<bdi>{}</bdi> <em class="fault">{}</em>', cell.text, cell.problem)
-    return format_html("<bdi>{}</bdi>", cell.text if cell else "")
-
-
-def _row(columns: Sequence[Column], cells: Sequence[Cell | None]) -> SafeString:
-    """Not left to the template, whose loops are slow over thousands of cells."""
-    pairs = zip((column.format for column in columns), map(_content, cells), strict=True)
-    return format_html_join("", '<td class="as-{}">{}</td>', pairs)
-
-
-def _totals_row(columns: list[Column], filled: FilledCard) -> SafeString | None:
-    if not filled.totals:
-        return None
-    label = _("Partial total") if filled.is_partial else _("Total")
-    rest = _row(columns[1:], filled.totals[1:])
-    if first := filled.totals[0]:
-        markup = '<td class="as-number"><span class="total-label">{}</span> {}</td>{}'
-        return format_html(markup, label, _content(first), rest)
-    return format_html('<th scope="row">{}</th>{}', label, rest)

@@ -11,7 +11,7 @@ from agents.arguments import BadArguments, argument_validator, check_arguments, 
 from agents.models import ObjectKind
 from agents.pages.components import ApprovalLayout, Button, Card, Component, Form, Page
 from agents.pages.words import heading
-from agents.rules.fields import argument_names
+from agents.rules.schemas import argument_names
 from agents.snapshot import Snapshot
 from mcp_servers.models import Tool
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.rules.fields import EACH, as_number, exact_sum, schema_fields
+from agents.rules.fields import EACH, as_number, exact_sum
+from agents.rules.schemas import schema_fields
 from mcp_servers.lookups import LookupSpec
 
 FACTS, BATCH = "@facts", "@batch"

@@ -24,10 +24,6 @@ class Mode(models.TextChoices):
     DENY = "deny", gettext_lazy("Deny")
 
     @property
-    def strictness(self) -> int:
-        return _STRICTNESS[self]
-
-    @property
     def needs_a_person(self) -> bool:
         return self in (Mode.AFTER, Mode.BEFORE)
 

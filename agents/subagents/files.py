@@ -8,13 +8,13 @@ import yaml
 from django.utils.text import Truncator, slugify
 from django.utils.translation import gettext as _
 
-from agents.bundles.files import as_bytes, as_text
 from agents.bundles.places import Place
 from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.shapes import check_as_column
 from agents.models import Subagent
 from agents.models.subagent import MAX_DESCRIPTION_LENGTH, one_line
 from agents.snapshot import SubagentPin
+from config.core.archives import as_bytes, as_text
 from config.core.errors import Invalid
 from skills.front_matter import read_pairs, split, text_of
 

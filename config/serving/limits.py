@@ -6,8 +6,9 @@ from typing import Any
 
 from django.conf import settings
 
-from agents.bundles.files import MAX_BUNDLE_MB, MB, bundle_too_large
+from agents.bundles.files import MAX_BUNDLE_MB, bundle_too_large
 from config.core import exact_json
+from config.core.archives import MB
 from config.core.consumers import request_too_large
 from config.core.errors import TooLarge
 from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES, openapi_too_large

@@ -9,7 +9,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from agents.admin.review import review_section
+from agents.admin.snapshots import review_section
 from agents.checks import blocking_problems
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest

@@ -5,11 +5,11 @@ from copy import copy
 from django.utils.translation import gettext as _
 
 from agents.bundles.changes import Changes
-from agents.bundles.files import as_text
 from agents.bundles.places import Place
 from agents.bundles.sections import Part, Section, register
 from agents.models import Agent
 from agents.snapshot import Snapshot
+from config.core.archives import as_text
 from config.core.errors import about
 from evolution.datasets.keeping import Shelf, protect_core_cases
 from evolution.datasets.lines import read_lines, refuse_if_any, write_lines

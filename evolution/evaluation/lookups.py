@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents.live import live_tool
-from agents.rules.fields import EACH, MISSING, schema_fields, steps_of, values_at
+from agents.rules.fields import EACH, MISSING, steps_of, values_at
+from agents.rules.schemas import schema_fields
 from config.core import exact_json
 from config.core.installation import read_live_stamp
 from evolution.evaluation.shapes import RecordedCall

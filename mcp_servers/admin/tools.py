@@ -25,7 +25,7 @@ from mcp_servers.definitions import accept_definition, objections_to
 from mcp_servers.effects import save_tool
 from mcp_servers.lookup_reads import why_it_must_read
 from mcp_servers.models import Effect, FactLookup, Tool
-from mcp_servers.toolkits import declared_effect
+from mcp_servers.python.toolkits import declared_effect
 
 
 class HasEffect(Protocol):

@@ -8,7 +8,8 @@ from typing import Any
 from agents.arguments import BadArguments, check_arguments
 from agents.compiled import CompiledTool
 from agents.knowledge.tables.query import BadQuery, QueryResult, run_query
-from agents.rules.fields import EACH, SchemaField, schema_fields
+from agents.rules.fields import EACH
+from agents.rules.schemas import SchemaField, schema_fields
 from agents.snapshot import Snapshot
 from sessions.batches.notes import is_agents_own, notes_on_tables, notes_on_values
 from sessions.batches.summary import row_numbers

@@ -17,7 +17,8 @@ from agents.arguments import BadArguments, argument_validator, check_arguments
 from agents.compiled import CompiledTool
 from agents.gate import decide
 from agents.live import LiveAgent, LiveTool, live_tool
-from agents.rules.fields import MISSING, SchemaField, schema_fields, values_at
+from agents.rules.fields import MISSING, values_at
+from agents.rules.schemas import SchemaField, schema_fields
 from agents.rules.sign_off import Mode
 from agents.tool_requests import send, tool_request
 from config.accounts.caller import Caller

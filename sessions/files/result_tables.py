@@ -14,7 +14,7 @@ from agents.knowledge.reading.isolation import Crashed, OutOfMemory, OutOfTime, 
 from agents.knowledge.tables import sql_name
 from agents.knowledge.tables.query import LIMITS, BadQuery
 from agents.knowledge.tables.records import RecordTable, table_of_records
-from agents.paging import sign_of_more
+from agents.tools.partial_lists import sign_of_more
 from config.core import exact_json
 from sessions.files.attaching import describe_table
 from sessions.files.cells import shortened

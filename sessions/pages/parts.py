@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from agents.pages.cards import card_html
+from agents.pages.card_html import card_html
 from agents.pages.components import Card, Form, Page
 from config.accounts.caller import Caller
 from config.core.installation import read_live_stamp

@@ -9,9 +9,12 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from agents.models import Agent
-from agents.pages.cards import card_html, fill_card, sample_card
+from agents.pages.card_html import card_html
+from agents.pages.card_samples import sample_card
+from agents.pages.cards import fill_card
 from agents.pages.components import ApprovalLayout, Button, Card, Page
-from agents.rules.fields import schema_fields, steps_of
+from agents.rules.fields import steps_of
+from agents.rules.schemas import schema_fields
 from config.accounts.caller import present_caller
 from config.core.middleware import STRICT_POLICY
 from mcp_servers.models import Tool

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from agents.bundles import sections
 from agents.bundles.exporting import export_bundle
-from agents.bundles.files import read_archive, read_files, write_archive
+from agents.bundles.files import read_archive, read_files
 from agents.bundles.importing import import_bundle
 from agents.bundles.reading import read_bundle
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
 from agents.rules.conditions import Condition
+from config.core.archives import write_archive
 from config.core.errors import Invalid, Problems
 from config.core.shapes import Frozen
 from mcp_servers.models import McpServer, Tool

@@ -2,8 +2,9 @@ import pytest
 from django.test import Client
 from playwright.sync_api import expect
 
-from agents.bundles.files import read_files, write_archive
+from agents.bundles.files import read_files
 from agents.models import Agent
+from config.core.archives import write_archive
 from config.core.console.base import page_of
 from tests.support import builders
 

@@ -5,8 +5,9 @@ from decimal import Decimal
 import pytest
 
 from agents.bundles import files as bundle_files
-from agents.bundles.files import MAX_FILES, MB, read_archive, read_files
+from agents.bundles.files import MAX_FILES, read_archive, read_files
 from agents.bundles.reading import read_bundle
+from config.core.archives import MB
 from config.core.errors import Invalid, Problems, TooLarge
 
 SETTINGS = "slug: payments\nname: 付款审批\nmodel: {name: main}\n"

@@ -19,8 +19,8 @@ from config.accounts.models import User
 from config.core import exact_json
 from config.core.errors import Problems
 from mcp_servers.calls import Endpoint, Outcome, ToolReply, ToolRequest
-from mcp_servers.python_signatures import describe_function
-from mcp_servers.python_tools import call_tool
+from mcp_servers.python.calling import call_tool
+from mcp_servers.python.signatures import describe_function
 
 
 def call(function, arguments="{}", *, is_write=True, **fields):

@@ -6,7 +6,7 @@ from agents.arguments import BadArguments, argument_validator, check_arguments, 
 from agents.compiled import offered_names
 from agents.drafts import snapshot_draft
 from agents.publishing import DraftChanged, publish_agent
-from agents.rules.fields import schema_fields
+from agents.rules.schemas import schema_fields
 from agents.snapshot import ToolPin
 from config.accounts.caller import Caller
 from config.core.errors import Forbidden, Problems

@@ -3,8 +3,9 @@ import random
 
 import pytest
 
-from agents.bundles.files import MAX_BUNDLE_MB, MB, read_archive, write_archive
+from agents.bundles.files import MAX_BUNDLE_MB, read_archive
 from agents.models import Agent, ReviewRequest
+from config.core.archives import MB, write_archive
 from config.core.models import AuditEntry
 from config.serving.limits import FORM_BYTES
 from mcp_servers.models import McpServer

@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from agents.checks import rule_problems
-from agents.loosening import implies
 from agents.rules.conditions import Condition, Match
+from agents.rules.implication import implies
 from agents.rules.rule import Rule
 from agents.switches import set_stop_switch
 from tests.batches.conftest import act, counts, invoices, pay_one, propose, rule, sign

@@ -6,7 +6,7 @@ import pytest
 
 from agents.arguments import BadArguments, argument_validator, check_arguments, schema_problem
 from agents.provider_schemas import provider_schema
-from agents.rules.fields import schema_fields
+from agents.rules.schemas import schema_fields
 from config.core.errors import Invalid, TooLarge
 from config.core.exact_json import Number
 from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES

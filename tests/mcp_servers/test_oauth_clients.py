@@ -7,8 +7,8 @@ from django.core.exceptions import ValidationError
 
 from config.core.errors import Unavailable
 from config.core.models import Breaker
+from mcp_servers.health_check import CHECK_EVERY, check_server
 from mcp_servers.models import McpServer
-from mcp_servers.sync import CHECK_EVERY, check_server
 from tests.mcp_servers.test_oauth_grants import account_behind, headers_seen, subject_of
 from tests.support.api import at_once, pay
 from tests.support.builders import add_rule, person, publish

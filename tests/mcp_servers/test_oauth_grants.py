@@ -11,8 +11,8 @@ from django.db import connection
 from config.accounts.caller import Caller
 from config.core.models import AuditEntry, Breaker
 from mcp_servers.discovery import discover_tools
+from mcp_servers.health_check import CHECK_EVERY, check_server
 from mcp_servers.models import McpServer, OAuthRecord
-from mcp_servers.sync import CHECK_EVERY, check_server
 from tests.support.api import at_once, events_of, pay
 from tests.support.builders import add_rule, change, person, publish
 from tests.support.connecting import browser_of, connect, way_back

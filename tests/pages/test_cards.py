@@ -7,7 +7,9 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.urls import reverse
 
-from agents.pages.cards import card_html, fill_card, sample_card
+from agents.pages.card_html import card_html
+from agents.pages.card_samples import sample_card
+from agents.pages.cards import fill_card
 from agents.pages.components import ApprovalLayout
 from agents.pages.editing import set_components
 from config.core import exact_json

@@ -12,7 +12,8 @@ from unfold.widgets import UnfoldAdminTextareaWidget
 
 from agents.business.live import Values
 from agents.knowledge.tables.cells import quoted
-from agents.models.business import MAX_CHOSEN, value_in_words
+from agents.models.business import value_in_words
+from agents.models.value_choices import MAX_CHOSEN
 
 MAX_OFFERED = 100
 MAX_SUGGESTED = 5

@@ -110,7 +110,7 @@ _CHANGES = {
     "retry": documents.retry_revision,
     "accept": documents.accept_columns,
     "discard": documents.discard_revision,
-    "delete": documents.delete_whole,
+    "delete": documents.delete_document_of,
 }
 
 

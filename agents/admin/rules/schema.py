@@ -10,7 +10,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from agents.admin.rules.numbers import read_number
-from agents.rules.fields import EACH, _type_names, _variants, schema_fields, steps_of
+from agents.rules.fields import EACH, steps_of
+from agents.rules.schemas import schema_fields, type_names, variants_of
 
 _LOOKS_LIKE_AN_AMOUNT = re.compile(r"-?(?!0[0-9])[0-9][0-9.,]*")
 
@@ -42,8 +43,8 @@ class Shape:
         self._root = root
         seen: set[int] = set()
         starts = [root] if nodes is None else nodes
-        self._variants = [each for node in starts for each in _variants(node, root, seen)]
-        self.types = {name for variant in self._variants for name in _type_names(variant)}
+        self._variants = [each for node in starts for each in variants_of(node, root, seen)]
+        self.types = {name for variant in self._variants for name in type_names(variant)}
 
     def _stated(self, keyword: str, expected: type) -> list[Any]:
         return [v[keyword] for v in self._variants if isinstance(v.get(keyword), expected)]
@@ -91,7 +92,7 @@ class Shape:
         if self.kind is Kind.YES_NO:
             return {"true": True, "false": False}
         fixed = [v for v in self._variants if "enum" in v or "const" in v]
-        if any(_type_names(v) and v not in fixed and "oneOf" not in v for v in self._variants):
+        if any(type_names(v) and v not in fixed and "oneOf" not in v for v in self._variants):
             return {}
         values = [value for each in self._stated("enum", list) for value in each]
         values += [variant["const"] for variant in fixed if "const" in variant]

@@ -12,7 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from config.core import exact_json
 from config.core.errors import Problems
 from mcp_servers.calls import ToolDefinition
-from mcp_servers.python_contract import Caller
+from mcp_servers.python.contract import Caller
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,8 @@ from django.db.models.signals import pre_save
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from agents.rules.fields import EACH, schema_fields
+from agents.rules.fields import EACH
+from agents.rules.schemas import schema_fields
 from config.core.errors import Invalid
 from mcp_servers.models import Effect, Tool
 

@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from agents.rules.caps import CapSpec
 from agents.rules.context import argument_behind
-from agents.rules.fields import changed_fields
 from agents.rules.rule import Rule
+from agents.rules.schemas import changed_fields
 from config.accounts.language import writing_to
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS

@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 
 from config.core import exact_json
 from mcp_servers.calls import Outcome, ToolReply, ToolRequest
-from mcp_servers.python_contract import Caller, ToolError
-from mcp_servers.python_signatures import PythonTool
+from mcp_servers.python.contract import Caller, ToolError
+from mcp_servers.python.signatures import PythonTool
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 
 from agents.models import Agent, ApprovalRule, CatalogueRule
 from agents.rules.context import FACTS
-from agents.rules.fields import EACH, changed_fields, schema_fields, steps_of
+from agents.rules.fields import EACH, steps_of
 from agents.rules.rule import Rule
+from agents.rules.schemas import changed_fields, schema_fields
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core.console.uses import finds_uses_of

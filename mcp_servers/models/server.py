@@ -1,14 +1,9 @@
-import hashlib
-from collections.abc import Iterable
-
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from config.core import exact_json
-from config.core.fields import ExactJSONField, OutsideTextField, SecretField
+from config.core.fields import OutsideTextField, SecretField
 from config.core.validators import (
     validate_header_name,
     validate_header_value,
@@ -22,7 +17,6 @@ from mcp_servers.addresses import (
     validate_no_secret_in_query,
 )
 from mcp_servers.commands import validate_command
-from mcp_servers.lookups import LookupSpec
 from mcp_servers.oauth.checks import validate_client, validate_scopes
 
 
@@ -39,10 +33,6 @@ CONNECTORS = (Transport.REST, Transport.SQL)
 """Systems that speak no MCP. An integrator defines their tools."""
 
 OVER_HTTP = (Transport.HTTP, Transport.SSE, Transport.REST)
-
-OPERATION = "x-operation"
-"""In the schema of a connector's tool: the request or statement behind it. It is kept there so
-that versions pin it, and a change of it counts like any change of a definition."""
 
 
 class Authentication(models.TextChoices):
@@ -195,139 +185,3 @@ class McpServer(VersionedModel):
     def destination(self) -> object:
         address = (self.command,) if self.transport == Transport.STDIO else self.url
         return address, self.oauth_issuer
-
-
-class OAuthRecord(models.Model):
-    """What the OAuth client keeps: a user's grant, a cached token, or a sign-in under way."""
-
-    GRANT = "tokens"
-
-    key = models.CharField(max_length=64, primary_key=True)
-    server_name = models.SlugField()
-    """No foreign key: a bundle reads a server's tools before it saves the server."""
-    setup = models.CharField(max_length=64)
-    """The hash of the address and client that it is for. It serves no other."""
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
-    kind = models.CharField(max_length=40)
-    value = SecretField()
-    expires_at = models.DateTimeField(null=True, db_index=True)
-
-    # Of a grant, in the clear, so that the gate and the pages need not open it.
-    is_usable = models.BooleanField(default=False)
-    usable_until = models.DateTimeField(null=True)
-    """Set if it cannot be refreshed."""
-    missing_scopes = models.TextField(blank=True)
-    """Those that the server has asked for since. The next connecting requests them."""
-
-    def __str__(self) -> str:
-        return self.server_name
-
-
-class Effect(models.TextChoices):
-    UNCLASSIFIED = "unclassified", _("Not set (treated as a write)")
-    READ = "read", _("Only reads")
-    WRITE = "write", _("Writes")
-
-
-class ToolQuerySet(models.QuerySet["Tool"]):
-    def by_key(self, keys: Iterable[str]) -> dict[str, "Tool"]:
-        """Those of the keys that exist."""
-        wanted = set(keys)
-        rows = self.filter(server__name__in={key.partition(".")[0] for key in wanted})
-        return {tool.key: tool for tool in rows.select_related("server") if tool.key in wanted}
-
-
-class Tool(VersionedModel):
-    server = models.ForeignKey(
-        McpServer, models.CASCADE, related_name="tools", verbose_name=_("server")
-    )
-    name = models.CharField(_("name"), max_length=200, editable=False)
-    description = OutsideTextField(_("description"), blank=True, editable=False)
-    input_schema = ExactJSONField(editable=False)
-    changed_definition = ExactJSONField(null=True, editable=False)
-    """The description and schema that the server now gives, until a person accepts them."""
-    output_schema = ExactJSONField(null=True, editable=False)
-    """The server's word on its results. It only helps to design cards, so nobody accepts it."""
-    read_only_hint = models.BooleanField(default=False, editable=False)
-    """The server's own claim. It suggests an effect and decides nothing."""
-    listed = models.BooleanField(_("offered by the server"), default=True, editable=False)
-
-    effect = models.CharField(
-        _("effect"),
-        max_length=20,
-        choices=Effect,
-        default=Effect.UNCLASSIFIED,
-        help_text=_("Unless rules say otherwise, reads run at once and writes wait for approval."),
-    )
-    enabled = models.BooleanField(_("enabled"), default=True)
-    timeout_seconds = models.PositiveIntegerField(
-        _("time-out in seconds"),
-        default=30,
-        validators=[MinValueValidator(1), MaxValueValidator(3600)],
-    )
-    case_key = models.CharField(
-        _("subject argument"),
-        max_length=200,
-        blank=True,
-        help_text=_("The argument that says what a call is about, such as “payee”."),
-    )
-
-    business_key = ExactJSONField(
-        _("business key"),
-        default=list,
-        blank=True,
-        help_text=_("The arguments that identify a write, such as supplier and invoice number."),
-    )
-
-    objects = ToolQuerySet.as_manager()
-    history = history()
-
-    class Meta:
-        ordering = ["server__name", "name"]
-        constraints = [models.UniqueConstraint(fields=["server", "name"], name="one_tool_per_name")]
-        verbose_name = _("tool")
-        verbose_name_plural = _("tools")
-
-    def __str__(self) -> str:
-        return self.key
-
-    @property
-    def offered_hash(self) -> str:
-        """Of the definition that the server gives now, accepted or not."""
-        accepted = {"description": self.description, "input_schema": self.input_schema}
-        return definition_hash(**(self.changed_definition or accepted))
-
-    @property
-    def key(self) -> str:
-        """The name that rules, bundles and the API use: `ledger.pay`."""
-        return f"{self.server.name}.{self.name}"
-
-
-class FactLookup(VersionedModel):
-    """A read whose answer approvers see beside each call of a write."""
-
-    tool = models.ForeignKey(
-        Tool, models.CASCADE, related_name="fact_lookups", verbose_name=_("write tool")
-    )
-    lookup = models.ForeignKey(Tool, models.PROTECT, related_name="+", verbose_name=_("read tool"))
-    arguments = ExactJSONField(default=dict, blank=True)
-    """For each argument of the read, the path of the write's argument that fills it."""
-    facts = ExactJSONField(default=list)
-    """A list of Fact."""
-
-    history = history()
-
-    class Meta:
-        ordering = ["pk"]
-        verbose_name = _("fact lookup")
-        verbose_name_plural = _("fact lookups")
-
-    def __str__(self) -> str:
-        return f"{self.lookup} for {self.tool}"
-
-    def as_spec(self) -> LookupSpec:
-        return LookupSpec(tool=self.lookup.key, arguments=self.arguments, facts=self.facts)
-
-
-def definition_hash(description: str, input_schema: object) -> str:
-    return hashlib.sha256(exact_json.canonical([description, input_schema])).hexdigest()

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from config.core.errors import Conflict, Invalid
 from mcp_servers.discovery import store_definitions
 from mcp_servers.models import Effect, McpServer, Tool, Transport
-from mcp_servers.python_signatures import PythonTool
+from mcp_servers.python.signatures import PythonTool
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What the catalogue's tools mean to agents: keys, facts, known writes and changed definitions."""

@@ -1,0 +1,1 @@
+"""Tools that are Python functions of this process."""
