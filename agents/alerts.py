@@ -20,6 +20,7 @@ from config.core.errors import Forbidden, Invalid
 from config.core.installation import absolute_url
 from config.core.notifications.outbox import queue_email, queue_webhook
 from config.core.stored_text import translated
+from config.core.text import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -108,7 +109,7 @@ def _tell(alert: Alert) -> None:
         told |= Q(owned_agents=alert.agent) | Q(groups__owned_agents=alert.agent)
     for person in User.objects.filter(told, is_active=True).distinct():
         with writing_to(person):
-            subject = " ".join(translated(alert.title).split())
+            subject = one_line(translated(alert.title))
             body = "\n".join([*map(translated, alert.evidence), "", link_to(alert)])
         queue_email(f"alert/{alert.pk}", person.email, subject=subject, body=body)
     _tell_webhooks(alert, alert.kind)

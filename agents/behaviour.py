@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StrictBool, StrictInt, field_validat
 
 from config.core import exact_json
 from config.core.shapes import ExactNumber, Frozen, NoNul
+from config.core.text import one_line
 
 Masked = Literal["card", "bank_account", "id_number"]
 
@@ -46,7 +47,7 @@ class MemoryField(Frozen):
     @field_validator("description", mode="before")
     @classmethod
     def _on_one_line(cls, text: object) -> object:
-        return " ".join(text.split()) if isinstance(text, str) else text
+        return one_line(text) if isinstance(text, str) else text
 
 
 USUAL_FIELDS = (

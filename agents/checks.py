@@ -24,6 +24,7 @@ from agents.skills.pins import skill_problems
 from agents.snapshot import Snapshot
 from agents.subagents.checks import nesting_problems, unusable_subagents
 from config.accounts.models import User
+from config.core.text import some_of
 from mcp_servers.models import FactLookup, Tool
 
 _CAN_HOLD_A_NUMBER = {"number", "integer", "string"}
@@ -106,7 +107,7 @@ def _field_problems(
     tool: str, path: str, schema: dict[str, Any], *, as_number: bool
 ) -> Iterator[str]:
     fields = schema_fields(schema)
-    parts = {"tool": tool, "field": path, "known": ", ".join(list(fields)[:20]) or "-"}
+    parts = {"tool": tool, "field": path, "known": some_of(fields)}
     if path not in fields:
         yield _("%(tool)s has no field “%(field)s”. Its fields are: %(known)s.") % parts
     elif as_number and fields[path].types and not fields[path].types & _CAN_HOLD_A_NUMBER:

@@ -21,6 +21,7 @@ from agents.snapshot import KnowledgePin, Snapshot, ToolPin
 from agents.subagents.pins import subagent_changes
 from config.core import exact_json
 from config.core.shapes import Frozen
+from config.core.text import yes_or_no
 
 _TEXTS = ("prompt", "standing_notes", "description", "starter_prompts")
 
@@ -108,7 +109,7 @@ def _of_values(
 
 def _in_words(value: object) -> str:
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return yes_or_no(value)
     if isinstance(value, dict):
         return exact_json.dumps(value, indent=2)
     return _("not set") if value is None else str(value)

@@ -19,6 +19,7 @@ from agents.models import (
 )
 from agents.rules.sign_off import SignOff
 from agents.snapshot import ModelChoice, Snapshot, ToolPin
+from config.core.text import lines_of, tidy
 
 
 def snapshot_draft(agent: Agent) -> Snapshot:
@@ -74,7 +75,7 @@ def _snapshot(
         description=agent.description,
         prompt=tidy(agent.prompt),
         standing_notes=tidy(agent.standing_notes),
-        starter_prompts=tuple(filter(None, map(str.strip, agent.starter_prompts.splitlines()))),
+        starter_prompts=lines_of(agent.starter_prompts),
         output_schema=agent.output_schema or None,
         model=ModelChoice(
             name=agent.model.name,
@@ -99,11 +100,6 @@ def _snapshot(
         middleware=agent.middleware,
         page=tuple(row.as_component() for row in sorted(components, key=lambda row: row.position)),
     )
-
-
-def tidy(text: str) -> str:
-    """Browsers send CRLF. Saving a form untouched must not count as a change."""
-    return text.replace("\r\n", "\n").strip()
 
 
 def _decimal(number: float | None) -> Decimal | None:

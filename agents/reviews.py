@@ -1,5 +1,6 @@
 """Second-person review: of a publish, of a rollback, and of marking a write tool as a read."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
@@ -11,15 +12,17 @@ from agents import publishing
 from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
 from agents.models import Agent, AgentVersion, ReviewRequest
-from agents.review_notices import tell
 from agents.tools.known_writes import has_been_a_write
 from config.accounts.caller import Caller
+from config.accounts.mail import email_person
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, PUBLISHERS
 from config.accounts.tokens import issuers_of
 from config.core import audit, exact_json
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Forbidden, Invalid, Problems
+from config.core.installation import absolute_url
+from config.core.versioned import lock_rows
 from mcp_servers.effects import may_hold_back_reads
 from mcp_servers.models import Effect, Tool, definition_hash
 
@@ -98,9 +101,7 @@ def _open(
 ) -> ReviewRequest:
     assert actor.id
     for earlier in ReviewRequest.objects.filter(agent=agent, tool=tool, state=State.PENDING):
-        is_same_change = exact_json.canonical(
-            [earlier.content, earlier.gray]
-        ) == exact_json.canonical([content, gray])
+        is_same_change = not exact_json.differs([earlier.content, earlier.gray], [content, gray])
         if is_same_change and (earlier.kind, earlier.requested_by_id) == (kind, actor.id):
             return earlier
         _close(earlier, State.REPLACED, actor)
@@ -115,7 +116,7 @@ def _open(
         requested_by_id=actor.id,
     )
     audit.record("review.requested", request, actor=actor.username, details={"note": note})
-    tell(reviewers(kind, actor.id), request)
+    _tell(reviewers(kind, actor.id), request)
     return request
 
 
@@ -208,8 +209,9 @@ def require_reviewer(request: ReviewRequest, actor: Caller) -> None:
 def _lock_pending(request_id: int) -> ReviewRequest:
     """A request changes only under the lock of its agent or tool."""
     request = ReviewRequest.objects.get(pk=request_id)
-    list(Agent.objects.select_for_update(no_key=True).filter(pk=request.agent_id or 0))
-    list(Tool.objects.select_for_update(no_key=True).filter(pk=request.tool_id or 0).order_by())
+    lock_rows(
+        Agent.objects.filter(pk=request.agent_id or 0), Tool.objects.filter(pk=request.tool_id or 0)
+    )
     request.refresh_from_db()
     if request.state != State.PENDING:
         raise Conflict(_("This request is closed: %s.") % request.get_state_display().lower())
@@ -222,4 +224,12 @@ def _close(request: ReviewRequest, state: str, actor: Caller) -> None:
     details = {"requested_by": request.requested_by.username, "reason": request.reason}
     audit.record(f"review.{state}", request, actor=actor.username, details=details)
     if actor.id != request.requested_by_id:
-        tell([request.requested_by], request)
+        _tell([request.requested_by], request)
+
+
+def _tell(people: Iterable[User], request: ReviewRequest) -> None:
+    """Of the state that the request is in now."""
+    link = absolute_url(f"/admin/agents/reviewrequest/{request.pk}/change/")
+    key, context = f"review/{request.pk}/{request.state}", {"review": request, "link": link}
+    for person in people:
+        email_person(key, person, "agents/reviews/notice.txt", context)

@@ -1,6 +1,5 @@
 """Everything that publishing fixes about an agent. Stored versions have this shape."""
 
-import hashlib
 import re
 from typing import Any, Literal
 
@@ -131,4 +130,4 @@ class Snapshot(Frozen):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(exact_json.canonical(self.model_dump())).hexdigest()
+        return exact_json.digest(self.model_dump())

@@ -118,7 +118,7 @@ class Tools(Resource):
     is_held = False
 
     def parent(self) -> dict[str, Model]:
-        return {"server": _server(self.kwargs["server"])}
+        return {"server": named_server(self.kwargs["server"])}
 
     def save(self, row: Tool) -> None:
         self.is_held = save_tool(row, actor=self.caller)
@@ -145,7 +145,7 @@ def discover(request: Request, name: str) -> Response:
     """Read the server's tools into the catalogue."""
     caller = caller_of(request)
     caller.require_role(INTEGRATORS)
-    return Response(asdict(discover_tools(_server(name), actor=caller)))
+    return Response(asdict(discover_tools(named_server(name), actor=caller)))
 
 
 class AcceptInput(Frozen):
@@ -164,14 +164,14 @@ def accept(request: Request, name: str) -> Response:
     caller = caller_of(request)
     caller.require_role(INTEGRATORS)
     body = parse_body(AcceptInput, request.body)
-    tool = _server(name).tools.filter(name=body.tool).first()
+    tool = named_server(name).tools.filter(name=body.tool).first()
     if tool is None:
         raise NotFound(_("The server has no such tool."))
     tool = accept_definition(tool.pk, actor=caller, reviewed_hash=body.reviewed_hash)
     return Response(CatalogueToolSerializer(tool).data)
 
 
-def _server(name: str) -> McpServer:
+def named_server(name: str) -> McpServer:
     server = McpServer.objects.filter(name=name).first()
     if server is None:
         raise NotFound(_("There is no MCP server “%s”.") % name)

@@ -136,7 +136,7 @@ def upload(request: Request) -> Response:
     """The body is a zip archive. It becomes all that the named source offers."""
     caller = caller_of(request)
     caller.require_role(*catalogue.AUTHORS)
-    archive = io.BytesIO(request._request.read(source_limits().size + 1))
+    archive = io.BytesIO(request.read(source_limits().size + 1))
     name = request.query_params.get("source", "")
     return _last_sync(catalogue.upload_skills(name, archive, actor=caller))
 

@@ -37,7 +37,7 @@ class FoundSkill:
     @cached_property
     def digest(self) -> str:
         hashes = {path: hashlib.sha256(data).hexdigest() for path, data in self.files.items()}
-        return hashlib.sha256(exact_json.canonical(hashes)).hexdigest()
+        return exact_json.digest(hashes)
 
 
 @dataclass

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from config.core.archives import as_text
 from config.core.errors import Invalid, TooLarge, about
+from config.core.text import one_line
 from skills.limits import MAX_DESCRIPTION_LENGTH, MAX_FRONT_MATTER_LENGTH, MAX_NAME_LENGTH
 
 SKILL_FILE = "SKILL.md"
@@ -49,7 +50,7 @@ def read_heading(path: str, data: bytes, *, folder_name: str) -> Heading:
         values = _values(path, front, warnings)
     declared = values.get("name") or folder_name
     name = as_name(declared)
-    description = " ".join(values.get("description", "").split())
+    description = one_line(values.get("description", ""))
     if not name or not description:
         raise Invalid(about(path, _("A skill needs a name and a description.")))
     if len(name) > MAX_NAME_LENGTH:

@@ -13,6 +13,7 @@ from config.accounts.roles import INTEGRATORS, OPERATORS
 from config.core.fields import ExactJSONField, SecretField
 from config.core.jobs import Job
 from config.core.models import Blob
+from config.core.text import lines_of
 from config.core.validators import validate_header_value, validate_http_address
 from config.core.versioned import VersionedModel, history
 from skills.limits import FETCH_SECONDS, MAX_NAME_LENGTH, MAX_PATH_LENGTH
@@ -81,7 +82,7 @@ class SkillSource(VersionedModel):
 
     @property
     def installed_names(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, map(str.strip, self.installed.splitlines()))))
+        return list(dict.fromkeys(lines_of(self.installed)))
 
     def destination(self) -> object:
         return self.kind, self.url, self.bucket

@@ -1,16 +1,14 @@
 """E-mail about access: to those who can decide a request, and then to the person who asked."""
 
 from django.db.models import Q
-from django.template.loader import render_to_string
 
 from agents.models import AccessRequest
 from config.accounts.caller import Caller
-from config.accounts.language import writing_to
+from config.accounts.mail import email_person
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS, OPERATORS
 from config.accounts.tokens import issuers_of
 from config.core.installation import absolute_url
-from config.core.notifications.outbox import queue_email
 
 
 def deciders_of(request: AccessRequest) -> list[User]:
@@ -34,13 +32,9 @@ def tell_owners(request: AccessRequest) -> None:
 
 
 def tell_requester(request: AccessRequest) -> None:
-    if request.requester.is_active:
-        _tell(request.requester, request, "/access/")
+    _tell(request.requester, request, "/access/")
 
 
 def _tell(person: User, request: AccessRequest, path: str) -> None:
-    with writing_to(person):
-        text = render_to_string("access/notice.txt", {"asked": request, "link": absolute_url(path)})
-    subject, _newline, body = text.strip().partition("\n\n")
-    key = f"access/{request.pk}/{request.state}"
-    queue_email(key, person.email, subject=" ".join(subject.split()), body=body.strip())
+    context = {"asked": request, "link": absolute_url(path)}
+    email_person(f"access/{request.pk}/{request.state}", person, "access/notice.txt", context)

@@ -20,6 +20,7 @@ from config.accounts.tokens import issuers_of
 from config.core import audit
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, TooManyRequests
 from config.core.installation import read_live_stamp, renew_live_stamp
+from config.core.text import tidy
 
 State = AccessRequest.State
 
@@ -191,7 +192,7 @@ def _record(action: str, request: AccessRequest, actor: Caller, **details: objec
 
 
 def _words(text: str, *, field: str = "reason", is_needed: bool = True) -> str:
-    text = text.replace("\r\n", "\n").strip()
+    text = tidy(text)
     if is_needed and not text:
         raise Invalid(_("Give a reason."), field=field)
     if len(text) > MAX_REASON_LENGTH or "\0" in text:

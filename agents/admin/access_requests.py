@@ -7,14 +7,13 @@ from typing import Any
 from django import forms
 from django.contrib import admin, messages
 from django.db.models import Case, QuerySet, When
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.access import requests
-from agents.admin.business.frame import refusals_on
 from agents.admin.business.picking import TickBoxes, named
 from agents.business.live import values_of
 from agents.models import AccessRequest
@@ -23,6 +22,7 @@ from config.accounts.caller import Caller
 from config.core.console.attention import Concern, needs_attention
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.markup import badge
+from config.core.forms import as_id, refusals_on
 
 USUAL_DAYS = 90
 MAX_CONCERNS = 20
@@ -84,9 +84,7 @@ class AccessRequestAdmin(ReadOnlyAdmin):
         return [Case(When(state=AccessRequest.State.PENDING, then=0), default=1).asc(), "-pk"]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        if not object_id.isdecimal():
-            raise Http404
-        return _decide(request, int(object_id))
+        return _decide(request, as_id(object_id))
 
     @admin.display(description=_("state"))
     def standing(self, asked: AccessRequest) -> str:

@@ -14,6 +14,7 @@ from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.rules.listing import rule_rows
 from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
 from agents.models import Agent, CatalogueRule, ToolBinding
+from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.core.console.paging import PagedFormSet
 from mcp_servers.admin.tools import effect_badge
@@ -56,8 +57,7 @@ def approvals(request: HttpRequest, agent: Agent) -> HttpResponse:
         raise PermissionDenied
     else:
         with transaction.atomic():
-            # The same lock as the Draft tab and publishing take.
-            Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)
+            lock_agent(agent.pk)
             formset = BindingFormSet(request.POST, **options)
             if formset.is_valid():
                 formset.save()

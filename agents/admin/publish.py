@@ -24,6 +24,7 @@ from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core.console.base import page_of
 from config.core.errors import Invalid, Problems
+from config.core.forms import posted
 
 
 class PublishForm(forms.Form):
@@ -54,7 +55,7 @@ def publish_page(
     note: str = "",
 ) -> HttpResponse:
     """`snapshot` is the draft, or what `variant` makes of the live version."""
-    caller, data = Caller.of(request.user), request.POST if request.method == "POST" else None
+    caller, data = Caller.of(request.user), posted(request)
     form = PublishForm(data, initial={"note": note})
     plan_form = NewPlanForm(data, only_candidates=variant is not None)
     if form.is_bound and not (request.POST.get("only_asks") and agent.can_be_edited_by(caller)):

@@ -16,6 +16,7 @@ from config.accounts.caller import Caller
 from config.core.console.banners import console_banner
 from config.core.console.base import page_of, render_page
 from config.core.errors import Invalid
+from config.core.forms import posted
 
 
 class RedirectForm(forms.Form):
@@ -31,7 +32,7 @@ def redirect_page(request: HttpRequest, row: LanguageModel) -> HttpResponse:
     caller = Caller.of(request.user)
     if not may_redirect(caller):
         raise PermissionDenied
-    form = RedirectForm(request.POST if request.method == "POST" else None)
+    form = RedirectForm(posted(request))
     others: Any = form.fields["to"]
     others.queryset = LanguageModel.objects.exclude(pk=row.pk)
     if form.is_valid():

@@ -28,6 +28,7 @@ from config.core.console.base import page_of, render_page
 from config.core.console.pages import console_page
 from config.core.console.widgets import LongSelect
 from config.core.errors import TooManyRequests, Unavailable
+from config.core.forms import posted
 from mcp_servers.models import Tool
 
 _DESCRIBED = "described-agent"
@@ -113,7 +114,7 @@ def from_template(request: HttpRequest) -> HttpResponse:
 @console_page("agents/agent/add/copy/", "agents_agent_copy")
 def from_copy(request: HttpRequest) -> HttpResponse:
     caller = _operator(request)
-    form = CopyForm(request.POST if request.method == "POST" else None)
+    form = CopyForm(posted(request))
     if form.is_valid():
         original, name = form.cleaned_data["original"], form.cleaned_data["name"]
         slug = form.cleaned_data["slug"] or _free_slug(name)
@@ -130,8 +131,8 @@ def from_copy(request: HttpRequest) -> HttpResponse:
 
 @console_page("agents/agent/add/description/", "agents_agent_describe")
 def from_description(request: HttpRequest) -> HttpResponse:
-    caller, posted = _operator(request), request.POST if request.method == "POST" else None
-    form = DescriptionForm(posted, initial=request.session.get(_DESCRIBED))
+    caller = _operator(request)
+    form = DescriptionForm(posted(request), initial=request.session.get(_DESCRIBED))
     if form.is_valid():
         description, model = form.cleaned_data["description"], form.cleaned_data["model"]
         try:

@@ -27,6 +27,7 @@ from agents.topology import Graph, Kind, Node, adds_to_topology
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.console.forms import MultilineField, VersionedForm
+from config.core.forms import posted
 
 SUBAGENT = Kind(_("Sub-agent"), _("Sub-agents"), column=1)
 
@@ -119,7 +120,7 @@ def edit(request: HttpRequest, agent: Agent, subagent_id: int | None = None) -> 
         row = get_object_or_404(agent.subagents, pk=subagent_id)
         is_published = row.published_id is not None
     form_class = PublishedForm if is_published else DeclaredForm
-    form = form_class(request.POST if request.method == "POST" else None, instance=row)
+    form = form_class(posted(request), instance=row)
     if row.pk and "remove" in request.POST:
         row.delete()
     elif not form.is_valid():

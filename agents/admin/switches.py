@@ -19,6 +19,7 @@ from config.core.console.banners import console_banner
 from config.core.console.base import ReadOnlyAdmin, render_page
 from config.core.console.home import home_panel
 from config.core.console.widgets import LongSelect
+from config.core.forms import posted
 from mcp_servers.models import McpServer, Tool
 
 Scope = StopSwitch.Scope
@@ -37,7 +38,7 @@ class StopForm(forms.Form):
     )
 
     def __init__(self, request: HttpRequest, choices: list[Any]) -> None:
-        super().__init__(request.POST if request.method == "POST" else None)
+        super().__init__(posted(request))
         what: Any = self.fields["what"]
         what.choices = choices
 

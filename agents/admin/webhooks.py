@@ -18,6 +18,7 @@ from config.accounts.caller import Caller
 from config.core.admin.notices import delivery_badge
 from config.core.console.base import page_of
 from config.core.console.forms import SecretInput, VersionedForm
+from config.core.forms import posted
 
 
 class WebhookForm(VersionedForm):
@@ -59,7 +60,7 @@ def webhooks(request: HttpRequest, agent: Agent) -> HttpResponse:
 def edit_webhook(request: HttpRequest, agent: Agent, webhook_id: int | None = None) -> HttpResponse:
     webhook = Webhook(agent=agent) if webhook_id is None else _locked(agent, webhook_id)
     title = _("New webhook") if webhook_id is None else str(webhook)
-    form = WebhookForm(request.POST if request.method == "POST" else None, instance=webhook)
+    form = WebhookForm(posted(request), instance=webhook)
     if not form.is_valid():
         context = {"title": title, "form": form}
         return render_agent_page(request, agent, "agents/webhook.html", context)

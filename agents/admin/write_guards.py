@@ -20,6 +20,7 @@ from config.core.console.base import page_of, render_page
 from config.core.console.forms import VersionedForm
 from config.core.console.history import show_values
 from config.core.console.pages import console_page
+from config.core.forms import as_id
 from mcp_servers.admin.sections import catalogue_section
 from mcp_servers.effects import save_tool
 from mcp_servers.lookups import MAX_KEY_PARTS, Fact
@@ -81,8 +82,7 @@ class FactLookupAdmin(SentenceAdmin):
     list_select_related = ("tool__server", "lookup__server")
 
     def _write_of(self, request: HttpRequest) -> Tool | None:
-        asked = request.GET.get("tool", "")
-        return _WRITES.filter(pk=asked).first() if asked.isdecimal() and len(asked) < 10 else None
+        return _WRITES.filter(pk=as_id(request.GET.get("tool", ""))).first()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         """One is added from its write tool's page."""

@@ -13,9 +13,10 @@ from agents.bundles.places import Place
 from agents.rules.sign_off import SignOff
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
-from config.core import exact_json
 from config.core.edits import record_edit
+from config.core.exact_json import differs
 from config.core.fields import SecretField
+from config.core.text import yes_or_no
 
 MAX_SHOWN_LENGTH = 4000
 
@@ -38,7 +39,7 @@ class Changes:
     def save(self, row: models.Model, values: Mapping[str, Any]) -> None:
         """Write the row only if it is new or a value differs."""
         is_new = row._state.adding
-        changed = [name for name in values if is_new or _differs(getattr(row, name), values[name])]
+        changed = [name for name in values if is_new or differs(getattr(row, name), values[name])]
         if not is_new and not changed:
             return
         before = copy(row)
@@ -118,11 +119,5 @@ def as_words(value: object) -> str:
 
 def _in_words(value: object) -> str:
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return yes_or_no(value)
     return _("nothing") if value in (None, "", []) else f"“{as_words(value)}”"
-
-
-def _differs(stored: object, wanted: object) -> bool:
-    if isinstance(wanted, list | dict):  # To Python, true equals 1.
-        return exact_json.canonical(stored) != exact_json.canonical(wanted)
-    return stored != wanted

@@ -14,6 +14,7 @@ from config.core import exact_json
 from config.core.archives import Files, as_bytes, as_text
 from config.core.errors import Invalid, Refusal, validate
 from config.core.shapes import Frozen
+from config.core.text import some_of
 from mcp_servers.calls import ToolDefinition
 from mcp_servers.connectors.rest.documents import read_document
 from mcp_servers.connectors.rest.openapi import read_openapi
@@ -71,7 +72,7 @@ def _read_requests(entry: ServerEntry, files: Files, place: Place, own: OwnTools
     own.requests = [each for each in found if entry.tools is None or each.name in entry.tools]
     if unknown := (entry.tools or {}).keys() - {each.name for each in found}:
         message = _("The file defines no tool “%(name)s”. It defines: %(known)s.")
-        known = ", ".join(each.name for each in found[:20]) or "-"
+        known = some_of(each.name for each in found)
         raise Invalid(
             " ".join([message % {"name": min(unknown), "known": known}, *own.notices[:5]])
         )

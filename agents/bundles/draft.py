@@ -11,11 +11,11 @@ from agents.bundles.changes import Changes, describe
 from agents.bundles.reading import Bundle
 from agents.bundles.servers import WantedTools
 from agents.bundles.shapes import EVERYONE, PLAIN_DRAFT_KEYS, Audience
-from agents.drafts import tidy
 from agents.models import Agent, ApprovalRule, Cap, LanguageModel, ToolBinding
 from agents.rules.sign_off import Mode, SignOff
 from config.core import exact_json
 from config.core.shapes import Frozen
+from config.core.text import tidy
 from mcp_servers.models import Tool
 
 

@@ -36,6 +36,8 @@ from config.accounts.roles import OPERATORS, PUBLISHERS
 from config.core import audit, exact_json
 from config.core.edits import acting_as
 from config.core.errors import Conflict, Forbidden, Problems
+from config.core.text import some_of
+from config.core.versioned import lock_rows
 from mcp_servers.models import FactLookup, McpServer, Tool
 
 
@@ -87,7 +89,7 @@ def import_bundle(
     _editable_agent(bundle, actor)
     offers = offers or [ask_for_tools(server, changes) for server in bundle.servers]
     with transaction.atomic(), acting_as(actor.username):
-        _lock_rows(bundle)
+        _lock_what_is_written(bundle)
         imported = _import(bundle, offers, changes, publish=publish)
         if previewed not in (None, imported.digest):
             raise PreviewOutdated(
@@ -164,12 +166,12 @@ def _write(
         _place_publishing_problems(bundle, wanted, tools, changes)
 
 
-def _lock_rows(bundle: Bundle) -> None:
+def _lock_what_is_written(bundle: Bundle) -> None:
     """Every write is audited, and row locks must be taken before the audit log's."""
     slug, servers = bundle.settings.slug, [server.entry.name for server in bundle.servers]
     entries = [entry for server in bundle.servers for entry in (server.entry.tools or {}).values()]
     servers += [spec.tool.partition(".")[0] for entry in entries for spec in entry.facts or ()]
-    for rows in (
+    lock_rows(
         Agent.objects.filter(slug=slug),
         *(model.objects.filter(agent__slug=slug) for model in (ToolBinding, ApprovalRule, Cap)),
         *(model.objects.filter(agent__slug=slug) for model in (Subagent, PageComponent)),
@@ -177,8 +179,7 @@ def _lock_rows(bundle: Bundle) -> None:
         McpServer.objects.filter(name__in=servers),
         FactLookup.objects.filter(tool__server__name__in=servers),
         Tool.objects.filter(server__name__in=servers),
-    ):
-        list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk"))
+    )
     audit.lock_chain()  # Two first imports have no row to wait on.
 
 
@@ -189,7 +190,7 @@ def _check_tool_names(
         for index, item in enumerate(getattr(bundle.settings, key)):
             if item.tool not in tools and item.tool.partition(".")[0] not in unread:
                 message = _("“%(tool)s” is not one of the agent's tools. They are: %(known)s.")
-                parts = {"tool": item.tool, "known": ", ".join(list(tools)[:20]) or "-"}
+                parts = {"tool": item.tool, "known": some_of(tools)}
                 changes.refuse(bundle.place / key / index / "tool", message % parts)
 
 

@@ -1,6 +1,5 @@
 """From a bundle's files to a checked Bundle. It touches neither database nor network."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -73,7 +72,7 @@ def read_bundle(files: Files) -> Bundle:
         raise Problems(problems)
     of_servers = (notice for server in servers for notice in server.own_tools.notices)
     notices = (*_notices(files, settings[0]), *of_servers)
-    digest = hashlib.sha256(exact_json.canonical(files)).hexdigest()
+    digest = exact_json.digest(files)
     return Bundle(*settings, prompt, standing_notes, servers, sections, notices, digest)
 
 

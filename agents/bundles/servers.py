@@ -16,6 +16,7 @@ from agents.bundles.shapes import (
 )
 from agents.tools.business_keys import key_problems
 from config.accounts.roles import INTEGRATORS
+from config.core.text import some_of
 from mcp_servers.calls import ToolDefinition
 from mcp_servers.discovery import sees_only_part, store_definitions
 from mcp_servers.effects import save_tool
@@ -57,7 +58,7 @@ def import_server(server: BundledServer, offer: Offer, changes: Changes) -> Want
             found.append((tools[name], stated, place))
         else:
             message = _("The server offers no such tool. It offers: %s.")
-            changes.refuse(place, message % (", ".join(offered[:20]) or "-"))
+            changes.refuse(place, message % some_of(offered))
     return found
 
 

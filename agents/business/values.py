@@ -1,6 +1,5 @@
 """Changing a kind's values. However many change, it is one transaction and one audit entry."""
 
-import hashlib
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from config.accounts.caller import Caller
 from config.core import audit, exact_json
 from config.core.errors import Invalid, Problems
 from config.core.installation import renew_live_stamp
+from config.core.text import one_line
 
 MAX_VALUES = 200_000
 MAX_PROBLEMS = 20
@@ -66,7 +66,7 @@ def checked(entries: Iterable[Entry]) -> dict[str, Entry]:
     for count, given in enumerate(entries, start=1):
         if count > MAX_VALUES:
             raise _too_many()
-        label = given.label and " ".join(given.label.split())
+        label = given.label and one_line(given.label)
         entry = Entry(given.code.strip(), label, given.active, given.place)
         earlier = sound.setdefault(entry.code, entry)
         if problem := given.problem or _problem(entry, earlier):
@@ -137,7 +137,7 @@ def store_values(
                 "origin": origin[:300],
                 **vars(tally),
                 "first": [[code, stored.get(code), new[code]] for code in list(new)[:MAX_AUDITED]],
-                "digest": hashlib.sha256(exact_json.canonical(new)).hexdigest(),
+                "digest": exact_json.digest(new),
             }
             audit.record("objectkind.values_stored", kind, actor=actor.username, details=details)
             renew_live_stamp()

@@ -18,8 +18,9 @@ class Failures(list[str]):
         try:
             yield
         except Refusal as refusal:
-            detail = refusal.as_json()["detail"]
-            for cause in refusal.problems if isinstance(refusal, Problems) else [detail]:
+            for cause in (
+                refusal.problems if isinstance(refusal, Problems) else [refusal.as_json()["detail"]]
+            ):
                 self.add(subject, cause)
 
 

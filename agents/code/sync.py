@@ -1,6 +1,5 @@
 """Bringing the catalogue and the agents from code up to date with the installed packages."""
 
-import hashlib
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -17,6 +16,7 @@ from agents.publishing import publish_agent
 from config.accounts.caller import Caller
 from config.core import audit, exact_json
 from config.core.errors import Conflict, Invalid
+from config.core.versioned import lock_rows
 from mcp_servers.models import McpServer, Tool, Transport, definition_hash
 from mcp_servers.python.toolkits import store_toolkit
 
@@ -63,7 +63,7 @@ def _digest(agent: CodeAgent, code: Code, transports: dict[str, str]) -> str:
             for name, tool in toolkit.tools.items()
             if entry.tools is None or name in entry.tools
         }
-    return hashlib.sha256(exact_json.canonical([agent.bundle.digest, pinned])).hexdigest()
+    return exact_json.digest([agent.bundle.digest, pinned])
 
 
 @transaction.atomic
@@ -71,7 +71,7 @@ def sync_code(
     code: Code, releases: list[Release], failures: Failures, *, actor: Caller, update_live: bool
 ) -> list[AgentVersion]:
     """One commit, so that no call meets a tool's new definition under its agent's old version."""
-    _lock_rows(code, releases)
+    _lock_what_is_written(code, releases)
     for toolkit in code.toolkits.values():
         with failures.of(toolkit_called(toolkit.name, toolkit.package)):
             store_toolkit(toolkit)
@@ -84,17 +84,16 @@ def sync_code(
     return versions
 
 
-def _lock_rows(code: Code, releases: list[Release]) -> None:
+def _lock_what_is_written(code: Code, releases: list[Release]) -> None:
     """Row locks must be taken before the audit log's, which the first write takes."""
     bundles = [release.agent.bundle for release in releases]
     servers = {*code.toolkits, *(each.entry.name for bundle in bundles for each in bundle.servers)}
-    for rows in (
+    lock_rows(
         Agent.objects.filter(slug__in=[bundle.settings.slug for bundle in bundles]),
         LanguageModel.objects.filter(name__in={bundle.settings.model.name for bundle in bundles}),
         McpServer.objects.filter(name__in=servers),
         Tool.objects.filter(server__name__in=servers),
-    ):
-        list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk"))
+    )
 
 
 @transaction.atomic

@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from config.core import exact_json
+from config.core.text import one_line
 
 SEARCH_KNOWLEDGE = "search_knowledge"
 QUERY_TABLES = "query_tables"
@@ -75,7 +76,7 @@ def total(records: Iterable[dict[str, Any]], key: str) -> Decimal:
 
 def as_plain_text(text: str) -> str:
     """An approver's reason must not turn into a link or break a table."""
-    return re.sub(r"([\\`*_\[\]<>|~&])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|~&])", r"\\\1", one_line(text))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -24,6 +24,7 @@ from agents.models import Edition, KnowledgeBase, Passage, Revision, RevisionTab
 from agents.models.documents import ROWS_PER_WRITE
 from config.core.blobs import read_blob, store_blob
 from config.core.jobs import JobFailed, NotYet
+from config.core.versioned import lock_rows
 
 MAX_PASSAGES = 100_000
 TEXTS_PER_EMBEDDING = 64
@@ -67,11 +68,7 @@ def _writing(revision: Revision, percent: int) -> Iterator[None]:
         raise JobFailed(message % (revision.TIME_LIMIT_SECONDS // 60), final=True)
     with transaction.atomic():
         # The base first, as everywhere: two revisions of a document may end at the same moment.
-        list(
-            KnowledgeBase.objects.filter(documents=revision.document_id).select_for_update(
-                no_key=True, of=["self"]
-            )
-        )
+        lock_rows(KnowledgeBase.objects.filter(documents=revision.document_id))
         if not Revision.objects.filter(pk=revision.pk, due_at=revision.due_at).update(
             percent=percent
         ):

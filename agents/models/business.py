@@ -13,6 +13,7 @@ from agents.models.agent import is_editor
 from agents.rules.fields import EACH
 from agents.rules.schemas import schema_fields
 from config.accounts.caller import Caller
+from config.core.text import some_of
 from config.core.versioned import VersionedModel, history
 from mcp_servers.models import Tool
 
@@ -156,5 +157,5 @@ class Declaration(VersionedModel):
     def clean(self) -> None:
         if self.tool_id and self.path and self.path not in (paths := declarable_paths(self.tool)):
             message = _("%(tool)s has no argument “%(path)s” that can hold a code. Try: %(known)s.")
-            parts = {"tool": self.tool, "path": self.path, "known": ", ".join(paths[:20]) or "-"}
+            parts = {"tool": self.tool, "path": self.path, "known": some_of(paths)}
             raise ValidationError({"path": message % parts})

@@ -5,6 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.agent import MAX_PROMPT_LENGTH, Agent
 from agents.snapshot import SubagentPin, offered_as
 from config.core.fields import ExactJSONField
+from config.core.text import one_line, tidy
 from config.core.versioned import VersionedModel, history
 
 MAX_SUBAGENTS = 20
@@ -65,8 +66,7 @@ class Subagent(VersionedModel):
     def as_pin(self) -> SubagentPin:
         named = {"name": self.name, "description": self.description}
         if self.published is None:
-            prompt = self.prompt.replace("\r\n", "\n").strip()
-            return SubagentPin(**named, prompt=prompt, tools=tuple(sorted(self.tools)))
+            return SubagentPin(**named, prompt=tidy(self.prompt), tools=tuple(sorted(self.tools)))
         version = self.published.current_version
         return SubagentPin(
             **named,
@@ -87,7 +87,3 @@ def description_of(published: Agent) -> str:
     assert published.current_version
     live = published.current_version.snapshot
     return one_line(live.description or live.name)
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -13,6 +13,7 @@ from agents.pages.components import ApprovalLayout, Button, Card, Component, For
 from agents.pages.words import heading
 from agents.rules.schemas import argument_names
 from agents.snapshot import Snapshot
+from config.core.text import some_of
 from mcp_servers.models import Tool
 
 
@@ -71,7 +72,7 @@ def _layout_problems(layout: ApprovalLayout, names: list[str]) -> Iterator[str]:
     for argument in layout.arguments:
         parts = {"tool": layout.tool, "name": argument.name, "label": argument.label}
         if argument.name not in names:
-            parts["known"] = ", ".join(names[:20]) or "-"
+            parts["known"] = some_of(names)
             yield _("%(tool)s has no argument “%(name)s”. It has: %(known)s.") % parts
         if not argument.label:
             continue

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from config.core import exact_json
 from config.core.shapes import Frozen, NoNul
+from config.core.text import tidy
 
 MAX_COMPONENTS = 100
 MAX_FIELDS = 40
@@ -17,14 +18,10 @@ MAX_CHOICES = 500
 MAX_TEXT_LENGTH = 10_000
 
 
-def _as_typed(text: str) -> str:
-    return text.replace("\r\n", "\n").strip()
-
-
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), NoNul]
 GivenLabel = Annotated[Label, Field(min_length=1)]
-Prose = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), NoNul, AfterValidator(_as_typed)]
+Prose = Annotated[str, Field(max_length=MAX_TEXT_LENGTH), NoNul, AfterValidator(tidy)]
 ToolKey = Annotated[str, Field(min_length=1, max_length=300), NoNul]
 Path = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200), NoNul]
 """Keys with dots between them, such as `bill.lines`. Empty means the whole value."""

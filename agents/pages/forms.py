@@ -15,6 +15,7 @@ from agents.knowledge.tables.amounts import read_amount
 from agents.models.business import value_in_words
 from agents.pages.components import MAX_TEXT_LENGTH, Form, FormField
 from config.accounts.caller import Caller
+from config.core.console.forms import MultilineField
 
 MAX_LISTED = 200
 """More values than this are searched for instead."""
@@ -165,12 +166,6 @@ class PageForm(forms.Form):
         return "\n\n".join(filter(None, [opening, "\n".join(lines)]))
 
 
-class LinesField(forms.CharField):
-    def to_python(self, value: Any) -> Any:
-        """Browsers count a line break as one character, and send it as two."""
-        return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
 def _field_for(field: FormField, reach_of: ReachOf, name_of_file: NameOfFile) -> forms.Field:
     common: dict[str, Any] = {"label": field.label, "required": field.required}
     match field.type:
@@ -187,7 +182,7 @@ def _field_for(field: FormField, reach_of: ReachOf, name_of_file: NameOfFile) ->
         case "file":
             return UploadField(name_of_file, **common)
     shortest, longest = field.bounds
-    return LinesField(
+    return MultilineField(
         min_length=shortest,
         max_length=MAX_TEXT_LENGTH if longest is None else longest,
         widget=forms.Textarea({"rows": 3}) if field.multiline else forms.TextInput(),

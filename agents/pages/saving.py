@@ -19,16 +19,13 @@ from config.core.edits import acting_as
 from config.core.errors import Forbidden
 from config.core.serializers import PreconditionFailed
 from config.core.shapes import NoNul
+from config.core.text import lines_of
 
 MAX_STARTERS_LENGTH = 4000
 
 
-def _lines(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.splitlines())))
-
-
 def _as_stored(prompts: tuple[str, ...]) -> tuple[str, ...]:
-    lines = _lines("\n".join(prompts))
+    lines = lines_of("\n".join(prompts))
     if len("\n".join(lines)) > MAX_STARTERS_LENGTH:
         raise ValueError(_("Together, they can have up to %d characters.") % MAX_STARTERS_LENGTH)
     return lines
@@ -47,7 +44,7 @@ class Design:
     @classmethod
     def of(cls, agent: Agent) -> "Design":
         page = tuple(row.as_component() for row in agent.components.all())
-        return cls(page, _lines(agent.starter_prompts))
+        return cls(page, lines_of(agent.starter_prompts))
 
     def as_json(self) -> dict[str, Any]:
         page = [component.model_dump() for component in self.page]

@@ -11,6 +11,7 @@ from agents.pages.components import Column
 from agents.rules.fields import EACH, MISSING, as_number, steps_of
 from config.core import exact_json
 from config.core.invisible import spell_out_invisible
+from config.core.text import cut_short
 
 MAX_CELL_LENGTH = 500
 EMPTY = "\N{EN DASH}"
@@ -53,8 +54,7 @@ def as_text(value: Any) -> str:
 
 
 def shortened(text: str) -> str:
-    shown = spell_out_invisible(text[:MAX_CELL_LENGTH])
-    return shown if len(text) <= MAX_CELL_LENGTH else f"{shown}…"
+    return spell_out_invisible(cut_short(text, MAX_CELL_LENGTH))
 
 
 def has_leading_zero(value: Any) -> bool:

@@ -16,6 +16,7 @@ from agents.rules.context import FACTS, field_in_words
 from agents.rules.fields import EACH, as_number, exact_sum, values_at
 from config.core.exact_json import Number
 from config.core.shapes import Frozen
+from config.core.text import yes_or_no
 
 
 class Match(IntEnum):
@@ -178,7 +179,7 @@ def _value_phrase(value: Any) -> str:
     if names_fact(value):
         return field_in_words(value)
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return yes_or_no(value)
     return f"“{value}”" if isinstance(value, str) else format(Decimal(value), ",f")
 
 

@@ -13,6 +13,7 @@ from agents.models.subagent import MAX_SUBAGENTS, description_of, why_not_a_suba
 from agents.snapshot import Snapshot, SubagentPin, offered_as
 from agents.subagents.files import SubagentFile, read_subagent, write_subagent
 from config.core.errors import Problems, Refusal, TooLarge, about
+from config.core.text import some_of
 
 
 @dataclass
@@ -111,7 +112,7 @@ def _keys(
             yield from keys
         elif keys or "." in name.partition("(")[0] or "__" in name:
             message = _("“%(tool)s” is not one of the agent's tools. They are: %(known)s.")
-            known = ", ".join(sorted(spellings["*"])[:20]) or "-"
+            known = some_of(sorted(spellings["*"]))
             changes.refuse(place, message % {"tool": name[:200], "known": known})
         else:
             foreign.append(name[:80])  # Another product's own tool, such as Read or Bash.

@@ -12,10 +12,11 @@ from agents.bundles.places import Place
 from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.shapes import check_as_column
 from agents.models import Subagent
-from agents.models.subagent import MAX_DESCRIPTION_LENGTH, one_line
+from agents.models.subagent import MAX_DESCRIPTION_LENGTH
 from agents.snapshot import SubagentPin
 from config.core.archives import as_bytes, as_text
 from config.core.errors import Invalid
+from config.core.text import one_line
 from skills.front_matter import read_pairs, split, text_of
 
 _TEXTS, _LISTS = ("name", "description", "agent"), ("tools", "disallowedtools")

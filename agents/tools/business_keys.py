@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.rules.fields import EACH
 from agents.rules.schemas import schema_fields
 from config.core.errors import Invalid
+from config.core.text import some_of
 from mcp_servers.models import Effect, Tool
 
 
@@ -29,7 +30,7 @@ def key_problems(tool: Tool) -> Iterator[str]:
     for path in tool.business_key:
         if path not in choices:
             message = _("“%(field)s” is no single value of %(tool)s. Choose from: %(known)s.")
-            yield message % {"field": path, "tool": tool, "known": ", ".join(choices[:20]) or "-"}
+            yield message % {"field": path, "tool": tool, "known": some_of(choices)}
 
 
 @receiver(pre_save, sender=Tool)

@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db.models import Q
 from django.dispatch import receiver
-from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
@@ -15,11 +14,10 @@ from agents.rules.caps import CapSpec
 from agents.rules.context import argument_behind
 from agents.rules.rule import Rule
 from agents.rules.schemas import changed_fields
-from config.accounts.language import writing_to
+from config.accounts.mail import email_person
 from config.accounts.models import User
 from config.accounts.roles import INTEGRATORS
 from config.core.installation import absolute_url
-from config.core.notifications.outbox import queue_email
 from mcp_servers.definitions import may_object_to_changes
 from mcp_servers.discovery import Discovery, tools_changed
 from mcp_servers.models import McpServer, Tool
@@ -81,7 +79,4 @@ def _tell_owners(server: McpServer, found: Discovery, **_: Any) -> None:
     context = {"server": server, "found": found, "link": link}
     key = f"tools/{uuid.uuid4()}"
     for person in User.objects.filter(told, is_active=True).distinct():
-        with writing_to(person):
-            text = render_to_string("agents/tools_changed.txt", context)
-        subject, _newline, body = text.strip().partition("\n")
-        queue_email(key, person.email, subject=subject, body=body.strip())
+        email_person(key, person, "agents/tools_changed.txt", context)

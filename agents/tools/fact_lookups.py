@@ -17,6 +17,8 @@ from config.accounts.roles import INTEGRATORS
 from config.core.console.uses import finds_uses_of
 from config.core.edits import acting_as
 from config.core.errors import Problems
+from config.core.text import some_of
+from config.core.versioned import lock_rows
 from mcp_servers.definitions import may_object_to_changes
 from mcp_servers.lookup_reads import as_use
 from mcp_servers.lookups import MAX_LOOKUPS
@@ -55,7 +57,7 @@ def set_fact_lookups(tool: Tool, rows: Sequence[FactLookup], *, actor: Caller) -
 
 
 def _lock(*tool_ids: int) -> None:
-    list(Tool.objects.filter(pk__in=tool_ids).select_for_update(no_key=True).order_by("pk"))
+    lock_rows(Tool.objects.filter(pk__in=tool_ids))
 
 
 def others_of(row: FactLookup) -> list[FactLookup]:
@@ -92,7 +94,7 @@ def lookup_problems(row: FactLookup) -> Iterator[str]:
                 yield message % {
                     "tool": tool,
                     "field": field,
-                    "known": ", ".join(known[:20]) or "-",
+                    "known": some_of(known),
                 }
 
 

@@ -18,10 +18,6 @@ CODE_PAGE = "accounts/code.html"
 """The code and nothing else."""
 
 
-def submitted(request: HttpRequest) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
-
-
 class SignInForm(AuthenticationForm):
     error_messages = {
         **AuthenticationForm.error_messages,

@@ -16,7 +16,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST
 
-from config.accounts.forms import CODE_PAGE, CodeForm, LanguageForm, SignInForm, submitted
+from config.accounts.forms import CODE_PAGE, CodeForm, LanguageForm, SignInForm
 from config.accounts.language import remember_in_browser
 from config.accounts.links import Purpose, find_link, use_link
 from config.accounts.models import SignInLink, User
@@ -24,6 +24,7 @@ from config.accounts.profile import change_own_details, set_own_password
 from config.accounts.second_factor.factors import check_code, needs_code
 from config.accounts.sign_in import enter, our_page, require_may_use_password
 from config.core.errors import Forbidden, Invalid
+from config.core.forms import posted
 
 HALFWAY = "awaits_code"
 SECONDS_TO_ENTER_A_CODE = 10 * 60
@@ -72,7 +73,7 @@ def ask_for_code(request: HttpRequest) -> HttpResponse:
         messages.warning(request, _("That sign-in has lapsed. Start again."))
         return redirect_to_login(halfway.get("next", ""))
     require_may_use_password(person)
-    form = CodeForm(submitted(request))
+    form = CodeForm(posted(request))
     if not form.is_accepted_by(partial(check_code, person)):
         return form.page(request, CODE_PAGE, {})
     del request.session[HALFWAY]
@@ -113,7 +114,7 @@ def locked_out(request: HttpRequest, *_rest: Any) -> HttpResponse:
 @require_http_methods(["GET", "POST"])  # Not HEAD: a link checker must not spend the link.
 def open_link(request: HttpRequest, secret: str) -> HttpResponse:
     link = find_link(secret)
-    code_form = CodeForm(submitted(request)) if needs_code(link.user) else None
+    code_form = CodeForm(posted(request)) if needs_code(link.user) else None
     if link.purpose in (Purpose.INVITATION, Purpose.PASSWORD_RESET):
         response = _choose_password(request, link, code_form)
     elif code_form and not code_form.is_accepted_by(partial(check_code, link.user)):
@@ -130,7 +131,7 @@ def _choose_password(
     request: HttpRequest, link: SignInLink, code_form: CodeForm | None
 ) -> HttpResponse:
     require_may_use_password(link.user)
-    form, template = SetPasswordForm(link.user, submitted(request)), "accounts/choose_password.html"
+    form, template = SetPasswordForm(link.user, posted(request)), "accounts/choose_password.html"
     is_invitation = link.purpose == Purpose.INVITATION
     context = {"form": form, "person": link.user, "is_invitation": is_invitation}
     # The password first, so that a weak one does not spend a code.

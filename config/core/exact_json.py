@@ -1,5 +1,6 @@
 """JSON whose numbers keep every digit: nothing passes through a float."""
 
+import hashlib
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -66,6 +67,18 @@ def dumps(value: object, *, indent: int = 0) -> str:
 def canonical(value: object) -> bytes:
     """The same bytes for equal values, whatever their key order or trailing zeros."""
     return _sorting_encoder.encode(_without_trailing_zeros(value))
+
+
+def digest(value: object) -> str:
+    """The same SHA-256 for equal values."""
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def differs(stored: object, wanted: object) -> bool:
+    """Lists and objects are compared as JSON, because to Python true equals 1."""
+    if isinstance(wanted, list | dict):
+        return canonical(stored) != canonical(wanted)
+    return stored != wanted
 
 
 def _without_trailing_zeros(value: object) -> object:

@@ -70,3 +70,9 @@ class VersionedModel(models.Model):
             for field in self._meta.concrete_fields
             if not field.primary_key and field.name not in self.kept_elsewhere
         ]
+
+
+def lock_rows(*selections: models.QuerySet[Any]) -> None:
+    """Until the transaction ends. Always by key, so that two callers cannot deadlock."""
+    for rows in selections:
+        list(rows.select_for_update(no_key=True, of=["self"]).order_by("pk"))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from agents.drafts import tidy
 from config.core import exact_json
 from config.core.errors import Refusal
+from config.core.text import tidy
 from evolution.comparing.pairs import Marker, Pair, Side
 from evolution.improving.spending import Purse, Spent
 from evolution.improving.texts import check_text, text_in

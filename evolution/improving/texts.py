@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents.business.prompts import reference_problems
 from agents.checks import blocking_problems
-from agents.drafts import snapshot_draft, tidy
+from agents.drafts import snapshot_draft
 from agents.models import Agent, SkillBinding
 from agents.models.agent import MAX_PROMPT_LENGTH
 from agents.skills.binding import bind_skill, unbind_skill
@@ -19,6 +19,7 @@ from config.accounts.caller import Caller
 from config.core.blobs import store_blob
 from config.core.edits import acting_as
 from config.core.errors import Invalid, Problems
+from config.core.text import tidy
 from evolution.models import Proposal
 from skills.catalogue import write_skill
 from skills.contents import body_of, files_of, skill_text, store_version

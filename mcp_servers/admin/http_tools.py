@@ -7,7 +7,7 @@ from typing import Any, get_args
 from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
@@ -23,6 +23,8 @@ from config.accounts.roles import INTEGRATORS
 from config.core.console.base import page_of, render_page
 from config.core.console.forms import MultilineField
 from config.core.errors import Conflict, Invalid, Refusal, validate
+from config.core.forms import posted
+from mcp_servers.admin.tools import chosen_tool
 from mcp_servers.connectors.catalogue import TOOL_NAME, Defined, remove_tool
 from mcp_servers.connectors.rest.by_hand import HttpTool, as_http_tool, define_http_tool
 from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES, MAX_FILE_MB
@@ -182,9 +184,9 @@ def openapi_page(request: HttpRequest, server: McpServer) -> HttpResponse:
 
 @_of_a_rest_server
 def http_tool_page(request: HttpRequest, server: McpServer) -> HttpResponse:
-    tool = _chosen_tool(request, server)
+    tool = chosen_tool(request, server)
     initial = {**as_http_tool(tool), "opened": tool.offered_hash} if tool else {}
-    sent = request.POST if request.method == "POST" else None
+    sent = posted(request)
     form = HttpToolForm(sent, initial=initial)
     form.fields["name"].disabled = bool(tool)
     shown = [
@@ -206,15 +208,6 @@ def http_tool_page(request: HttpRequest, server: McpServer) -> HttpResponse:
     title = _("Change the request of %s") % tool if tool else _("Add a tool to %s") % server
     context = {"title": title, "form": form, "rows": rows, "tool": tool, "problems": problems}
     return _page(request, server, "http_tool", **context)
-
-
-def _chosen_tool(request: HttpRequest, server: McpServer) -> Tool | None:
-    if "tool" not in request.GET:
-        return None
-    try:
-        return server.tools.get(pk=int(request.GET["tool"]))
-    except (ValueError, Tool.DoesNotExist):
-        raise Http404 from None
 
 
 @transaction.atomic
@@ -247,7 +240,7 @@ def _saved(request: HttpRequest, server: McpServer, defined: Defined) -> HttpRes
 def remove_tool_action(request: HttpRequest, server: McpServer) -> HttpResponse:
     actor = Caller.of(request.user)
     actor.require_role(INTEGRATORS)
-    if tool := _chosen_tool(request, server):
+    if tool := chosen_tool(request, server):
         try:
             remove_tool(tool, actor=actor)
         except Invalid as refusal:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext as _
 
@@ -12,9 +12,12 @@ from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.console.base import page_of, render_page
 from config.core.errors import Forbidden, Invalid, Refusal
+from config.core.forms import posted
+from config.core.text import cut_short
 from mcp_servers.admin.sql_form import SqlToolForm
+from mcp_servers.admin.tools import chosen_tool
 from mcp_servers.connectors.sql.authoring import require_database, save_sql_tool, try_sql_tool
-from mcp_servers.models import McpServer, Tool
+from mcp_servers.models import McpServer
 
 SHOWN_CELL_LENGTH = 200
 
@@ -28,8 +31,8 @@ def sql_tool_page(request: HttpRequest, pk: int) -> HttpResponse:
     except Invalid as refusal:
         messages.error(request, refusal.message)
         return redirect(page_of(server))
-    tool = _chosen_tool(request, server)
-    form = SqlToolForm(request.POST if request.method == "POST" else None, server, tool)
+    tool = chosen_tool(request, server)
+    form = SqlToolForm(posted(request), server, tool)
     title = _("Change the query “%s”") % tool.name if tool else _("Add a query")
     context = {"opts": McpServer._meta, "original": server, "title": title, "form": form}
     if form.is_valid() and not form.new_names:
@@ -42,14 +45,6 @@ def sql_tool_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render_page(
         request, "mcp_servers/sql_tool.html", context, status=400 if form.errors else 200
     )
-
-
-def _chosen_tool(request: HttpRequest, server: McpServer) -> Tool | None:
-    if (chosen := request.GET.get("tool")) is None:
-        return None
-    if not (chosen.isdecimal() and len(chosen) < 19):
-        raise Http404
-    return get_object_or_404(server.tools, pk=int(chosen))
 
 
 def _save(
@@ -75,4 +70,4 @@ def _try(server: McpServer, form: SqlToolForm, actor: Caller) -> dict[str, Any]:
 
 def _cell(value: object) -> str:
     text = value if isinstance(value, str) else "" if value is None else exact_json.dumps(value)
-    return text if len(text) <= SHOWN_CELL_LENGTH else f"{text[:SHOWN_CELL_LENGTH]}…"
+    return cut_short(text, SHOWN_CELL_LENGTH)

@@ -6,7 +6,7 @@ from django.contrib import admin, messages
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from unfold.admin import TabularInline
@@ -20,11 +20,12 @@ from config.core.console.markup import Tone, badge
 from config.core.console.paging import PagedFormSet
 from config.core.console.word_diff import word_diff
 from config.core.errors import Conflict, Problems
+from config.core.forms import as_id
 from mcp_servers.admin.sections import sections_for
 from mcp_servers.definitions import accept_definition, objections_to
 from mcp_servers.effects import save_tool
 from mcp_servers.lookup_reads import why_it_must_read
-from mcp_servers.models import Effect, FactLookup, Tool
+from mcp_servers.models import Effect, FactLookup, McpServer, Tool
 from mcp_servers.python.toolkits import declared_effect
 
 
@@ -36,6 +37,13 @@ class HasEffect(Protocol):
 def effect_badge(tool: HasEffect) -> str:
     tones: dict[str, Tone] = {Effect.READ: "good", Effect.WRITE: "warn"}
     return badge(Effect(tool.effect).label, tones.get(tool.effect, "plain"))
+
+
+def chosen_tool(request: HttpRequest, server: McpServer) -> Tool | None:
+    """The one that the address names with `?tool=`, if it names any."""
+    if "tool" not in request.GET:
+        return None
+    return get_object_or_404(server.tools, pk=as_id(request.GET["tool"]))
 
 
 def save_tool_from_form(request: HttpRequest, tool: Tool) -> None:

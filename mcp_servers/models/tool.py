@@ -1,4 +1,3 @@
-import hashlib
 from collections.abc import Iterable
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -123,4 +122,4 @@ class FactLookup(VersionedModel):
 
 
 def definition_hash(description: str, input_schema: object) -> str:
-    return hashlib.sha256(exact_json.canonical([description, input_schema])).hexdigest()
+    return exact_json.digest([description, input_schema])

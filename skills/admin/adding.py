@@ -17,6 +17,7 @@ from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
 from config.core.console.forms import MultilineField
 from config.core.errors import Refusal
+from config.core.forms import posted
 from skills.catalogue import AUTHORS, require_editor, upload_skills, write_skill
 from skills.contents import skill_text
 from skills.limits import MAX_SOURCE_FILES, MAX_SOURCE_MB
@@ -60,7 +61,7 @@ def write(request: HttpRequest, skill: Skill | None = None) -> HttpResponse:
     if skill:
         require_editor(skill.source, actor)
     initial = {"text": skill_text(skill) if skill else EXAMPLE}
-    form = WritingForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = WritingForm(posted(request), initial=initial)
     if form.is_valid():
         try:
             saved = write_skill(form.cleaned_data["text"], actor=actor, after=skill)

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget
 
-from agents.admin.business.frame import posted, refusals_on, render_tab
+from agents.admin.business.frame import render_tab
 from agents.admin.rules.schema import path_label
 from agents.business.rights import declare, lift_declaration, require_declarer
 from agents.models import Declaration, ObjectKind
@@ -22,6 +22,7 @@ from config.accounts.roles import INTEGRATORS
 from config.core.console.base import page_of
 from config.core.console.widgets import LongSelect
 from config.core.errors import Forbidden
+from config.core.forms import as_id, posted, refusals_on
 from mcp_servers.admin.sections import catalogue_section
 from mcp_servers.models import Tool
 
@@ -76,8 +77,7 @@ def listing(request: HttpRequest, kind: ObjectKind) -> HttpResponse:
 
 @transaction.atomic
 def _remove(request: HttpRequest, kind: ObjectKind, actor: Caller) -> HttpResponse:
-    wanted = request.POST["remove"]
-    row = get_object_or_404(kind.declarations, pk=wanted if wanted.isdecimal() else 0)
+    row = get_object_or_404(kind.declarations, pk=as_id(request.POST["remove"]))
     try:
         lift_declaration(row, actor=actor)
     except Forbidden as refusal:

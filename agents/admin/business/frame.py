@@ -1,17 +1,13 @@
 """What the pages of one kind share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from agents.models import ObjectKind
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
-from config.core.errors import Refusal
 
 _TABS = {
     "values": _("Values"),
@@ -37,17 +33,3 @@ def render_tab(
     frame = {"opts": kind._meta, "original": kind, "title": kind.label}
     context = frame | header_context(request, kind, tab) | context
     return render_page(request, f"agents/business/{template or tab}.html", context)
-
-
-def posted(request: HttpRequest) -> Any:
-    return request.POST if request.method == "POST" else None
-
-
-@contextmanager
-def refusals_on(form: forms.BaseForm) -> Iterator[None]:
-    """The form comes back with what was typed, and with why it was refused."""
-    try:
-        yield
-    except Refusal as refusal:
-        for line in refusal.message.splitlines():
-            form.add_error(None, line)

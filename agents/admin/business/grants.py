@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from agents.admin.business.frame import posted, refusals_on, render_tab
+from agents.admin.business.frame import render_tab
 from agents.admin.business.picking import CodesField, summary
 from agents.business.live import values_of
 from agents.business.rights import require_owner, revoke_grant, save_grant
@@ -22,6 +22,7 @@ from config.accounts.models import User
 from config.core.console.base import page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.widgets import LongSelect
+from config.core.forms import posted, refusals_on
 
 GRANTS_PER_PAGE = 50
 

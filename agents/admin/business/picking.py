@@ -14,6 +14,7 @@ from agents.business.live import Values
 from agents.knowledge.tables.cells import quoted
 from agents.models.business import value_in_words
 from agents.models.value_choices import MAX_CHOSEN
+from config.core.text import lines_of
 
 MAX_OFFERED = 100
 MAX_SUGGESTED = 5
@@ -66,8 +67,7 @@ class TickBoxes(forms.CheckboxSelectMultiple):
 
 class Lines(UnfoldAdminTextareaWidget):
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
-        lines = "\n".join(data.getlist(name)).splitlines()
-        return list(filter(None, map(str.strip, lines)))
+        return list(lines_of("\n".join(data.getlist(name))))
 
     def format_value(self, value: Any) -> str:
         return "\n".join(value or ())

@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 
-from agents.admin.business.frame import posted
 from agents.admin.business.picking import CodesField, summary
 from agents.admin.pages import agent_page, render_agent_page
 from agents.business.live import values_of
@@ -21,6 +20,7 @@ from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.console.forms import VersionedForm
+from config.core.forms import posted
 
 
 class ScopeForm(VersionedForm):

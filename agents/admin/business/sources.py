@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminTextInputWidget
 
-from agents.admin.business.frame import posted, refusals_on, render_tab
+from agents.admin.business.frame import render_tab
 from agents.admin.json_field import ExactJSONFormField
 from agents.business.rights import require_owner
 from agents.business.syncing import remove_source, request_sync, save_source
@@ -21,6 +21,7 @@ from config.core.console.base import page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.widgets import LongSelect
 from config.core.errors import Conflict
+from config.core.forms import posted, refusals_on
 from mcp_servers.models import Effect, Tool
 
 _TEXTS = ("code_field", "label_field", "active_field", "rows_path")

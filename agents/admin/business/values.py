@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
-from agents.admin.business.frame import posted, refusals_on, render_tab
+from agents.admin.business.frame import render_tab
 from agents.business.importing import import_values
 from agents.business.rights import require_owner
 from agents.business.sheets import Columns
@@ -19,6 +19,7 @@ from agents.models import ObjectKind
 from agents.models.business import MAX_CODE_LENGTH, MAX_LABEL_LENGTH
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
+from config.core.forms import posted, refusals_on
 
 VALUES_PER_PAGE = 50
 

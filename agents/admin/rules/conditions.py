@@ -23,6 +23,7 @@ from agents.business.live import Values
 from agents.rules.conditions import ORDERINGS, Condition, Op, Over, names_fact
 from agents.rules.context import BATCH, FACTS
 from agents.rules.fields import EACH
+from config.core.text import lines_of
 
 MAX_CONDITIONS = 20
 MAX_VALUE_LENGTH = 100_000
@@ -64,7 +65,7 @@ class Rows:
 
 
 def _tidy(text: str) -> str:
-    return "\n".join(filter(None, (line.strip() for line in text.splitlines())))
+    return "\n".join(lines_of(text))
 
 
 def _values_by_text(condition: Condition) -> dict[str, Any]:

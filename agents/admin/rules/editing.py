@@ -15,6 +15,7 @@ from agents.admin.rules.listing import rule_rows
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin, page_of
+from config.core.forms import as_id
 from mcp_servers.admin.sections import catalogue_section
 
 
@@ -37,7 +38,7 @@ class SentenceAdmin(VersionedAdmin):
     def changeform_view(self, request: HttpRequest, object_id: Any = None, *args: Any) -> Any:
         if "preview" not in request.POST:
             return super().changeform_view(request, object_id, *args)
-        row = get_object_or_404(self.model, pk=_as_id(object_id)) if object_id else None
+        row = get_object_or_404(self.model, pk=as_id(object_id)) if object_id else None
         if not (
             self.has_change_permission(request, row) if row else self.has_add_permission(request)
         ):
@@ -98,7 +99,7 @@ class DraftPartAdmin(SentenceAdmin):
     def agent_of(self, request: HttpRequest, row: Any) -> Agent | None:
         if row:
             return row.agent
-        return Agent.objects.filter(pk=_as_id(request.GET.get("agent", ""))).first()
+        return Agent.objects.filter(pk=as_id(request.GET.get("agent", ""))).first()
 
     def _is_editor(self, request: HttpRequest, row: Any) -> bool:
         agent = self.agent_of(request, row)
@@ -115,7 +116,7 @@ class DraftPartAdmin(SentenceAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         if request.method == "POST":
             # The agent first, as publishing and importing lock it.
-            row = self.model.objects.filter(pk=_as_id(object_id))
+            row = self.model.objects.filter(pk=as_id(object_id))
             Agent.objects.select_for_update(no_key=True).filter(pk__in=row.values("agent")).first()
         return super().get_object(request, object_id, from_field)
 
@@ -126,7 +127,7 @@ class DraftPartAdmin(SentenceAdmin):
         return redirect("admin:agents_agent_changelist")
 
     def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        row = get_object_or_404(self.model, pk=_as_id(object_id))
+        row = get_object_or_404(self.model, pk=as_id(object_id))
         response = super().delete_view(request, object_id, extra_context)
         return redirect(self.list_of(row)) if response.status_code == 302 else response
 
@@ -142,8 +143,3 @@ class CapAdmin(DraftPartAdmin):
     form = CapForm
     add_label = _("Add a daily cap")
     editor_template = "agents/rules/cap_editor.html"
-
-
-def _as_id(text: str) -> int:
-    """0, which no row has, for anything but an id."""
-    return int(text) if text.isdecimal() and len(text) < 19 else 0

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from agents.admin.rules.numbers import read_number
 from agents.rules.fields import EACH, steps_of
 from agents.rules.schemas import schema_fields, type_names, variants_of
+from config.core.text import yes_or_no
 
 _LOOKS_LIKE_AN_AMOUNT = re.compile(r"-?(?!0[0-9])[0-9][0-9.,]*")
 
@@ -127,7 +128,7 @@ def as_text(value: object) -> str:
 
 def choice_label(value: object) -> str:
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return yes_or_no(value)
     return str(value)
 
 

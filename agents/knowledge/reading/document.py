@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from config.core.errors import Invalid
+from config.core.text import one_line
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -56,7 +57,7 @@ def storable(text: str) -> str:
 
 def table_line(cells: Iterable[str]) -> str:
     """Empty cells keep their place, so that a figure stays under its heading."""
-    texts = [" ".join(cell.split()) for cell in cells]
+    texts = [one_line(cell) for cell in cells]
     while texts and not texts[-1]:
         texts.pop()
     return " | ".join(texts)

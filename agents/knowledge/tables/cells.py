@@ -7,6 +7,7 @@ from agents.knowledge.reading.document import table_line
 from agents.knowledge.reading.sheets import Fault, Row
 from agents.knowledge.tables.amounts import read_amount
 from agents.knowledge.tables.dates import SHORT_YEAR, read_moment
+from config.core.text import cut_short, one_line
 
 DASHES = {"-", "--", "\u2013", "\u2014"}
 """Accounts write a dash for nothing."""
@@ -42,8 +43,7 @@ def figure_columns(rows: Sequence[Row]) -> set[int]:
 
 
 def quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return f"“{text[:80]}…”" if len(text) > 80 else f"“{text}”"
+    return f"“{cut_short(one_line(text), 80)}”"
 
 
 def quoted_row(row: Iterable[str]) -> str:

@@ -15,7 +15,6 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from config.accounts.caller import Caller
-from config.accounts.forms import submitted
 from config.accounts.models import User
 from config.accounts.oidc.people import link_account, unlink_account
 from config.accounts.sign_in_models import CompanyAccount
@@ -23,6 +22,7 @@ from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.home import home_panel
 from config.core.console.markup import badge
 from config.core.errors import Refusal
+from config.core.forms import posted
 
 _LIST = "admin:accounts_companyaccount_changelist"
 
@@ -64,7 +64,7 @@ class CompanyAccountAdmin(ReadOnlyAdmin):
         ]
 
     def link(self, request: HttpRequest, account: CompanyAccount) -> HttpResponse:
-        form = LinkForm(submitted(request))
+        form = LinkForm(posted(request))
         try:
             if form.is_valid():
                 link_account(account.pk, **form.cleaned_data, actor=Caller.of(request.user))

@@ -18,6 +18,7 @@ from config.accounts.token_forms import WebhookForm
 from config.accounts.tokens import issuers_of
 from config.core.console.base import page_of, render_page
 from config.core.console.markup import badge
+from config.core.forms import posted
 
 
 class ServiceAccountForm(PersonForm):
@@ -73,7 +74,7 @@ class ServiceAccountAdmin(AccountAdmin):
             remove_run_webhook(account, actor=actor)
             messages.success(request, _("The webhook is removed."))
             return redirect(back)
-        form = WebhookForm(request.POST if request.method == "POST" else None)
+        form = WebhookForm(posted(request))
         form.fields["url"].widget = UnfoldAdminTextInputWidget()
         context = {"opts": self.opts, "original": account, "back": back}
         if not form.is_valid():

@@ -19,6 +19,7 @@ from config.accounts.token_forms import TokenForm
 from config.accounts.tokens import revoke_token
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
 from config.core.console.markup import badge, row_button
+from config.core.forms import posted
 
 _LIST = "admin:accounts_apitoken_changelist"
 _WIDGETS: dict[str, Any] = {
@@ -86,8 +87,7 @@ class ApiTokenAdmin(ReadOnlyAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        given = request.POST if request.method == "POST" else None
-        form = IssueForm(given, initial={"user": request.GET.get("user")})
+        form = IssueForm(posted(request), initial={"user": request.GET.get("user")})
         context = {"opts": self.opts, "back": reverse(_LIST)}
         secret = form.is_valid() and form.issue(form.cleaned_data["user"], Caller.of(request.user))
         if not secret:

@@ -11,12 +11,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from config.accounts.forms import CODE_PAGE, CodeForm, SetupForm, submitted
+from config.accounts.forms import CODE_PAGE, CodeForm, SetupForm
 from config.accounts.profile import has_password
 from config.accounts.profile_sections import profile_section
 from config.accounts.second_factor import codes, factors
 from config.accounts.sign_in import SignedInRequest, may_use_password, signed_in
 from config.accounts.sign_in_models import SecondFactor
+from config.core.forms import posted
 
 
 @profile_section
@@ -42,7 +43,7 @@ def set_up(request: SignedInRequest) -> HttpResponse:
     factor = SecondFactor.objects.filter(user=user, confirmed_at=None).first()
     if factor is None:
         return redirect("profile")
-    form = SetupForm(request, submitted(request))
+    form = SetupForm(request, posted(request))
     if form.is_accepted_by(partial(factors.finish_setup, user)):
         update_session_auth_hash(request, user)
         return _show_recovery_codes(request, form.result)
@@ -56,7 +57,7 @@ def set_up(request: SignedInRequest) -> HttpResponse:
 @signed_in
 @sensitive_post_parameters()
 def renew_recovery_codes(request: SignedInRequest) -> HttpResponse:
-    form = CodeForm(submitted(request))
+    form = CodeForm(posted(request))
     if form.is_accepted_by(partial(factors.renew_recovery_codes, request.user)):
         return _show_recovery_codes(request, form.result)
     return _ask(request, form, _("Make new recovery codes"))
@@ -65,7 +66,7 @@ def renew_recovery_codes(request: SignedInRequest) -> HttpResponse:
 @signed_in
 @sensitive_post_parameters()
 def turn_off(request: SignedInRequest) -> HttpResponse:
-    form = CodeForm(submitted(request))
+    form = CodeForm(posted(request))
     if form.is_accepted_by(partial(factors.turn_off, request.user)):
         messages.success(request, _("Two-step sign-in is off."))
         return redirect("profile")

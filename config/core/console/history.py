@@ -19,6 +19,7 @@ from config.core.console.word_diff import MAX_STEPS, word_diff
 from config.core.fields import SecretField
 from config.core.invisible import spell_out_invisible
 from config.core.models import AuditEntry
+from config.core.text import cut_short, yes_or_no
 
 ENTRIES_PER_PAGE = 20
 SHORT_VALUE_LENGTH = 120
@@ -137,8 +138,7 @@ def _changes(model: Any, payload: dict[str, Any]) -> Iterator[tuple[str, str]]:
         if name in before:
             yield label, _change(field, _in_words(field, before[name]), new)
         elif new:
-            cut = "…" if len(new) > FIRST_VALUE_LENGTH else ""
-            yield label, spell_out_invisible(new[:FIRST_VALUE_LENGTH]) + cut
+            yield label, spell_out_invisible(cut_short(new, FIRST_VALUE_LENGTH))
 
 
 def _change(field: Any, old: str, new: str) -> str:
@@ -158,5 +158,5 @@ def _in_words(field: Any, value: Any) -> str:
     if field and field.choices:
         return str(dict(field.flatchoices).get(value, value))
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return yes_or_no(value)
     return exact_json.dumps(value, indent=2) if isinstance(value, dict | list) else str(value)

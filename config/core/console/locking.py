@@ -15,6 +15,8 @@ from django.template.loader import render_to_string
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
+from config.core.text import tidy, yes_or_no
+
 _REVISION = "_revision"
 
 
@@ -82,12 +84,12 @@ def _as_posted(value: Any) -> list[str]:
 
 
 def _fingerprint(value: Any) -> str:
-    texts = (text.replace("\r\n", "\n").strip() for text in _as_posted(value))
+    texts = map(tidy, _as_posted(value))
     return hashlib.sha256(repr(sorted(filter(None, texts))).encode()).hexdigest()[:12]
 
 
 def _in_words(field: forms.BoundField) -> str:
     if isinstance(field.field, forms.BooleanField):
-        return _("yes") if field.initial else _("no")
+        return yes_or_no(field.initial)
     labels = {str(key): str(label) for key, label in getattr(field.field, "choices", ())}
     return ", ".join(labels.get(value, value) for value in _as_posted(_as_shown(field)))

@@ -10,6 +10,8 @@ from django.db.models import QuerySet
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from config.core.text import cut_short
+
 MAX_OF_A_KIND = 10
 MAX_LENGTH = 300
 
@@ -52,7 +54,7 @@ def uses_of(row: models.Model) -> list[str]:
         found = list(islice(kind, MAX_OF_A_KIND + 1))
         if len(found) > MAX_OF_A_KIND:
             found[-1] = _("… and more of this kind")
-        uses += [use if len(use) <= MAX_LENGTH else f"{use[:MAX_LENGTH]}…" for use in found]
+        uses += [cut_short(use, MAX_LENGTH) for use in found]
     return uses
 
 

@@ -12,6 +12,7 @@ from django.core.mail import EmailMessage
 from config.core.guard import AddressRefused, guarded_session
 from config.core.jobs import JobFailed
 from config.core.outbound import explain
+from config.core.text import one_line
 
 WEBHOOK_TIMEOUT_SECONDS = 10
 
@@ -19,7 +20,7 @@ WEBHOOK_TIMEOUT_SECONDS = 10
 def send_email(address: str, subject: str, body: str) -> None:
     headers = {"Auto-Submitted": "auto-generated"}
     try:
-        EmailMessage(" ".join(subject.split()), body, to=[address], headers=headers).send()
+        EmailMessage(one_line(subject), body, to=[address], headers=headers).send()
     except (smtplib.SMTPRecipientsRefused, ValueError) as error:
         raise JobFailed("The mail server refused the address.", final=True) from error
     except OSError as error:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from config.core import exact_json
 from config.core.errors import Invalid
+from config.core.text import cut_short
 
 MAX_DESCRIPTION_LENGTH = 1000
 MAX_REFERENCES_IN_A_ROW = 50
@@ -54,8 +55,7 @@ def _malformed(value: Any) -> Invalid:
 
 
 def prose(value: Any) -> str:
-    text = value.strip() if isinstance(value, str) else ""
-    return text if len(text) <= MAX_DESCRIPTION_LENGTH else f"{text[:MAX_DESCRIPTION_LENGTH]}…"
+    return cut_short(value.strip(), MAX_DESCRIPTION_LENGTH) if isinstance(value, str) else ""
 
 
 def required_in(schema: dict[str, Any]) -> list[str]:

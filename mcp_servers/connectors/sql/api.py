@@ -4,7 +4,6 @@ from dataclasses import asdict
 from typing import Any
 
 from django.urls import path
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.decorators import api_view
@@ -14,9 +13,9 @@ from rest_framework.response import Response
 from config.accounts.api import caller_of
 from config.accounts.roles import INTEGRATORS
 from config.core.api import answers
-from config.core.errors import NotFound, parse_body
+from config.core.errors import parse_body
 from config.core.shapes import Frozen
-from mcp_servers.api import CatalogueToolSerializer
+from mcp_servers.api import CatalogueToolSerializer, named_server
 from mcp_servers.connectors.sql.authoring import save_sql_tool, try_sql_tool
 from mcp_servers.connectors.sql.definitions import SqlTool
 from mcp_servers.models import McpServer
@@ -59,9 +58,7 @@ def try_out(request: Request, name: str) -> Response:
 
 def _server_for_integrator(request: Request, name: str) -> McpServer:
     caller_of(request).require_role(INTEGRATORS)
-    if (server := McpServer.objects.filter(name=name).first()) is None:
-        raise NotFound(_("There is no MCP server “%s”.") % name)
-    return server
+    return named_server(name)
 
 
 urlpatterns = [
