@@ -28,7 +28,7 @@ from agents.compiled import VersionKey
 from agents.llm.endpoint import ModelEndpoint
 from agents.models import Agent, CatalogueRule, LanguageModel, StopSwitch
 from agents.models.access import Topic
-from agents.models.agent import is_editor
+from agents.models.owned import is_editor
 from agents.rules.rule import Rule
 from config.accounts.caller import Caller
 from config.core import exact_json
@@ -36,7 +36,7 @@ from config.core.breakers import CLOSED, BreakerState, live_breakers
 from config.core.errors import NotFound
 from mcp_servers.calls import Endpoint
 from mcp_servers.lookups import LookupSpec
-from mcp_servers.models import Effect, FactLookup, McpServer, Tool, definition_hash
+from mcp_servers.models import Effect, FactLookup, McpServer, Tool
 
 Scope = StopSwitch.Scope
 
@@ -209,7 +209,7 @@ def _live_tool(tool: Tool, stamp: uuid.UUID) -> LiveTool:
         catalogue_rules=tuple(rule for rule in _catalogue_rules(stamp) if rule.tool == tool.key),
         description=tool.description,
         input_schema=tool.input_schema,
-        accepted_hash=definition_hash(tool.description, tool.input_schema),
+        accepted_hash=tool.accepted_hash,
         mirrors_arguments=b'"x-mcp-header"' in exact_json.encode(tool.input_schema),
         breaker=live_breakers(stamp).get(endpoint.breaker_subject, CLOSED),
         business_key=tuple(tool.business_key),

@@ -112,6 +112,13 @@ def lock_agent(agent_id: int) -> Agent:
     return Agent.objects.select_for_update(no_key=True).get(pk=agent_id)
 
 
+def lock_as_editor(agent_id: int, actor: Caller) -> Agent:
+    """For a change to the draft, so that it cannot land in the middle of publishing."""
+    agent = lock_agent(agent_id)
+    agent.require_editor(actor)
+    return agent
+
+
 def publishable_draft(
     agent: Agent,
     reviewed_digest: str | None,

@@ -66,10 +66,7 @@ def restore_version(
 def draft_once_restored(version: AgentVersion) -> Snapshot:
     """A draft pins nothing, so it gets today's definitions of tools, and versions of agents."""
     snapshot = version.snapshot
-    today = {
-        tool.key: {"description": tool.description, "input_schema": tool.input_schema}
-        for tool in version.tools.select_related("server")
-    }
+    today = {tool.key: tool.accepted_definition for tool in version.tools.select_related("server")}
     tools = tuple(pin.model_copy(update=today[pin.key]) for pin in snapshot.tools)
     subagents = tuple(map(_at_its_live_version, snapshot.subagents))
     return snapshot.model_copy(update={"tools": tools, "subagents": subagents})

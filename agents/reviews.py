@@ -83,8 +83,7 @@ def _request_mark_as_read(tool: Tool, actor: Caller) -> bool:
         return False
     if not has_been_a_write(tool) and not tool.versions.exists():
         return False
-    definition = {"description": tool.description, "input_schema": tool.input_schema}
-    _open(Kind.MARK_AS_READ, actor, "", definition, tool=tool)
+    _open(Kind.MARK_AS_READ, actor, "", tool.accepted_definition, tool=tool)
     return True
 
 
@@ -167,7 +166,7 @@ def _make_live(request: ReviewRequest, agent: Agent, actor: Caller, seen: int | 
 
 
 def _mark_as_read(request: ReviewRequest, tool: Tool, actor: Caller) -> None:
-    if definition_hash(**request.content) != definition_hash(tool.description, tool.input_schema):
+    if definition_hash(**request.content) != tool.accepted_hash:
         raise Conflict(_("The server has changed this tool since the request was made."))
     tool.effect = Effect.READ
     with acting_as(actor.username):

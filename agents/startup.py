@@ -86,10 +86,7 @@ class _Surroundings:
         self.models = {row.name: ModelEndpoint.of(row) for row in LanguageModel.objects.all()}
         toolkits = McpServer.objects.filter(transport=Transport.PYTHON)
         self.toolkits = set(toolkits.values_list("name", flat=True))
-        self.definitions = {
-            key: definition_hash(tool.definition.description, tool.definition.input_schema)
-            for key, tool in code.tools.items()
-        }
+        self.definitions = {key: tool.definition.hash for key, tool in code.tools.items()}
         self.middleware = BUILT_IN_MIDDLEWARE | code.middleware
         self.catalogue_rules: dict[str, list[SignOff]] = defaultdict(list)
         for row in CatalogueRule.objects.select_related("tool__server", "approvers", "escalate_to"):

@@ -87,7 +87,7 @@ class Graph:
             health = Health("good", _("Live v%d") % version.number)
         else:
             health = Health("plain", _("Draft"))
-        return Node(AGENT, page_of(agent, "topology"), f"{agent.name} ({agent.slug})", health)
+        return Node(AGENT, page_of(agent, "topology"), agent.name_and_slug, health)
 
 
 Contributor = Callable[[Graph], None]

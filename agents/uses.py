@@ -63,11 +63,7 @@ def _reviews_of(agent: Agent) -> Iterator[str]:
 
 @finds_uses_of(Group)
 def _needing_group(group: Group) -> Iterator[str]:
-    def needs(snapshot: Snapshot) -> bool:
-        return group.name in snapshot.group_names
-
-    yield from reviews_that(needs, group.name)
-    yield from map(_version, _holding(AgentVersion.objects.all(), needs, group.name))
+    return releases_that(lambda snapshot: group.name in snapshot.group_names, group.name)
 
 
 @finds_uses_of(LanguageModel)

@@ -9,7 +9,7 @@ from typing import Any
 from config.accounts.caller import Caller
 from config.core import exact_json
 from mcp_servers.commands import command_line, read_variables
-from mcp_servers.models import PERSONAL_OAUTH, Authentication, McpServer, Transport
+from mcp_servers.models import PERSONAL_OAUTH, Authentication, McpServer, Transport, definition_hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +138,10 @@ class ToolDefinition:
     input_schema: dict[str, Any]
     read_only_hint: bool
     output_schema: dict[str, Any] | None = None
+
+    @property
+    def hash(self) -> str:
+        return definition_hash(self.description, self.input_schema)
 
 
 @dataclass(frozen=True, slots=True)

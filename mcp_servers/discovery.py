@@ -134,9 +134,7 @@ def _definition_values(tool: Tool, definition: ToolDefinition) -> dict[str, obje
         "description": without_nul(definition.description),
         "input_schema": definition.input_schema,
     }
-    if tool.pk and definition_hash(**offered) == definition_hash(
-        tool.description, tool.input_schema
-    ):
+    if tool.pk and definition_hash(**offered) == tool.accepted_hash:
         return {"changed_definition": None}
     if tool.pk and tool.server.transport != Transport.PYTHON:
         return {"changed_definition": offered}

@@ -13,21 +13,21 @@ from agents.admin.bundles import import_page
 from agents.admin.draft_form import DraftForm
 from agents.admin.history import entries_about_parts
 from agents.admin.json_field import ExactJSONFormField
+from agents.admin.owned import OwnedAdmin
 from agents.admin.pages import PAGES, header_context, render_agent_page
 from agents.admin.starting import starting_values
 from agents.admin.state import standings_of
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
-from config.core.console.base import VersionedAdmin
+from config.core.console.base import TUCKED_AWAY
 from mcp_servers.admin.tools import effect_badge
 
 _AT_ONCE = _("This takes effect when you save, without publishing.")
 _LIMITS = ("max_steps", "timeout_seconds", "max_tokens", "temperature", "top_p")
-_TUCKED_AWAY = {"classes": ("collapse",)}
 
 
 @admin.register(Agent)
-class AgentAdmin(VersionedAdmin):
+class AgentAdmin(OwnedAdmin):
     form = DraftForm
     add_label = _("New agent")
     final_fields = ("slug",)
@@ -55,11 +55,11 @@ class AgentAdmin(VersionedAdmin):
             (_("Publishing"), {"fields": ("requires_review",)}),
             (
                 _("Notes and suggested questions"),
-                {"fields": ("standing_notes", "starter_prompts"), **_TUCKED_AWAY},
+                {"fields": ("standing_notes", "starter_prompts"), **TUCKED_AWAY},
             ),
-            (_("Structured output"), {"fields": ("output_schema",), **_TUCKED_AWAY}),
-            (_("Who can edit it"), {"fields": ("owner", "owner_group"), **_TUCKED_AWAY}),
-            (_("Limits"), {"fields": _LIMITS, **_TUCKED_AWAY}),
+            (_("Structured output"), {"fields": ("output_schema",), **TUCKED_AWAY}),
+            (_("Who can edit it"), {"fields": ("owner", "owner_group"), **TUCKED_AWAY}),
+            (_("Limits"), {"fields": _LIMITS, **TUCKED_AWAY}),
         )
 
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
@@ -67,16 +67,10 @@ class AgentAdmin(VersionedAdmin):
             return db_field.formfield(form_class=ExactJSONFormField)
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_change_permission(request, obj) and _owns(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_delete_permission(request, obj) and _owns(request, obj)
-
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         models = LanguageModel.objects.values_list("pk", flat=True)[:2]
-        usual = {"owner": request.user.pk, "model": models[0] if len(models) == 1 else None}
-        return usual | {"calculator": True} | starting_values(request)
+        usual = {"model": models[0] if len(models) == 1 else None, "calculator": True}
+        return super().get_changeform_initial_data(request) | usual | starting_values(request)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)
@@ -101,8 +95,6 @@ class AgentAdmin(VersionedAdmin):
         return render_agent_page(request, row, "agents/history.html", context)
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
-        if not change and not (obj.owner_id or obj.owner_group_id):
-            obj.owner_id = request.user.pk
         super().save_model(request, obj, form, change)
         form.save_tools()
 
@@ -115,7 +107,3 @@ class AgentAdmin(VersionedAdmin):
         tools = (binding.tool for binding in agent.tool_bindings.select_related("tool__server"))
         lines = ((tool.key, effect_badge(tool)) for tool in tools)
         return format_html_join("", '<p class="cs-line">{} {}</p>', lines) or "-"
-
-
-def _owns(request: HttpRequest, agent: Agent | None) -> bool:
-    return agent is None or agent.can_be_edited_by(Caller.of(request.user))

@@ -15,7 +15,7 @@ from agents.llm.routes import may_redirect
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
 from config.core.breakers import CLOSED, BreakerState, live_breakers
-from config.core.console.base import VersionedAdmin, page_of
+from config.core.console.base import TUCKED_AWAY, VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
 from config.core.installation import read_live_stamp
@@ -33,7 +33,6 @@ _ABOUT_FIGURES = _(
     "An empty field takes LiteLLM's figure, if it has one and the address is the provider's own. "
     "A call that used tokens of an unknown price has an unknown cost."
 )
-_TUCKED_AWAY = {"classes": ("collapse",)}
 
 
 class LanguageModelForm(VersionedForm):
@@ -70,9 +69,9 @@ class LanguageModelAdmin(VersionedAdmin):
     search_fields = ("name", "model")
     fieldsets = (
         (None, {"fields": ("name", "model", "api_base", "api_key", "api_key_env")}),
-        (_("Time-outs, retries and fallback"), {"fields": _FAILURES, **_TUCKED_AWAY}),
-        (_("Requests"), {"fields": _REQUESTS, **_TUCKED_AWAY}),
-        (_("Prices"), {"fields": _FIGURES, "description": _ABOUT_FIGURES, **_TUCKED_AWAY}),
+        (_("Time-outs, retries and fallback"), {"fields": _FAILURES, **TUCKED_AWAY}),
+        (_("Requests"), {"fields": _REQUESTS, **TUCKED_AWAY}),
+        (_("Prices"), {"fields": _FIGURES, "description": _ABOUT_FIGURES, **TUCKED_AWAY}),
     )
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[LanguageModel]:

@@ -71,7 +71,7 @@ class ReviewRequestAdmin(ReadOnlyAdmin):
 
     @admin.display(description=_("agent or tool"))
     def subject(self, review: ReviewRequest) -> str:
-        return f"{review.agent} ({review.agent.slug})" if review.agent else str(review.tool)
+        return review.agent.name_and_slug if review.agent else str(review.tool)
 
     @admin.display(description=_("state"))
     def standing(self, review: ReviewRequest) -> str:
@@ -154,9 +154,10 @@ def _of_agent(request: HttpRequest, review: ReviewRequest, agent: Agent) -> dict
 
 def _of_tool(review: ReviewRequest, tool: Tool) -> dict[str, Any]:
     users = Agent.objects.filter(current_version__tools=tool)
-    today = definition_hash(tool.description, tool.input_schema)
     changed = _("The server has changed this tool since the request was made.")
-    is_stale = review.state == State.PENDING and definition_hash(**review.content) != today
+    is_stale = (
+        review.state == State.PENDING and definition_hash(**review.content) != tool.accepted_hash
+    )
     return {
         "tool": tool,
         "effect": effect_badge(tool),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agents.models import Agent
-from config.core.models import AuditEntry
+from config.core import audit
 
 
 class Rollback(NamedTuple):
@@ -21,8 +21,6 @@ def rollbacks_of(agent: Agent, numbers: Collection[int]) -> dict[int, Rollback]:
     if not evidence:
         return {}
     # Once its release has ended, a candidate can go live in no other way.
-    moves = AuditEntry.objects.filter(
-        subject_type=agent._meta.label_lower, subject_id=str(agent.pk), action="agent.rolled_back"
-    )
+    moves = audit.entries_of(agent, "agent.rolled_back")
     made_live = {move["after"] for move in moves.values_list("payload", flat=True) if move}
     return {number: Rollback(why, number in made_live) for number, why in evidence.items()}

@@ -1,10 +1,8 @@
 """A snapshot in words, for `agents/snapshot.html`, and what else the Publish tab shows of it."""
 
-from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest
-from django.template.loader import render_to_string
 
 from agents.admin.comparing import diff_context
 from agents.behaviour_words import IN_WORDS
@@ -15,23 +13,14 @@ from agents.models import Agent
 from agents.pages.words import heading, in_words
 from agents.snapshot import Snapshot
 from agents.subagents.pins import pin_in_words
+from config.core.console.panels import Panels
 from config.core.installation import read_live_stamp
 from config.core.invisible import spell_out_invisible
 from mcp_servers.admin.tools import effect_badge
 
-SectionContext = Callable[[HttpRequest, Agent, Snapshot], dict[str, Any] | None]
-
-_sections: list[tuple[str, SectionContext]] = []
-
-
-def review_section(template: str) -> Callable[[SectionContext], SectionContext]:
-    """Register a function of (request, agent, draft) that gives the template's context, or None."""
-
-    def register(context: SectionContext) -> SectionContext:
-        _sections.append((template, context))
-        return context
-
-    return register
+_sections = Panels()
+review_section = _sections.register
+"""For a function of the request, the agent and the snapshot that is to go live."""
 
 
 def going_live_context(
@@ -39,11 +28,7 @@ def going_live_context(
 ) -> dict[str, Any]:
     """What `agents/going_live.html` shows: how the snapshot, called `name`, differs from live."""
     live = agent.current_version.snapshot if agent.current_version else None
-    sections = [
-        render_to_string(template, {**context, "candidate": name}, request)
-        for template, context_for in _sections
-        if (context := context_for(request, agent, snapshot)) is not None
-    ]
+    sections = _sections.render(request, agent, snapshot, candidate=name)
     return {**diff_context(live, snapshot, agent), "sections": sections}
 
 

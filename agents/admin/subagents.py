@@ -55,7 +55,7 @@ class PublishedForm(VersionedForm):
         choice: Any = self.fields["published"]
         others = Agent.objects.exclude(current_version=None).exclude(pk=self.instance.agent_id)
         choice.queryset = others.defer("prompt", "standing_notes")
-        choice.label_from_instance = lambda agent: f"{agent.name} ({agent.slug})"
+        choice.label_from_instance = lambda agent: agent.name_and_slug
         choice.required, choice.empty_label = True, _("Choose…")
         self.fields["name"].required = self.fields["description"].required = False
 
@@ -148,7 +148,7 @@ def _subagents(graph: Graph) -> None:
         elif child.pk in parents:
             node = graph.agent_node(child.pk)
         else:
-            label = f"{child.name} ({child.slug})"
+            label = child.name_and_slug
             node = Node(SUBAGENT, page_of(child, "topology"), label, _health(graph, child, pin))
         graph.link(graph.agent_node(parent_id), node)
 

@@ -59,7 +59,7 @@ def _stoppable(caller: Caller) -> list[Any]:
 
 
 def _agent_choice(agent: Agent) -> tuple[str, str]:
-    return f"{Scope.AGENT}:{agent.slug}", f"{agent.name} ({agent.slug})"
+    return f"{Scope.AGENT}:{agent.slug}", agent.name_and_slug
 
 
 def _stop(request: HttpRequest, form: StopForm) -> HttpResponse:

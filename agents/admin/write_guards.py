@@ -20,7 +20,7 @@ from config.core.console.base import page_of, render_page
 from config.core.console.forms import VersionedForm
 from config.core.console.history import show_values
 from config.core.console.pages import console_page
-from config.core.forms import as_id
+from config.core.forms import as_id, posted
 from mcp_servers.admin.sections import catalogue_section
 from mcp_servers.effects import save_tool
 from mcp_servers.lookups import MAX_KEY_PARTS, Fact
@@ -58,7 +58,7 @@ def business_key(request: HttpRequest, pk: int) -> HttpResponse:
     is_saving = request.method == "POST"
     rows = _WRITES.select_for_update(no_key=True).order_by() if is_saving else _WRITES
     tool = get_object_or_404(rows, pk=pk)
-    form = BusinessKeyForm(request.POST if is_saving else None, instance=tool)
+    form = BusinessKeyForm(posted(request), instance=tool)
     if form.is_valid():
         if form.has_changed():
             save_tool(tool, actor=Caller.of(request.user))

@@ -16,12 +16,12 @@ from rest_framework.response import Response
 from agents.behaviour import Behaviour, Compaction, Memory
 from agents.live import published_agents, usable_agent
 from agents.models import Agent
-from agents.publishing import lock_agent
+from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
 from config.accounts.resources import Resource
 from config.accounts.roles import OPERATORS, ROLES
 from config.core.api import answers, paginate
-from config.core.errors import Forbidden, NotFound, validate
+from config.core.errors import NotFound, validate
 from config.core.installation import read_live_stamp
 from config.core.serializers import RowSerializer
 
@@ -117,7 +117,7 @@ class Agents(Resource):
 
     def authorise(self, row: Agent) -> None:
         if row.pk:
-            require_editor(row.pk, self.caller)
+            lock_as_editor(row.pk, self.caller)
 
     @extend_schema(responses=answers(inline_serializer("VisibleAgentPage", _PAGE)))
     def list(self, request: Request, **path: Any) -> Response:
@@ -149,10 +149,3 @@ def named_agent(slug: str, caller: Caller) -> Agent:
     if agent is None:
         raise NotFound(_("There is no agent “%s”.") % slug)
     return agent
-
-
-def require_editor(agent_id: int, caller: Caller) -> None:
-    """It locks the agent, as publishing does, so that no edit lands in the middle of that."""
-    agent = lock_agent(agent_id)
-    if not agent.can_be_edited_by(caller):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)

@@ -10,9 +10,10 @@ from drf_spectacular.utils import extend_schema_field
 from pydantic import Field, RootModel
 from rest_framework import serializers
 
-from agents.api.agents import named_agent, require_editor
+from agents.api.agents import named_agent
 from agents.checks import rule_problems
 from agents.models import ApprovalRule, Cap, ToolBinding
+from agents.publishing import lock_as_editor
 from agents.rules.conditions import Condition, Op
 from agents.rules.rule import Rule
 from agents.rules.sign_off import Mode
@@ -36,10 +37,11 @@ class ConditionsField(serializers.Field):
     def to_internal_value(self, data: Any) -> list[dict[str, Any]]:
         conditions = validate(Conditions, data, within="when").root
         for condition in conditions:
-            values = condition.value if isinstance(condition.value, list) else [condition.value]
-            if any("\0" in str(text) for text in (condition.field, *values)):
+            if any("\0" in str(text) for text in (condition.field, *condition.values)):
                 raise serializers.ValidationError(_("Text cannot hold the NUL character."))
-            if any(len(str(v)) > MAX_NUMBER_LENGTH for v in values if not isinstance(v, str)):
+            if any(
+                len(str(v)) > MAX_NUMBER_LENGTH for v in condition.values if not isinstance(v, str)
+            ):
                 message = _("A number can have up to %d characters.") % MAX_NUMBER_LENGTH
                 raise serializers.ValidationError(message)
         return [condition.model_dump() for condition in conditions]
@@ -121,7 +123,7 @@ class DraftParts(Resource):
         return {"agent": named_agent(self.kwargs["slug"], self.caller)}
 
     def authorise(self, row: Any) -> None:
-        require_editor(row.agent_id, self.caller)
+        lock_as_editor(row.agent_id, self.caller)
 
 
 class Bindings(DraftParts):

@@ -101,8 +101,5 @@ def exported_query(tool: Tool) -> dict[str, Any]:
 
 def exported_requests(tools: Iterable[Tool]) -> bytes:
     """As the catalogue keeps them. OpenAPI could not say all of it, such as fixed values."""
-    definitions = {
-        tool.name: {"description": tool.description, "input_schema": tool.input_schema}
-        for tool in tools
-    }
+    definitions = {tool.name: tool.accepted_definition for tool in tools}
     return as_bytes(f"{exact_json.dumps(definitions, indent=2)}\n")

@@ -14,7 +14,7 @@ from mcp_servers.connectors.operations import request_line
 from mcp_servers.connectors.rest.operation import is_same_header, operation_of
 from mcp_servers.connectors.sql.definitions import definition_of
 from mcp_servers.definitions import objections_to
-from mcp_servers.models import OPERATION, McpServer, Tool, Transport, definition_hash
+from mcp_servers.models import OPERATION, McpServer, Tool, Transport
 
 
 def import_definitions(server: BundledServer, row: McpServer, changes: Changes) -> list[str] | None:
@@ -77,9 +77,7 @@ def _stated(server: BundledServer, row: McpServer, changes: Changes) -> Iterator
 
 def _differs(tool: Tool, definition: ToolDefinition) -> bool:
     """A change that waits to be accepted is neither accepted nor dropped by the old definition."""
-    accepted = definition_hash(tool.description, tool.input_schema)
-    stated = definition_hash(definition.description, definition.input_schema)
-    return not tool.listed or stated != accepted
+    return not tool.listed or definition.hash != tool.accepted_hash
 
 
 def _in_short(definition: ToolDefinition) -> str:

@@ -35,7 +35,7 @@ from config.accounts.caller import Caller
 from config.accounts.roles import OPERATORS, PUBLISHERS
 from config.core import audit, exact_json
 from config.core.edits import acting_as
-from config.core.errors import Conflict, Forbidden, Problems
+from config.core.errors import Conflict, Problems
 from config.core.text import some_of
 from config.core.versioned import lock_rows
 from mcp_servers.models import FactLookup, McpServer, Tool
@@ -102,8 +102,7 @@ def import_bundle(
 def _editable_agent(bundle: Bundle, actor: Caller) -> Agent:
     slug = bundle.settings.slug
     agent = Agent.objects.filter(slug=slug).first() or Agent(slug=slug, owner_id=actor.id)
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % slug)
+    agent.require_editor(actor)
     return agent
 
 

@@ -91,19 +91,14 @@ def revoke_grant(grant: ObjectGrant, *, actor: Caller) -> None:
     _delete(grant, actor)
 
 
-def require_editor(agent: Agent, actor: Caller) -> None:
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
-
-
 @transaction.atomic
 def save_scope(scope: AgentScope, *, actor: Caller) -> None:
     """It gives nobody anything: each call needs its caller's grants too."""
-    require_editor(scope.agent, actor)
+    scope.agent.require_editor(actor)
     _save(scope, actor)
 
 
 @transaction.atomic
 def lift_scope(scope: AgentScope, *, actor: Caller) -> None:
-    require_editor(scope.agent, actor)
+    scope.agent.require_editor(actor)
     _delete(scope, actor)

@@ -30,8 +30,8 @@ def code_problems(rule: Rule) -> Iterator[str]:
         values = values_of(kind)
         if not (values.labels or values.retired):
             continue  # Its first sync is still to come.
-        given = condition.value if isinstance(condition.value, list) else [condition.value]
-        unknown = [c for c in map(str, given) if c not in values.labels and c not in values.retired]
+        given = map(str, condition.values)
+        unknown = [c for c in given if c not in values.labels and c not in values.retired]
         for code in unknown[:MAX_REPORTED]:
             problem = _(
                 "A rule compares “%(field)s” of %(tool)s with “%(code)s”, which is no code of the "

@@ -17,7 +17,7 @@ from config.accounts.caller import Caller
 from config.core import audit, exact_json
 from config.core.errors import Conflict, Invalid
 from config.core.versioned import lock_rows
-from mcp_servers.models import McpServer, Tool, Transport, definition_hash
+from mcp_servers.models import McpServer, Tool, Transport
 from mcp_servers.python.toolkits import store_toolkit
 
 
@@ -59,7 +59,7 @@ def _digest(agent: CodeAgent, code: Code, transports: dict[str, str]) -> str:
         if not (toolkit and is_usable and (toolkit.is_whole or entry.tools is not None)):
             raise Invalid(_("Its toolkit “%s” is missing or has a fault.") % entry.name)
         pinned[entry.name] = {
-            name: definition_hash(tool.definition.description, tool.definition.input_schema)
+            name: tool.definition.hash
             for name, tool in toolkit.tools.items()
             if entry.tools is None or name in entry.tools
         }

@@ -7,18 +7,14 @@ from django.db.models.functions import Cast
 
 from agents.models import Agent, PinnedTool
 from agents.snapshot import Snapshot
-from config.core.models import AuditEntry
+from config.core import audit
 from mcp_servers.models import Tool
 
 
 def _live_order(agent: Agent) -> Callable[[int], tuple[int, int]]:
     """Sorts the numbers of versions by when each last went live."""
     # Rollbacks make versions live out of order, and only the audit log has that order.
-    moves = AuditEntry.objects.filter(
-        subject_type=agent._meta.label_lower,
-        subject_id=str(agent.pk),
-        action__in=("agent.published", "agent.rolled_back"),
-    ).order_by("number")
+    moves = audit.entries_of(agent, "agent.published", "agent.rolled_back")
     went_live = {move.payload["after"]: move.number for move in moves if move.payload}
     return lambda number: (went_live.get(number, 0), number)
 

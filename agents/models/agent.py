@@ -1,6 +1,5 @@
 from collections.abc import Collection
 
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -9,20 +8,20 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.behaviour import Behaviour
 from agents.models.language_model import LanguageModel
+from agents.models.owned import OwnedModel, owner_field, owner_group_field
 from agents.models.rules import SignOffFields
 from agents.output_schemas import validate_output_schema
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller
-from config.accounts.roles import OPERATORS
-from config.core.errors import Invalid, validate
+from config.core.errors import Forbidden, Invalid, validate
 from config.core.fields import ExactJSONField
-from config.core.versioned import VersionedModel, history
+from config.core.versioned import history
 from mcp_servers.models import Tool
 
 MAX_PROMPT_LENGTH = 200_000
 
 
-class Agent(VersionedModel):
+class Agent(OwnedModel):
     """The draft, and who may use the agent. Runs read `current_version`, never the draft."""
 
     name = models.CharField(_("name"), max_length=100)
@@ -113,22 +112,9 @@ class Agent(VersionedModel):
         help_text=_("A change that loosens approval is reviewed in any case."),
     )
 
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_agents",
-        verbose_name=_("owner"),
-    )
-    owner_group = models.ForeignKey(
-        Group,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_agents",
-        verbose_name=_("owning group"),
-        help_text=_("Operators in this group can edit the agent too."),
+    owner = owner_field("owned_agents")
+    owner_group = owner_group_field(
+        "owned_agents", _("Operators in this group can edit the agent too.")
     )
     open_to_everyone = models.BooleanField(_("everyone who can sign in"), default=False)
     audience_groups = models.ManyToManyField(
@@ -165,14 +151,14 @@ class Agent(VersionedModel):
             except Invalid as fault:
                 raise ValidationError({name: fault.message}) from None
 
-    def can_be_edited_by(self, caller: Caller) -> bool:
-        owner_group = self.owner_group.name if self.owner_group else None
-        return is_editor(caller, self.owner_id, owner_group)
+    @property
+    def name_and_slug(self) -> str:
+        """Two agents may have one name."""
+        return f"{self.name} ({self.slug})"
 
-
-def is_editor(caller: Caller, owner_id: int | None, owner_group: str | None) -> bool:
-    owns = caller.is_superuser or caller.id == owner_id or owner_group in caller.groups
-    return owns and caller.has_role(OPERATORS)
+    def require_editor(self, actor: Caller) -> None:
+        if not self.can_be_edited_by(actor):
+            raise Forbidden(_("Only its owners can edit the agent “%s”.") % self.slug)
 
 
 class ToolBinding(SignOffFields):

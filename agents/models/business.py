@@ -2,17 +2,14 @@
 
 import uuid
 
-from django.conf import settings
-from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from agents.models.agent import is_editor
+from agents.models.owned import OwnedModel, owner_field, owner_group_field
 from agents.rules.fields import EACH
 from agents.rules.schemas import schema_fields
-from config.accounts.caller import Caller
 from config.core.text import some_of
 from config.core.versioned import VersionedModel, history
 from mcp_servers.models import Tool
@@ -22,7 +19,7 @@ MAX_CODE_LENGTH = 100
 MAX_LABEL_LENGTH = 200
 
 
-class ObjectKind(VersionedModel):
+class ObjectKind(OwnedModel):
     label = models.CharField(_("label"), max_length=100, help_text=_("Such as “Supplier”."))
     name = models.CharField(
         _("short name"),
@@ -51,23 +48,8 @@ class ObjectKind(VersionedModel):
         default=False,
         help_text=_("Otherwise they type the codes, and are not told whether these exist."),
     )
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_object_kinds",
-        verbose_name=_("owner"),
-    )
-    owner_group = models.ForeignKey(
-        Group,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_object_kinds",
-        verbose_name=_("owning group"),
-        help_text=_("Operators in this group can edit it too."),
-    )
+    owner = owner_field("owned_object_kinds")
+    owner_group = owner_group_field("owned_object_kinds")
     values_stamp = models.UUIDField(default=uuid.uuid4, editable=False)
     """Changes with its values, so that no other edit makes a process read them all again."""
 
@@ -85,10 +67,6 @@ class ObjectKind(VersionedModel):
     @property
     def reference(self) -> str:
         return f"{{{{objects.{self.name}}}}}"
-
-    def can_be_edited_by(self, caller: Caller) -> bool:
-        owner_group = self.owner_group.name if self.owner_group else None
-        return is_editor(caller, self.owner_id, owner_group)
 
 
 class ObjectValue(models.Model):

@@ -3,16 +3,16 @@
 import uuid
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
-from agents.models.agent import Agent, is_editor
+from agents.models.agent import Agent
 from agents.models.documents import Edition, Revision
 from agents.models.language_model import LanguageModel
+from agents.models.owned import OwnedModel, owner_field, owner_group_field
 from agents.snapshot import KnowledgePin
 from config.accounts.caller import Caller
 from config.core.versioned import VersionedModel, history
@@ -28,7 +28,7 @@ class KnowledgeBases(models.QuerySet["KnowledgeBase"]):
         return lighter.prefetch_related("reader_groups", "agent__audience_groups")
 
 
-class KnowledgeBase(VersionedModel):
+class KnowledgeBase(OwnedModel):
     name = models.SlugField(
         _("name"),
         unique=True,
@@ -36,23 +36,8 @@ class KnowledgeBase(VersionedModel):
     )
     description = models.CharField(_("description"), max_length=300, blank=True)
 
-    owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_knowledge_bases",
-        verbose_name=_("owner"),
-    )
-    owner_group = models.ForeignKey(
-        Group,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="owned_knowledge_bases",
-        verbose_name=_("owning group"),
-        help_text=_("Operators in this group can edit it too."),
-    )
+    owner = owner_field("owned_knowledge_bases")
+    owner_group = owner_group_field("owned_knowledge_bases")
     agent = models.OneToOneField(
         Agent, models.SET_NULL, null=True, editable=False, related_name="own_knowledge_base"
     )
@@ -121,9 +106,8 @@ class KnowledgeBase(VersionedModel):
         return ", ".join(readers)
 
     def can_be_edited_by(self, caller: Caller) -> bool:
-        owner_group = self.owner_group.name if self.owner_group else None
         edits_its_agent = self.agent is not None and self.agent.can_be_edited_by(caller)
-        return edits_its_agent or is_editor(caller, self.owner_id, owner_group)
+        return edits_its_agent or super().can_be_edited_by(caller)
 
     def can_be_read_by(self, caller: Caller) -> bool:
         is_open, groups = self.open_to_everyone, list(self.reader_groups.all())

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from agents.api.agents import named_agent
 from agents.pages.components import Page
-from agents.pages.saving import Design, StarterPrompts, require_page_editor, save_page
+from agents.pages.saving import Design, StarterPrompts, save_page
 from config.accounts.api import caller_of
 from config.core.api import answers
 from config.core.errors import parse_body
@@ -53,7 +53,7 @@ def draft_page(request: Request, slug: str) -> Response:
     agent = named_agent(slug, caller)
     if request.method != "PUT":
         return _answer(Design.of(agent))
-    require_page_editor(agent, caller)  # Ahead of any fault of the request.
+    agent.require_editor(caller)  # Ahead of any fault of the request.
     if not (etag := request.headers.get("If-Match")):
         raise PreconditionRequired(_("Read it first, and send its ETag as If-Match."))
     sent = parse_body(DraftPageInput, request.body)

@@ -12,11 +12,10 @@ from pydantic import AfterValidator
 from agents.models import Agent
 from agents.pages.components import Page
 from agents.pages.editing import set_components
-from agents.publishing import lock_agent
+from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.edits import acting_as
-from config.core.errors import Forbidden
 from config.core.serializers import PreconditionFailed
 from config.core.shapes import NoNul
 from config.core.text import lines_of
@@ -60,18 +59,12 @@ def _fingerprint(value: object) -> str:
     return hashlib.sha256(exact_json.encode(value)).hexdigest()[:16]
 
 
-def require_page_editor(agent: Agent, caller: Caller) -> None:
-    if not agent.can_be_edited_by(caller):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
-
-
 @transaction.atomic
 def save_page(
     agent_id: int, page: Page, starter_prompts: Sequence[str] | None, *, etag: str, actor: Caller
 ) -> Design:
     """`etag` is of the design that was edited, or `*`. Without prompts, the stored ones stay."""
-    agent = lock_agent(agent_id)
-    require_page_editor(agent, actor)
+    agent = lock_as_editor(agent_id, actor)
     stored = Design.of(agent)
     _require_match(stored, etag)
     with acting_as(actor.username):

@@ -101,6 +101,10 @@ class Condition(Frozen):
         return self
 
     @property
+    def values(self) -> list[Any]:
+        return self.value if isinstance(self.value, list) else [self.value]
+
+    @property
     def fact_compared(self) -> str:
         """The path of the fact that stands for its value, if one does."""
         return self.value if names_fact(self.value) else ""
@@ -146,8 +150,7 @@ class Condition(Frozen):
             return Match.of(ORDERINGS[self.op](number, Decimal(self.value)))
         if self.op is Op.CONTAINS:
             return _contains(found, self.value)
-        wanted = self.value if isinstance(self.value, list) else [self.value]
-        match = _any(_equals(found, value) for value in wanted)
+        match = _any(_equals(found, value) for value in self.values)
         return match.negated() if self.op in (Op.NE, Op.NOT_IN) else match
 
     def phrase(self) -> str:
@@ -158,8 +161,7 @@ class Condition(Frozen):
                 Over.ALL: _("each of %s"),
                 Over.SUM: _("the sum of %s"),
             }[self.over] % subject
-        values = self.value if isinstance(self.value, list) else [self.value]
-        parts = {"subject": subject, "values": ", ".join(map(_value_phrase, values))}
+        parts = {"subject": subject, "values": ", ".join(map(_value_phrase, self.values))}
         return _PHRASES[self.op] % parts
 
 

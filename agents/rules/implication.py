@@ -33,5 +33,4 @@ def _one_implies(known: Condition, wanted: Condition) -> bool:
 
 def _values(condition: Condition) -> set[bytes]:
     # As JSON, because Python takes true and 1 for the same value.
-    values = condition.value if isinstance(condition.value, list) else [condition.value]
-    return {exact_json.encode(value) for value in values}
+    return {exact_json.encode(value) for value in condition.values}

@@ -1,19 +1,18 @@
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.utils.translation import gettext as _
 
-from agents.models import Agent, SkillBinding
-from agents.publishing import lock_agent
+from agents.models import SkillBinding
+from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
 from config.core.edits import acting_as
-from config.core.errors import Forbidden, Problems
+from config.core.errors import Problems
 from skills.models import Skill
 
 
 @transaction.atomic
 def bind_skill(agent_id: int, skill: Skill, *, actor: Caller) -> None:
     """Give the draft this version, in place of another version of the same skill."""
-    agent = _editable(agent_id, actor)
+    agent = lock_as_editor(agent_id, actor)
     binding = agent.skill_bindings.filter(skill__in=skill.versions()).first()
     binding = binding or SkillBinding(agent=agent)
     binding.skill = skill
@@ -28,11 +27,4 @@ def bind_skill(agent_id: int, skill: Skill, *, actor: Caller) -> None:
 @transaction.atomic
 def unbind_skill(agent_id: int, skill: Skill, *, actor: Caller) -> None:
     with acting_as(actor.username):
-        _editable(agent_id, actor).skill_bindings.filter(skill=skill).delete()
-
-
-def _editable(agent_id: int, actor: Caller) -> Agent:
-    agent = lock_agent(agent_id)
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
-    return agent
+        lock_as_editor(agent_id, actor).skill_bindings.filter(skill=skill).delete()

@@ -96,6 +96,12 @@ def begin_erasure(subject: models.Model, *, actor: str) -> int:
     return lock_chain().length
 
 
+def entries_of(subject: models.Model, *actions: str) -> models.QuerySet[AuditEntry]:
+    """Oldest first."""
+    about = {"subject_type": subject._meta.label_lower, "subject_id": str(subject.pk)}
+    return AuditEntry.objects.filter(action__in=actions, **about).order_by("number")
+
+
 def with_payload_text() -> models.QuerySet[Any]:
     """Entries with `payload_text`: the payload as it is stored."""
     return AuditEntry.objects.annotate(payload_text=Cast("payload", models.TextField()))

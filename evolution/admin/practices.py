@@ -14,7 +14,6 @@ from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from agents.admin.pages import agent_page, render_agent_page
-from agents.business.rights import require_editor
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
@@ -87,7 +86,7 @@ def study_now(request: HttpRequest, agent: Agent) -> HttpResponse:
 
 @agent_page("practices/<int:practice_id>", "practice")
 def word_tips(request: HttpRequest, agent: Agent, practice_id: int) -> HttpResponse:
-    require_editor(agent, actor := Caller.of(request.user))
+    agent.require_editor(actor := Caller.of(request.user))
     shown = shown_practice(practice_of(agent, practice_id), actor)
     source = shown if shown.for_requesters or shown.for_approvers else shown.draft or shown
     initial = {**source.model_dump(), "revision": shown.revision}

@@ -5,7 +5,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from agents.business.rights import require_editor
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import audit
@@ -38,7 +37,7 @@ def accept_practice(
     agent: Agent, practice_id: int, given: Acceptance, *, actor: Caller
 ) -> Practice:
     """For one that is accepted already, this changes its tips."""
-    require_editor(agent, actor)
+    agent.require_editor(actor)
     practice = practice_of(agent, practice_id, lock=True)
     if given.revision not in (None, practice.revision):
         raise Conflict(_("%s has changed this practice meanwhile.") % practice.decided_by)
@@ -58,7 +57,7 @@ def accept_practice(
 
 @transaction.atomic
 def dismiss_practice(agent: Agent, practice_id: int, *, actor: Caller) -> Practice:
-    require_editor(agent, actor)
+    agent.require_editor(actor)
     practice = practice_of(agent, practice_id, lock=True)
     if practice.state == State.DISMISSED:
         return practice

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from agents.business.rights import require_editor
 from agents.llm.once import NoAnswer
 from agents.models import Agent
 from agents.rules.conditions import loosely
@@ -25,7 +24,7 @@ EVERY = timedelta(days=1)
 
 @transaction.atomic
 def request_study(agent: Agent, *, actor: Caller) -> None:
-    require_editor(agent, actor)
+    agent.require_editor(actor)
     if _queue(agent.pk):
         audit.record("practices.requested", agent, actor=actor.username)
 

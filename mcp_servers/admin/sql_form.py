@@ -144,8 +144,7 @@ class SqlToolForm(forms.Form):
 
 
 def _initial(tool: Tool) -> dict[str, Any]:
-    accepted = {"description": tool.description, "input_schema": tool.input_schema}
-    defined = sql_tool_of(tool.name, **(tool.changed_definition or accepted))
+    defined = sql_tool_of(tool.name, **tool.offered_definition)
     initial = defined.model_dump() | {"replaces": tool.offered_hash if tool.listed else ""}
     for each in defined.parameters:
         values = (each.type, each.description, not each.required, "")

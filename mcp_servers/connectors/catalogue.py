@@ -136,7 +136,7 @@ def _redefine(
         defined.unchanged.append(tool.name)
         return
     (defined.changed if tool.listed else defined.added).append(tool.name)
-    is_accepted = new_hash == definition_hash(tool.description, tool.input_schema)
+    is_accepted = new_hash == tool.accepted_hash
     offered = {"description": description, "input_schema": schema}
     tool.changed_definition, tool.listed = None if is_accepted else offered, True
     tool.save()

@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -84,10 +85,21 @@ class Tool(VersionedModel):
         return self.key
 
     @property
+    def accepted_definition(self) -> dict[str, Any]:
+        return {"description": self.description, "input_schema": self.input_schema}
+
+    @property
+    def offered_definition(self) -> dict[str, Any]:
+        """What the server gives now, accepted or not."""
+        return self.changed_definition or self.accepted_definition
+
+    @property
+    def accepted_hash(self) -> str:
+        return definition_hash(**self.accepted_definition)
+
+    @property
     def offered_hash(self) -> str:
-        """Of the definition that the server gives now, accepted or not."""
-        accepted = {"description": self.description, "input_schema": self.input_schema}
-        return definition_hash(**(self.changed_definition or accepted))
+        return definition_hash(**self.offered_definition)
 
     @property
     def key(self) -> str:

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 
 from agents.access.survey import Line, Right, Survey, callers_among
 from agents.models import Agent
-from agents.models.agent import is_editor
+from agents.models.owned import is_editor
 from config.accounts.caller import Caller, present_caller
 from config.accounts.models import User
 from config.accounts.roles import AUDITORS

@@ -14,7 +14,7 @@ from agents.drafts import snapshot_draft
 from agents.models import Agent, ObjectKind
 from agents.pages.checks import problems_by_component
 from agents.pages.components import MAX_COMPONENTS
-from agents.pages.saving import Design, require_page_editor, save_page
+from agents.pages.saving import Design, save_page
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core.errors import NotFound, parse_body
@@ -114,7 +114,7 @@ def samples(request: HttpRequest, agent: Agent) -> HttpResponse:
 @require_POST
 def save(request: HttpRequest, agent: Agent) -> HttpResponse:
     caller = Caller.of(request.user)
-    require_page_editor(agent, caller)  # Ahead of any fault of the sketch.
+    agent.require_editor(caller)  # Ahead of any fault of the sketch.
     sent, schemas = parse_body(_Save, request.body), _schemas(snapshot_draft(agent))
     reading = read_sketch(sent.sketch, schemas)
     if reading.faults:

@@ -14,8 +14,8 @@ from django.views.decorators.http import require_POST
 
 from agents.admin.history import PARTS_IN_OTHER_APPS
 from agents.admin.pages import agent_page, render_agent_page
-from agents.api.agents import require_editor
 from agents.models import Agent
+from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, Forbidden, Invalid, Refusal
@@ -111,7 +111,7 @@ def _form_page(request: HttpRequest, agent: Agent, trigger: Trigger, title: Any)
     form = form_class(request.POST if request.method == "POST" else None, instance=trigger)
     if form.is_bound and "preview" not in request.POST:
         with transaction.atomic():
-            require_editor(agent.pk, actor)  # Its lock keeps the name free until the save.
+            lock_as_editor(agent.pk, actor)  # Its lock keeps the name free until the save.
             try:
                 if form.is_valid():
                     secret = editing.save_trigger(trigger, actor=actor)

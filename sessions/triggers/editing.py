@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.api.agents import require_editor
+from agents import publishing
 from config.accounts.caller import Caller
 from config.core.edits import acting_as
 from config.core.errors import Invalid, NotFound
@@ -24,7 +24,7 @@ def lock_trigger(trigger_id: int) -> Trigger:
 
 
 def lock_as_editor(trigger: Trigger, actor: Caller) -> Trigger:
-    require_editor(trigger.agent_id, actor)
+    publishing.lock_as_editor(trigger.agent_id, actor)
     return lock_trigger(trigger.pk)
 
 
@@ -38,7 +38,7 @@ def require_unchanged(stored: Trigger, revision: int | None) -> None:
 def save_trigger(trigger: Trigger, *, actor: Caller, replace_secret: bool = False) -> str | None:
     """Gives the webhook's secret if it is new. That is the only time that it is shown."""
     assert actor.id
-    require_editor(trigger.agent_id, actor)
+    publishing.lock_as_editor(trigger.agent_id, actor)
     stored = lock_trigger(trigger.pk) if trigger.pk else None
     if stored is None and trigger.agent.triggers.count() >= MAX_PER_AGENT:
         raise Invalid(_("An agent can have %d triggers.") % MAX_PER_AGENT)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents.live import LiveAgent, live_agent
 from agents.llm.budgets.wording import OverBudget, RateLimited
-from agents.models.agent import is_editor
+from agents.models.owned import is_editor
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
 from config.core.errors import Conflict, Invalid, NotFound, Refusal

@@ -14,12 +14,13 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.business import declarations, grants, sources, values
 from agents.admin.business.frame import header_context, render_tab
+from agents.admin.owned import OwnedAdmin
 from agents.business.rights import require_right_to_open
 from agents.business.values import Tally
 from agents.models import AgentScope, Declaration, ObjectGrant, ObjectKind, ValueSource, ValueSync
 from config.accounts.caller import Caller
 from config.core.console.attention import Concern, needs_attention
-from config.core.console.base import VersionedAdmin, page_of
+from config.core.console.base import page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.history import entries_about, show_event, show_values
 from config.core.console.uses import uses_of
@@ -40,7 +41,7 @@ class KindForm(VersionedForm):
 
 
 @admin.register(ObjectKind)
-class ObjectKindAdmin(VersionedAdmin):
+class ObjectKindAdmin(OwnedAdmin):
     form = KindForm
     add_label = _("Add a kind")
     change_form_template = "agents/business/settings.html"
@@ -71,9 +72,6 @@ class ObjectKindAdmin(VersionedAdmin):
             return kinds.annotate(value_count=count).order_by("label", "name")
         return kinds
 
-    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"owner": request.user.pk}
-
     def get_urls(self) -> list[URLPattern]:
         return [
             self.row_url("values", "values", values.listing),
@@ -89,21 +87,10 @@ class ObjectKindAdmin(VersionedAdmin):
             *super().get_urls(),
         ]
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_change_permission(request, obj) and _edits(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_delete_permission(request, obj) and _edits(request, obj)
-
     def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
         if kind := context["original"]:
             context.update(header_context(request, kind, "change"))
         return super().render_change_form(request, context, **kwargs)
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        if not change and not (obj.owner_id or obj.owner_group_id):
-            obj.owner_id = request.user.pk
-        super().save_model(request, obj, form, change)
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> HttpResponse:
         return redirect(page_of(obj, "values"))
@@ -140,10 +127,6 @@ class ObjectKindAdmin(VersionedAdmin):
         return _("People with a grant") if kind.restricted else _("Everyone")
 
 
-def _edits(request: HttpRequest, kind: ObjectKind | None) -> bool:
-    return kind is None or kind.can_be_edited_by(Caller.of(request.user))
-
-
 def _stored_in_words(told: dict[str, Any]) -> str:
     tally = Tally(told["added"], told["changed"], told["retired"], told["unchanged"])
     codes = [code for code, _before, _after in told["first"]]
@@ -161,6 +144,6 @@ show_values("codes", ", ".join)
 def failed_syncs(request: HttpRequest) -> Iterator[Concern]:
     failing = ObjectKind.objects.filter(source__sync__state=ValueSync.State.FAILED)
     for kind in failing.select_related("owner_group"):
-        if _edits(request, kind):
+        if kind.can_be_edited_by(Caller.of(request.user)):
             text = _("The values of “%s” could not be synced") % kind.label
             yield Concern(text, page_of(kind, "sync"), icon="category")

@@ -13,14 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from agents.admin.knowledge import documents
+from agents.admin.owned import OwnedAdmin
 from agents.models import KnowledgeBase
 from config.accounts.caller import Caller
 from config.core.console.attention import Concern, needs_attention
-from config.core.console.base import VersionedAdmin, page_of
+from config.core.console.base import page_of
 
 
 @admin.register(KnowledgeBase)
-class KnowledgeBaseAdmin(VersionedAdmin):
+class KnowledgeBaseAdmin(OwnedAdmin):
     add_label = _("Add a knowledge base")
     change_form_template = "agents/knowledge/settings.html"
     final_fields = ("name",)
@@ -48,9 +49,6 @@ class KnowledgeBaseAdmin(VersionedAdmin):
             (_("Also search by meaning"), meaning),
         )
 
-    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"owner": request.user.pk}
-
     def get_urls(self) -> list[URLPattern]:
         change = require_POST(documents.change)
         return [
@@ -61,17 +59,6 @@ class KnowledgeBaseAdmin(VersionedAdmin):
             self.row_url("revisions/<int:revision_id>/<slug:verb>", "revision", change),
             *super().get_urls(),
         ]
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_change_permission(request, obj) and _edits(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return super().has_delete_permission(request, obj) and _edits(request, obj)
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        if not change and not (obj.owner_id or obj.owner_group_id):
-            obj.owner_id = request.user.pk
-        super().save_model(request, obj, form, change)
 
     def response_post_save_add(self, request: HttpRequest, obj: Any) -> HttpResponse:
         return redirect(page_of(obj, "documents"))
@@ -89,14 +76,10 @@ class KnowledgeBaseAdmin(VersionedAdmin):
         return base.readers_in_words
 
 
-def _edits(request: HttpRequest, base: KnowledgeBase | None) -> bool:
-    return base is None or base.can_be_edited_by(Caller.of(request.user))
-
-
 @needs_attention(order=55)
 def failed_documents(request: HttpRequest) -> Iterator[Concern]:
     failing = KnowledgeBase.objects.filter(documents__revisions__error__gt="").distinct()
     for base in failing.with_access():
-        if _edits(request, base):
+        if base.can_be_edited_by(Caller.of(request.user)):
             text = _("“%s” has files that could not be indexed") % base
             yield Concern(text, page_of(base, "documents"), icon="menu_book")

@@ -69,8 +69,7 @@ def _tidy(text: str) -> str:
 
 
 def _values_by_text(condition: Condition) -> dict[str, Any]:
-    values = condition.value if isinstance(condition.value, list) else [condition.value]
-    return {" ".join(as_text(value).splitlines()).strip(): value for value in values}
+    return {" ".join(as_text(value).splitlines()).strip(): value for value in condition.values}
 
 
 class ConditionRows(forms.Widget):

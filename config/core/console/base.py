@@ -25,6 +25,9 @@ from config.core.console.uses import counted, uses_of
 from config.core.errors import Forbidden
 from config.core.fields import SecretField
 
+TUCKED_AWAY = {"classes": ("collapse",)}
+"""For a fieldset that starts folded."""
+
 
 def render_page(
     request: HttpRequest, template: str, context: dict[str, Any], *, status: int = 200

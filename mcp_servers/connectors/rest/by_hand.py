@@ -68,7 +68,7 @@ def define_http_tool(server: McpServer, tool: HttpTool, *, actor: Caller) -> Def
 
 
 def _definition(tool: HttpTool, stored: Tool | None) -> ToolDefinition:
-    was = _latest(stored)["input_schema"] if stored else {}
+    was = stored.offered_definition["input_schema"] if stored else {}
     before = operation_of(was) if was else None
     earlier = {(each.place, each.name): each for each in (before.parameters if before else ())}
     builder = ToolBuilder(tool.method, tool.path)
@@ -89,11 +89,6 @@ def _definition(tool: HttpTool, stored: Tool | None) -> ToolDefinition:
             each.name, each.place, schema, required=each.required, style=style, argument=argument
         )
     return builder.definition(tool.name, tool.description, was.get("$defs", {}))
-
-
-def _latest(tool: Tool) -> dict[str, Any]:
-    accepted = {"description": tool.description, "input_schema": tool.input_schema}
-    return tool.changed_definition or accepted
 
 
 def _schema_of(parameter: Parameter | None, schema: dict[str, Any]) -> dict[str, Any]:
@@ -122,7 +117,7 @@ def _fixed_value(parameter: HttpParameter) -> object:
 
 def as_http_tool(tool: Tool) -> dict[str, Any]:
     """The values of the HttpTool that would leave it as it is."""
-    latest = _latest(tool)
+    latest = tool.offered_definition
     operation = operation_of(latest["input_schema"])
     return {
         "name": tool.name,
