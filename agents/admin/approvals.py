@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.rules.listing import rule_rows
 from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, CatalogueRule, ToolBinding
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
@@ -40,7 +41,7 @@ BindingFormSet = forms.inlineformset_factory(
 )
 
 
-@agent_page("approvals", "approvals", tab=_("Approvals"), order=10)
+@agent_page("approvals", "approvals", tab=Tab(Section.APPROVALS, _("Rules"), 10))
 def approvals(request: HttpRequest, agent: Agent) -> HttpResponse:
     editable = agent.can_be_edited_by(Caller.of(request.user))
     bindings = ToolBinding.objects.select_related("tool__server")

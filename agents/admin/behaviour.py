@@ -19,6 +19,7 @@ from unfold.widgets import (
 )
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.behaviour import Behaviour, MemoryField
 from agents.behaviour_words import COLLECTING, MASKED, as_percent, fields_as_lines
 from agents.middleware import available_middleware
@@ -165,7 +166,7 @@ class BehaviourForm(VersionedForm):
         self.add_error(name, message)
 
 
-@agent_page("behaviour", "behaviour", tab=_("Behaviour"), order=39)
+@agent_page("behaviour", "behaviour", tab=Tab(Section.BUILD, _("Behaviour"), 50))
 def behaviour(request: HttpRequest, agent: Agent) -> HttpResponse:
     editable = agent.can_be_edited_by(Caller.of(request.user))
     if request.method != "POST":

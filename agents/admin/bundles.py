@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminFileFieldWidget
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.bundles.exporting import archive_name, export_bundle
 from agents.bundles.files import MAX_BUNDLE_MB, read_archive
 from agents.bundles.importing import Imported, import_bundle
@@ -35,7 +36,7 @@ class ExportForm(forms.Form):
     version = forms.IntegerField(required=False, min_value=1, max_value=2**31)
 
 
-@agent_page("export", "export", tab=_("Export"), order=95)
+@agent_page("export", "export", tab=Tab(Section.PUBLISH, _("Export"), 40))
 def export(request: HttpRequest, agent: Agent) -> Any:
     form = ExportForm(request.GET)
     if "version" in request.GET and form.is_valid():

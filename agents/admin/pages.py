@@ -1,8 +1,8 @@
-"""The pages of one agent, and the tabs that lead to them.
+"""The pages of one agent.
 
 To add one, in any app's `admin` package:
 
-    @agent_page("rules", "rules", tab=_("Rules"), order=30)
+    @agent_page("rules", "rules", tab=Tab(Section.APPROVALS, _("Rules"), 30))
     def rules(request, agent):
         return render_agent_page(request, agent, "agents/rules.html", {...})
 
@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext_lazy as _
 
 from agents.admin.state import chat_path, state_badges
+from agents.admin.tabs import TABS, Tab, tabs_context
 from agents.models import Agent, ReviewRequest
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
@@ -32,24 +32,14 @@ class Page:
     view: View
 
 
-@dataclass(frozen=True)
-class Tab:
-    name: str
-    title: Any
-    order: int
-
-
 PAGES: list[Page] = []
-_tabs = [Tab("change", _("Draft"), 0), Tab("history", _("History"), 100)]
 
 
-def agent_page(
-    route: str, name: str, *, tab: Any = None, order: int = 50
-) -> Callable[[View], View]:
+def agent_page(route: str, name: str, *, tab: Tab | None = None) -> Callable[[View], View]:
     def register(view: View) -> View:
         PAGES.append(Page(route, name, view))
         if tab:
-            _tabs.append(Tab(name, tab, order))
+            TABS[name] = tab
         return view
 
     return register
@@ -58,7 +48,6 @@ def agent_page(
 def header_context(request: HttpRequest, agent: Agent, current: str = "") -> dict[str, Any]:
     """What `agents/header.html` shows. A page with an address elsewhere names its `current` tab."""
     here = page_of(agent, current) if current else request.path
-    tabs = [(tab.title, page_of(agent, tab.name)) for tab in sorted(_tabs, key=lambda t: t.order)]
     waiting = agent.review_requests.filter(state=ReviewRequest.State.PENDING)
     return {
         "agent": agent,
@@ -66,7 +55,7 @@ def header_context(request: HttpRequest, agent: Agent, current: str = "") -> dic
         "chat_path": chat_path(agent, Caller.of(request.user)),
         "pending_review": waiting.select_related("requested_by").defer("content").first(),
         "open_alerts": agent.alerts.filter(closed_at=None),
-        "agent_tabs": [(title, path, here.startswith(path)) for title, path in tabs],
+        **tabs_context(agent, here),
     }
 
 

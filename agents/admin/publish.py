@@ -13,6 +13,7 @@ from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.plan_form import NewPlanForm
 from agents.admin.snapshots import going_live_context, snapshot_context
 from agents.admin.state import candidates_of
+from agents.admin.tabs import Section, Tab
 from agents.candidates import GrayPlan
 from agents.checks import publishing_problems
 from agents.drafts import snapshot_draft
@@ -39,7 +40,7 @@ class PublishForm(forms.Form):
     only_asks = forms.BooleanField(required=False)
 
 
-@agent_page("publish", "publish", tab=_("Publish"), order=80)
+@agent_page("publish", "publish", tab=Tab(Section.PUBLISH, _("Review and publish"), 10))
 def publish(request: HttpRequest, agent: Agent) -> HttpResponse:
     context = {"title": _("Publish")}
     return publish_page(request, agent, snapshot_draft(agent), "agents/publish.html", context)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.health import Health
 from agents.models import Agent, PinnedSkill, SkillBinding
 from agents.skills.binding import bind_skill, unbind_skill
@@ -37,7 +38,7 @@ class ChoiceForm(forms.Form):
     remove = forms.ModelChoiceField(Skill.objects.shown(), required=False)
 
 
-@agent_page("skills", "skills", tab=_("Skills"), order=34)
+@agent_page("skills", "skills", tab=Tab(Section.BUILD, _("Skills"), 20))
 def skills(request: HttpRequest, agent: Agent) -> HttpResponse:
     actor = Caller.of(request.user)
     if request.method == "POST":

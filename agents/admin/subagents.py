@@ -16,6 +16,7 @@ from unfold.widgets import (
 )
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.drafts import snapshot_draft
 from agents.health import Health
 from agents.models import Agent, AgentVersion, StopSwitch, Subagent
@@ -93,7 +94,7 @@ class DeclaredForm(VersionedForm):
         tools.choices = sorted(labels.items())
 
 
-@agent_page("subagents", "subagents", tab=_("Sub-agents"), order=38)
+@agent_page("subagents", "subagents", tab=Tab(Section.BUILD, _("Sub-agents"), 30))
 def subagents(request: HttpRequest, agent: Agent) -> HttpResponse:
     draft, live = snapshot_draft(agent), agent.current_version
     pinned = {pin.agent: pin.version for pin in live.snapshot.subagents} if live else {}

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, StopSwitch
 from agents.switches import lift_stop_switch, may_lift, may_stop, set_stop_switch
 from config.accounts.caller import Caller
@@ -108,7 +109,7 @@ class StopSwitchAdmin(ReadOnlyAdmin):
         return redirect(_PAGE)
 
 
-@agent_page("stop", "stop", tab=_("Stop"), order=110)
+@agent_page("stop", "stop", tab=Tab(Section.STOP, _("Stop"), 10))
 def stop_agent(request: HttpRequest, agent: Agent) -> HttpResponse:
     form = StopForm(request, [_agent_choice(agent)])
     if form.is_valid():

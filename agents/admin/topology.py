@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.admin.topology_layout import draw
 from agents.models import Agent, LanguageModel, ToolBinding
 from agents.models.version import PinnedTool
@@ -46,7 +47,7 @@ class Filters(forms.Form):
         return agents
 
 
-@agent_page("topology", "topology", tab=_("Topology"), order=80)
+@agent_page("topology", "topology", tab=Tab(Section.MONITOR, _("Topology"), 20))
 def of_agent(request: HttpRequest, agent: Agent) -> HttpResponse:
     shows_draft = "draft" in request.GET or agent.current_version_id is None
     graph = Graph([agent], drafts=shows_draft, tools_per_server=TOOLS_PER_SERVER_OF_AGENT)

@@ -12,6 +12,7 @@ from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.rollbacks import rollbacks_of
 from agents.admin.snapshots import snapshot_context
 from agents.admin.state import candidates_of
+from agents.admin.tabs import Section, Tab
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ReviewRequest
 from agents.publishing import DraftChanged, why_review_is_needed
@@ -27,7 +28,7 @@ VERSIONS_PER_PAGE = 25
 DRAFT = "draft"
 
 
-@agent_page("versions", "versions", tab=_("Versions"), order=90)
+@agent_page("versions", "versions", tab=Tab(Section.PUBLISH, _("Versions"), 30))
 def versions(request: HttpRequest, agent: Agent) -> HttpResponse:
     rows = Paginator(agent.versions.defer("content"), VERSIONS_PER_PAGE)
     page = rows.get_page(request.GET.get("page"))

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldBooleanSwitchWidget
 
 from agents.admin.pages import View, agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, Webhook
 from agents.webhooks import UNDER_WAY, last_test, send_test
 from config.accounts.caller import Caller
@@ -41,7 +42,7 @@ def for_editors(view: View) -> View:
     return checked
 
 
-@agent_page("webhooks", "webhooks", tab=_("Webhooks"), order=70)
+@agent_page("webhooks", "webhooks", tab=Tab(Section.CONNECT, _("Webhooks"), 20))
 @for_editors
 def webhooks(request: HttpRequest, agent: Agent) -> HttpResponse:
     tests = {webhook: last_test(webhook) for webhook in agent.webhooks.all()}

@@ -10,12 +10,14 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, validate
 from evolution.access import may_evaluate, require_evaluator
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.judging.calibration import MIN_ANSWERS, calibration_of
 from evolution.judging.reviews import (
     GivenScores,
@@ -53,7 +55,7 @@ class ReviewForm(forms.Form):
             )
 
 
-@quality_page("calibration", "calibration", title=_("Calibration"), order=40)
+@quality_page("calibration", "calibration", tab=Tab(Section.TEST, _("Calibration"), 40))
 def calibration(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer, reviews = Caller.of(request.user), agent.blind_reviews
     context = {
@@ -67,7 +69,7 @@ def calibration(request: HttpRequest, agent: Agent) -> HttpResponse:
         "may_review": may_review(agent, viewer),
         "may_adopt": may_evaluate(agent, viewer),
     }
-    return render_quality_page(request, agent, "evolution/judging/calibration.html", context)
+    return render_agent_page(request, agent, "evolution/judging/calibration.html", context)
 
 
 @quality_page("calibration/queue", "review_answers")
@@ -88,7 +90,7 @@ def review_answers(request: HttpRequest, agent: Agent) -> HttpResponse:
         answer = next_to_review(agent, actor)
         form = ReviewForm(initial={"item": answer and answer.item})
     context = {"title": _("Review an answer"), "answer": answer, "form": form}
-    return render_quality_page(request, agent, "evolution/judging/review.html", context)
+    return render_agent_page(request, agent, "evolution/judging/review.html", context)
 
 
 @quality_page("calibration/adopt", "adopt_weights")

@@ -11,6 +11,8 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import exact_json
@@ -25,7 +27,7 @@ from evolution.access import (
     visible_cases,
 )
 from evolution.admin.case_forms import CaseForm, CheckForms, ImportForm, SamplingForm
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.datasets.importing import JSON_LINES, export_cases, import_cases
 from evolution.datasets.keeping import (
     Added,
@@ -48,7 +50,7 @@ Tier = EvalCase.Tier
 PER_PAGE = 50
 
 
-@quality_page("cases", "cases", title=_("Cases"), order=20)
+@quality_page("cases", "cases", tab=Tab(Section.TEST, _("Test cases"), 20))
 def cases(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer, totals = Caller.of(request.user), totals_of(agent)
     rows = visible_cases(agent, viewer).select_related("source_run").order_by("-pk")
@@ -66,7 +68,7 @@ def cases(request: HttpRequest, agent: Agent) -> HttpResponse:
         "may_keep": may_keep_cases(agent, viewer),
         "may_read_hidden": may_read_hidden(agent, viewer),
     }
-    return render_quality_page(request, agent, "evolution/cases.html", context)
+    return render_agent_page(request, agent, "evolution/cases.html", context)
 
 
 def _report(request: HttpRequest, added: Added) -> None:
@@ -129,7 +131,7 @@ def _case_page(request: HttpRequest, agent: Agent, case: EvalCase | None) -> Htt
         "tools": [row.tool.key for row in agent.tool_bindings.select_related("tool__server")],
         "may_keep": may_keep_cases(agent, actor),
     }
-    return render_quality_page(request, agent, "evolution/case.html", context)
+    return render_agent_page(request, agent, "evolution/case.html", context)
 
 
 def _values(case: EvalCase) -> dict[str, str]:
@@ -185,7 +187,7 @@ def import_file(request: HttpRequest, agent: Agent) -> HttpResponse:
         else:
             return redirect(page_of(agent, "cases"))
     context = {"title": _("Import cases"), "form": form, "problems": problems}
-    return render_quality_page(request, agent, "evolution/import_cases.html", context)
+    return render_agent_page(request, agent, "evolution/import_cases.html", context)
 
 
 @quality_page("cases/export", "export_cases")
@@ -208,7 +210,7 @@ def sampling(request: HttpRequest, agent: Agent) -> HttpResponse:
     if not form.is_valid():
         last = SampledTraffic.objects.filter(agent=agent).first()
         context = {"title": _("Sampling"), "form": form, "last": last}
-        return render_quality_page(request, agent, "evolution/sampling.html", context)
+        return render_agent_page(request, agent, "evolution/sampling.html", context)
     messages.success(request, _("The sampling settings are saved."))
     if "now" in request.POST:
         try:

@@ -12,12 +12,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminDecimalFieldWidget
 
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.errors import Conflict, Forbidden, Invalid
 from evolution.access import may_evaluate, require_evaluator
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.evaluation import reports, running
 from evolution.models import EvalCase, EvalSettings, Evaluation
 from sessions.models import ToolCall
@@ -59,7 +61,7 @@ def _page_of(agent: Agent, evaluation_id: int) -> str:
     return reverse("admin:agents_agent_evaluation", args=[agent.pk, evaluation_id])
 
 
-@quality_page("evaluations", "evaluations", title=_("Evaluations"), order=30)
+@quality_page("evaluations", "evaluations", tab=Tab(Section.TEST, _("Evaluations"), 30))
 def evaluations(request: HttpRequest, agent: Agent) -> HttpResponse:
     rows = reports.listed(agent.evaluations.all())
     page = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
@@ -70,7 +72,7 @@ def evaluations(request: HttpRequest, agent: Agent) -> HttpResponse:
         "is_under_way": any(row.due_at for row in page),
         "may_evaluate": may_evaluate(agent, Caller.of(request.user)),
     }
-    return render_quality_page(request, agent, "evolution/evaluations/list.html", context)
+    return render_agent_page(request, agent, "evolution/evaluations/list.html", context)
 
 
 @quality_page("evaluations/new", "start_evaluation")
@@ -97,7 +99,7 @@ def start(request: HttpRequest, agent: Agent) -> HttpResponse:
         "estimate": estimate,
         "has_judge": EvalSettings.of(agent).small_judge_id is not None,
     }
-    return render_quality_page(request, agent, "evolution/evaluations/start.html", context)
+    return render_agent_page(request, agent, "evolution/evaluations/start.html", context)
 
 
 @quality_page("evaluations/<int:evaluation_id>", "evaluation")
@@ -117,7 +119,7 @@ def evaluation(request: HttpRequest, agent: Agent, evaluation_id: int) -> HttpRe
     if not request.headers.get("HX-Request"):  # That asks only for the progress.
         context |= _results(found, viewer, request.GET.get("page"))
         context["not_shown"] = report.done - context["page"].paginator.count
-    return render_quality_page(request, agent, "evolution/evaluations/one.html", context)
+    return render_agent_page(request, agent, "evolution/evaluations/one.html", context)
 
 
 def _results(evaluation: Evaluation, viewer: Caller, page_number: str | None) -> dict[str, Any]:
@@ -151,7 +153,7 @@ def result(request: HttpRequest, agent: Agent, evaluation_id: int, result_id: in
         "result": reports.Marking(found).shown(row),
         "calls": calls,
     }
-    return render_quality_page(request, agent, "evolution/evaluations/result.html", context)
+    return render_agent_page(request, agent, "evolution/evaluations/result.html", context)
 
 
 @quality_page("evaluations/<int:evaluation_id>/cancel", "cancel_evaluation")

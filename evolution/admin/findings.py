@@ -14,12 +14,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminSelectWidget
 
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, NotFound
 from evolution.access import may_keep_cases, may_read_run, require_case_keeper
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.datasets.from_runs import make_case_of_run
 from evolution.findings.triage import Filters, finding_of, findings_of, read_findings, set_dismissed
 from evolution.models import Finding
@@ -40,7 +42,7 @@ class FilterForm(forms.Form):
     failure_class = choice(_("Cause"), [("", _("All")), *Finding.FailureClass.choices])
 
 
-@quality_page("findings", "findings", title=_("Findings"), order=10)
+@quality_page("findings", "findings", tab=Tab(Section.IMPROVE, _("Findings"), 10))
 def findings(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer, form = Caller.of(request.user), FilterForm(request.GET)
     form.full_clean()
@@ -56,7 +58,7 @@ def findings(request: HttpRequest, agent: Agent) -> HttpResponse:
         ],
         "may_keep": may_keep_cases(agent, viewer),
     }
-    return render_quality_page(request, agent, "evolution/findings.html", context)
+    return render_agent_page(request, agent, "evolution/findings.html", context)
 
 
 def _back(request: HttpRequest, agent: Agent) -> HttpResponse:

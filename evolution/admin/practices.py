@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
@@ -54,7 +55,7 @@ def _in_words(seconds: int | None) -> str:
     return _("%d s") % seconds if seconds < 60 else timesince(now - timedelta(seconds=seconds), now)
 
 
-@agent_page("practices", "practices", tab=_("Practices"), order=65)
+@agent_page("practices", "practices", tab=Tab(Section.IMPROVE, _("Practices"), 40))
 def practices(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer, study = Caller.of(request.user), TrailStudy.objects.filter(agent=agent).first()
     if request.headers.get("HX-Request"):  # The page asks whether the study has ended.

@@ -13,13 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 from unfold import widgets
 
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.console.word_diff import word_diff
 from config.core.errors import Conflict, Forbidden, Invalid, validate
 from evolution.access import may_evaluate, require_evaluator
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.improving import proposals, schedules
 from evolution.improving.reading import read_proposal, shown_proposal
 
@@ -80,7 +82,7 @@ def _start(agent: Agent, values: dict[str, Any], actor: Caller) -> int:
     return proposals.start_proposal(agent.pk, wanted, actor=actor).pk
 
 
-@quality_page("proposals", "proposals", title=_("Proposals"), order=50)
+@quality_page("proposals", "proposals", tab=Tab(Section.IMPROVE, _("Proposals"), 30))
 def proposal_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer = Caller.of(request.user)
     form = ImproveForm(agent, request.POST if request.method == "POST" else None)
@@ -101,7 +103,7 @@ def proposal_list(request: HttpRequest, agent: Agent) -> HttpResponse:
         "schedule": schedules.schedule_of(agent),
         "may_evaluate": may_evaluate(agent, viewer),
     }
-    return render_quality_page(request, agent, "evolution/proposals/list.html", context)
+    return render_agent_page(request, agent, "evolution/proposals/list.html", context)
 
 
 @quality_page("proposals/<int:proposal_id>", "proposal")
@@ -123,7 +125,7 @@ def proposal(request: HttpRequest, agent: Agent, proposal_id: int) -> HttpRespon
             "is_withheld": whole.after is None,
             "may_accept": bool(whole.after) and agent.can_be_edited_by(viewer),
         }
-    return render_quality_page(request, agent, "evolution/proposals/one.html", context)
+    return render_agent_page(request, agent, "evolution/proposals/one.html", context)
 
 
 @quality_page("proposals/<int:proposal_id>/accept", "accept_proposal")

@@ -12,12 +12,14 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
 
 from agents.admin.history import PARTS_IN_OTHER_APPS
+from agents.admin.pages import render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.forms import VersionedForm
 from config.core.errors import Forbidden, Invalid
 from evolution.access import may_evaluate, require_evaluator
-from evolution.admin.frame import quality_page, render_quality_page
+from evolution.admin.frame import quality_page
 from evolution.judging.rubric import DIMENSIONS, LABELS, Weights
 from evolution.judging.scores import weights_for
 from evolution.judging.settings import JUDGES, SettingsChange, change_settings, locked_settings
@@ -89,7 +91,7 @@ class SettingsForm(VersionedForm):
         return SettingsChange(**values | judges, weights=self.weights)
 
 
-@quality_page("settings", "eval_settings", title=_("Settings"), order=90)
+@quality_page("settings", "eval_settings", tab=Tab(Section.TEST, _("Settings"), 50))
 def settings_page(request: HttpRequest, agent: Agent) -> HttpResponse:
     actor = Caller.of(request.user)
     if request.method == "POST":
@@ -112,4 +114,4 @@ def settings_page(request: HttpRequest, agent: Agent) -> HttpResponse:
         "dimensions": [LABELS[name] for name in DIMENSIONS],
         "may_change": may_evaluate(agent, actor),
     }
-    return render_quality_page(request, agent, "evolution/judging/settings.html", context)
+    return render_agent_page(request, agent, "evolution/judging/settings.html", context)

@@ -13,6 +13,7 @@ from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.plan_form import ChangePlanForm, plan_in_words
+from agents.admin.tabs import Section, Tab
 from agents.live import live_agent
 from agents.models import Agent
 from config.accounts.caller import Caller
@@ -50,7 +51,7 @@ class PersonForm(forms.Form):
     )
 
 
-@agent_page("release", "release", tab=_("Release"), order=81)
+@agent_page("release", "release", tab=Tab(Section.PUBLISH, _("Release"), 20))
 def latest_release(request: HttpRequest, agent: Agent) -> HttpResponse:
     return _page(request, agent, agent.releases.first())
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.budgets import spending_of
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of, render_page
@@ -48,7 +49,7 @@ def of_site(request: HttpRequest) -> HttpResponse:
     return render_page(request, "monitoring/of_site.html", context)
 
 
-@agent_page("dashboard", "dashboard", tab=_("Dashboard"), order=65)
+@agent_page("dashboard", "dashboard", tab=Tab(Section.MONITOR, _("Dashboard"), 10))
 def of_agent(request: HttpRequest, agent: Agent) -> HttpResponse:
     period = _period(request)
     split = split_by("version", period, TABLE_COLUMNS, agent=agent)

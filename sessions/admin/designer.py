@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from pydantic import Field
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.drafts import snapshot_draft
 from agents.models import Agent, ObjectKind
 from agents.pages.checks import problems_by_component
@@ -49,7 +50,7 @@ def _stored(design: Design) -> dict[str, Any]:
     return {"opened": Sketch.of(design).model_dump(), "etag": design.etag}
 
 
-@agent_page("page", "page", tab=_("Page"), order=7)
+@agent_page("page", "page", tab=Tab(Section.BUILD, _("Page"), 40))
 @require_safe
 def designer(request: HttpRequest, agent: Agent) -> HttpResponse:
     draft = snapshot_draft(agent)

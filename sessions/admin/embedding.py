@@ -15,6 +15,7 @@ from unfold.widgets import (
 
 from agents.admin.history import PARTS_IN_OTHER_APPS
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, Embedding, EmbeddingHost
 from agents.models.embedding import origins_in
 from config.accounts.caller import Caller
@@ -61,7 +62,7 @@ class EmbeddingForm(VersionedForm):
         return "\n".join(origins_in(self.cleaned_data["origins"]))
 
 
-@agent_page("embedding", "embedding", tab=_("Embedding"), order=72)
+@agent_page("embedding", "embedding", tab=Tab(Section.CONNECT, _("Embedding"), 30))
 @transaction.atomic
 def embedding(request: HttpRequest, agent: Agent) -> HttpResponse:
     may_edit, is_post = agent.can_be_edited_by(Caller.of(request.user)), request.method == "POST"

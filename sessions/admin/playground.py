@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from agents.admin.beside_draft import beside_draft
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import exact_json
@@ -36,7 +37,7 @@ def _editor(request: HttpRequest, agent: Agent) -> Caller:
     return caller
 
 
-@agent_page("playground", "playground", tab=_("Playground"), order=5)
+@agent_page("playground", "playground", tab=Tab(Section.TEST, _("Playground"), 10))
 def playground(request: HttpRequest, agent: Agent) -> HttpResponse:
     return render_agent_page(request, agent, "playground/tab.html", panel_context(request, agent))
 

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from agents.admin.history import PARTS_IN_OTHER_APPS
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
@@ -30,7 +31,7 @@ FIRINGS_PER_PAGE = 20
 PARTS_IN_OTHER_APPS.append(Trigger)
 
 
-@agent_page("triggers", "triggers", tab=_("Triggers"), order=68)
+@agent_page("triggers", "triggers", tab=Tab(Section.CONNECT, _("Triggers"), 10))
 def triggers(request: HttpRequest, agent: Agent) -> HttpResponse:
     rows = [
         (each, hindrance(each), each.firings.select_related("run").first())

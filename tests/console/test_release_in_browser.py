@@ -43,7 +43,7 @@ def test_an_operator_builds_and_tries_and_a_second_person_releases(
     save(operator)
     expect(operator.get_by_text("Never published")).to_be_visible()
 
-    follow(operator, "Playground")
+    follow(operator, "Test")
     operator.get_by_label("Message", exact=True).fill(pay(75))
     press(operator, "Send")
     expect(operator.get_by_text("Simulated: nothing was sent")).to_be_visible()
@@ -55,7 +55,7 @@ def test_an_operator_builds_and_tries_and_a_second_person_releases(
     expect(publisher.get_by_text("Published as")).to_be_visible()
 
     follow(operator, "Open the agent")
-    follow(operator, "Draft")
+    follow(operator, "Build")
     operator.get_by_label("Instructions").fill("Pay suppliers on Fridays.")
     save(operator)
     request_review(operator, "Move the weekly run")

@@ -154,7 +154,7 @@ def test_the_cost_tracing_page_is_built_published_and_used(company, open_page):
     admin.post("/agents/cost-tracing/publish", json={}).raise_for_status()
     page = sign_in(open_page, demo, "admin", DESKTOP)
     Designer(page, id_of(demo, "cost-tracing")).expect_order("Welcome", "Starter prompts")
-    page.get_by_role("link", name="Playground").click()
+    page.get_by_role("link", name="Test", exact=True).click()
     page.wait_for_url("**/playground/")
     page.get_by_role("textbox", name="Message").fill("Why is the bill B-1004 higher than expected?")
     page.keyboard.press("Enter")

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.business.picking import CodesField, summary
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.business.live import values_of
 from agents.business.rights import lift_scope, save_scope
 from agents.models import Agent, AgentScope, Declaration, ObjectKind
@@ -35,7 +36,7 @@ class ScopeForm(VersionedForm):
         self.fields["codes"] = CodesField(values_of(self.instance.kind), self.instance.codes)
 
 
-@agent_page("scope", "scope", tab=_("Scope"), order=12)
+@agent_page("scope", "scope", tab=Tab(Section.APPROVALS, _("Scope"), 20))
 def scope(request: HttpRequest, agent: Agent) -> HttpResponse:
     chosen, guarded = dict(agent.scopes.values_list("kind", "codes")), defaultdict(list)
     declared = Declaration.objects.filter(tool__bindings__agent=agent)

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
 
 from agents.admin.pages import agent_page, render_agent_page
+from agents.admin.tabs import Section, Tab
 from agents.models import Agent, KnowledgeBase, KnowledgeBinding
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
@@ -29,7 +30,7 @@ class BindingForm(VersionedForm):
         }
 
 
-@agent_page("knowledge", "knowledge", tab=_("Knowledge"), order=36)
+@agent_page("knowledge", "knowledge", tab=Tab(Section.BUILD, _("Knowledge"), 10))
 def knowledge(request: HttpRequest, agent: Agent) -> HttpResponse:
     bases = KnowledgeBase.objects.with_access().filter(bindings__agent=agent).in_bulk()
     context = {

@@ -17,6 +17,7 @@ from agents.admin.rules.listing import mode_badge
 from agents.admin.rules.sample import Sample
 from agents.admin.rules.schema import path_label
 from agents.admin.rules.subjects import Subjects
+from agents.admin.tabs import Section, Tab
 from agents.drafts import snapshot_draft
 from agents.gate import Decision, History
 from agents.models import Agent, CatalogueRule
@@ -129,7 +130,7 @@ class SituationForm(forms.Form):
         )
 
 
-@agent_page("simulator", "simulator", tab=_("Simulator"), order=15)
+@agent_page("simulator", "simulator", tab=Tab(Section.APPROVALS, _("Simulator"), 30))
 def simulator(request: HttpRequest, agent: Agent) -> HttpResponse:
     versions: dict[Any, Snapshot] = {_("Draft"): snapshot_draft(agent)}
     if live := agent.current_version:
