@@ -1,4 +1,4 @@
-"""The hooks that a package can put around an agent's work. See docs/middleware.md."""
+"""The hooks that a package can put around an agent's work. See docs/developers/code.md."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

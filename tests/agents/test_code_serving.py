@@ -1,6 +1,5 @@
 """A package that is really installed, under a real `serve`."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ import pytest
 
 from agents.models import Agent, AgentVersion, LanguageModel
 from config.accounts.models import User
+from tests.docs.manual import example
 from tests.support import builders
 from tests.support.api import Api, at_once, pay
 from tests.support.environment import ROOT, free_port, require_program
@@ -89,8 +89,7 @@ def test_failures_stop_a_strict_start_and_otherwise_the_sound_agents_serve(env, 
 
 
 def test_the_example_in_the_manual_works(company, model, tmp_path):
-    [example] = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/code.md").read_text("utf-8"))
-    (tmp_path / "acme_refunds.py").write_text(example)
+    (tmp_path / "acme_refunds.py").write_text(example("developers/code.md#a-first-package python"))
     unit_test = "from acme_refunds import *; refund(Caller('requester'), 'A-17', Decimal(5))"
     subprocess.run(
         [sys.executable, "-c", unit_test], env={"PYTHONPATH": str(ROOT)}, cwd=tmp_path, check=True

@@ -1,7 +1,6 @@
 """A company's own system, built from the example in the manual."""
 
 import re
-from pathlib import Path
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -10,14 +9,10 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from agents.models import Embedding, EmbeddingHost
+from tests.docs.manual import example
 from tests.support.threaded_server import ThreadedServer
 
-MANUAL = (Path(__file__).parents[2] / "docs/embedding.md").read_text()
 KEY = ec.generate_private_key(ec.SECP256R1())
-
-
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 
 def public_pem(key):
@@ -39,7 +34,7 @@ class Host(ThreadedServer):
         self.origin = f"http://localhost:{self.port}"
         self.username = "requester"
         self._server_url = server.url
-        exec(example("python"), names := {})
+        exec(example("developers/embedding.md#the-hosts-part python"), names := {})
         self._token_answer = names["token_answer"]
 
     def application(self):
@@ -50,7 +45,9 @@ class Host(ThreadedServer):
         return Response(body, status, headers)
 
     async def _page(self, request):
-        tag = example("html").replace("https://agents.example.com", self._server_url)
+        tag = example("developers/embedding.md#the-hosts-part html").replace(
+            "https://agents.example.com", self._server_url
+        )
         if "inline" in request.query_params:
             tag = tag.replace(" defer", ' data-target="#here" defer')
         if "theme" in request.query_params:

@@ -5,10 +5,10 @@ import pytest
 
 from agents.code.loading import installed_code
 from sessions.middleware.masking import Masker
+from tests.docs.manual import example
 from tests.files.steps import upload
 from tests.support import builders
 from tests.support.api import Api, pay
-from tests.support.environment import ROOT
 from tests.support.server import Server, shared_database
 
 CARD = "4111 1111 1111 1111"
@@ -34,8 +34,7 @@ def no_other_server(_server_process):
 def test_the_documented_example_with_logging_and_masking(
     transactional_db, agent, model, ledger, tmp_path, settings, no_other_server
 ):
-    page = (ROOT / "docs/middleware.md").read_text()
-    (tmp_path / "house.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    (tmp_path / "house.py").write_text(example("developers/code.md#middleware python"))
     builders.change(agent, masking=KINDS, middleware=["logging", "house_rules"])
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(tmp_path)
