@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from agents.compiled import VersionKey, compiled_version
+from agents.compiled import compiled_version
 from evolution.memory.queueing import collects
 from evolution.models import MemoryExtraction
 from sessions.models import Block, Run, Signature
@@ -63,7 +63,5 @@ def news_for(job: MemoryExtraction, *, after: datetime | None) -> News:
 
 def _was_collecting(run: Run) -> bool:
     """What was said to a version without memory is not collected by a later one."""
-    assert run.version
-    return collects(
-        compiled_version(VersionKey(run.version.pk, run.version.digest)).snapshot.memory
-    )
+    assert run.version_key
+    return collects(compiled_version(run.version_key).snapshot.memory)

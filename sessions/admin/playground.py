@@ -81,7 +81,7 @@ def sent_request(
     request: HttpRequest, agent: Agent, run_id: uuid.UUID, block_id: int
 ) -> HttpResponse:
     caller, run = _editor(request, agent), get_object_or_404(Run, pk=run_id)
-    own_run(run.root_id or run.pk, caller, rehearsal=True)
+    own_run(run.outermost_id, caller, rehearsal=True)
     if not may_rehearse(run.session.agent, caller):
         raise Forbidden(str(_("Only this sub-agent's own editors can see what it was sent.")))
     sent = request_after(run, get_object_or_404(run.blocks, pk=block_id).pk)

@@ -138,7 +138,7 @@ def _after_saving(
 def _trigger_page(
     request: HttpRequest, agent: Agent, trigger: Trigger, refusal: str = ""
 ) -> HttpResponse:
-    firings = trigger.firings.select_related("run__session", "user")
+    firings = trigger.firings.select_related("run__session__agent", "user")
     page = Paginator(firings, FIRINGS_PER_PAGE).get_page(request.GET.get("page"))
     return _render(
         request,

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -22,8 +22,6 @@ from sessions.triggers.editing import pause_for_deactivation
 
 State = ToolCall.State
 
-_UNDER_REVIEW = Q(review=ToolCall.Review.PENDING)
-
 
 @receiver(access_ending)
 def _end_work(user: User, actor: str, **_rest: Any) -> dict[str, int]:
@@ -31,8 +29,7 @@ def _end_work(user: User, actor: str, **_rest: Any) -> dict[str, int]:
     enabled = Trigger.objects.filter(acts_as=user, enabled=True).order_by("pk")
     triggers = list(enabled.select_for_update(no_key=True))
     active = Run.objects.filter(user=user, parent=None, status__in=Run.ACTIVE)
-    unsent = Q(state__in=[State.PENDING, State.APPROVED]) | _UNDER_REVIEW
-    signed = ToolCall.objects.filter(unsent, signatures__user=user)
+    signed = ToolCall.objects.filter(ToolCall.CAN_BE_TAKEN_BACK, signatures__user=user)
     _lock_trees([*active.values_list("pk", flat=True), *_roots_of(signed)])
     visits = EmbeddedVisit.objects.filter(user=user).delete()[0]
     runs = list(active)
@@ -63,8 +60,9 @@ def _void_signatures(calls: list[ToolCall], user: User, actor: str) -> int:
 
 @receiver(approver_group_changed)
 def _readdress(user: User, **_rest: Any) -> None:
-    is_waiting = Q(state__in=[State.PENDING, State.UNKNOWN]) | _UNDER_REVIEW
-    waiting = ToolCall.objects.filter(is_waiting, requester=user, asked_at__isnull=False)
+    waiting = ToolCall.objects.filter(
+        ToolCall.WAITS_FOR_PERSON, requester=user, asked_at__isnull=False
+    )
     _lock_trees(_roots_of(waiting))
     calls = [call for call in waiting if all(s.of_account for s in call.decision.demand.signers)]
     address(calls)

@@ -7,17 +7,16 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from django.db.models import prefetch_related_objects
-from django.urls import reverse
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from agents.compiled import VersionKey, compiled_version
+from agents.compiled import compiled_version
 from agents.pages.components import ApprovalLayout
 from config.accounts.caller import Caller
 from sessions.approvals.cases import show_newer_cases
 from sessions.approvals.equal_writes import EqualWrites, SameKey, equal_writes, same_keys
 from sessions.approvals.layouts import layout_of
-from sessions.approvals.signatures import may_sign, still_missing
+from sessions.approvals.signatures import may_sign, standing_approvers, still_missing
 from sessions.approvals.steps import Step, step_of
 from sessions.approvals.unknown_outcomes import may_record_outcome
 from sessions.markdown import render_markdown
@@ -64,26 +63,13 @@ class Card:
 
     @property
     def conversation_path(self) -> str:
-        run = _root(self.step.call.run)
-        has_page = self.is_own and not (run.rehearsal or run.session.deleted_at)
-        return conversation_path(run) if has_page else ""
+        run = self.step.call.run
+        return run.conversation_path if self.is_own and not run.rehearsal else ""
 
     @property
     def tips(self) -> list[str]:
         call = self.step.call
         return tips_for(call.agent.slug, "approvers", call.tool)
-
-
-def _root(run: Run) -> Run:
-    return run.root or run
-
-
-def conversation_path(run: Run) -> str:
-    """A sub-agent's own session has no page."""
-    session = _root(run).session
-    if session.deleted_at:
-        return ""
-    return reverse("chat-conversation", args=[session.agent.slug, session.pk])
 
 
 def card_of(call: ToolCall, viewer: Caller) -> Card:
@@ -95,7 +81,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     prefetch_related_objects(calls, "requester", "run__version", "signatures__user__groups")
     prefetch_related_objects([c.run for c in calls if c.run.root_id], "root__version")
     show_newer_cases(calls)
-    runs = {run for call in calls for run in (call.run, _root(call.run))}
+    runs = {run for call in calls for run in (call.run, call.run.outermost)}
     said = Block.objects.filter(
         run__in=runs,
         message_id__in={call.turn for call in calls} | {run.message_id for run in runs},
@@ -109,7 +95,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
             call,
             viewer,
             layout=layout_for(call.run, call.tool),
-            request=asked[_root(call.run)],
+            request=asked[call.run.outermost],
             task=asked[call.run] if call.run.root_id else "",
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
             equals=equals.get(call.pk),
@@ -122,16 +108,16 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
 
 def rolled_back_versions(calls: Iterable[ToolCall]) -> dict[uuid.UUID, int]:
     """By the id of each pending call whose candidate has been rolled back."""
-    roots = {call.pk: _root(call.run) for call in calls if call.state == State.PENDING}
+    roots = {call.pk: call.run.outermost for call in calls if call.state == State.PENDING}
     rolled_back = rolled_back_among(set(roots.values()))
     return {pk: run.version_number for pk, run in roots.items() if run.pk in rolled_back}
 
 
-def _names(run: Run, tool: str) -> tuple[str, str]:
-    """The agent's name and the tool's description. A rehearsal has no version to give them."""
-    if not (version := run.version):
+def _agent_name_and_description(run: Run, tool: str) -> tuple[str, str]:
+    """The description is the tool's. A rehearsal has no version to give either."""
+    if not (version := run.version_key):
         return _("Playground"), ""
-    snapshot = compiled_version(VersionKey(version.pk, version.digest)).snapshot
+    snapshot = compiled_version(version).snapshot
     return snapshot.name, next((p.description for p in snapshot.tools if p.key == tool), "")
 
 
@@ -148,15 +134,13 @@ def _card(
     rolled_back_version: int | None,
 ) -> Card:
     is_own, asked_at = viewer.id == call.requester_id, call.asked_at or call.created_at
-    own_name, description = _names(call.run, call.tool)
+    own_name, description = _agent_name_and_description(call.run, call.tool)
     needed = call.decision.demand.signers
     signatures = list(call.signatures.all())
-    approvers = [Caller.of(signed.user) for signed in signatures if signed.approves]
-    standing = [approver for approver in approvers if may_sign(call, approver)]
     is_signer = call.waits_for_signatures and may_sign(call, viewer)
     return Card(
         step=step_of(call, layout),
-        agent_name=_names(_root(call.run), call.tool)[0],
+        agent_name=_agent_name_and_description(call.run.outermost, call.tool)[0],
         subagent_name=(call.run.subagent or own_name) if call.run.root_id else "",
         task=task,
         is_own=is_own,
@@ -165,7 +149,7 @@ def _card(
         stated_reason=stated_reason,
         signatures=signatures,
         needed=[signers.phrase() for signers in needed] or [_("The person who asked")],
-        missing=still_missing(call, standing) if call.waits_for_signatures else 0,
+        missing=still_missing(call, standing_approvers(call)) if call.waits_for_signatures else 0,
         escalations=[
             (signers.escalate_to, asked_at + timedelta(minutes=signers.escalate_after_minutes))
             for signers in needed

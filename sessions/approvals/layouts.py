@@ -6,7 +6,7 @@ from typing import Any
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from agents.compiled import VersionKey, compiled_version
+from agents.compiled import compiled_version
 from agents.pages.components import ApprovalLayout, Component
 from agents.snapshot import Snapshot
 from config.core.invisible import spell_out_invisible
@@ -14,10 +14,10 @@ from sessions.approvals.readable import readable, readable_pairs
 from sessions.models import Run
 
 
-def page_of(run: Run) -> tuple[Component, ...]:
+def designed_page_of(run: Run) -> tuple[Component, ...]:
     """Of the version that the run began with, or of the draft that it rehearses."""
-    if version := run.version:
-        return compiled_version(VersionKey(version.pk, version.digest)).snapshot.page
+    if version := run.version_key:
+        return compiled_version(version).snapshot.page
     if not (run.draft and run.draft.get("page")):
         return ()
     return Snapshot.model_validate(run.draft).page
@@ -25,7 +25,7 @@ def page_of(run: Run) -> tuple[Component, ...]:
 
 def layout_of(run: Run, tool: str) -> ApprovalLayout | None:
     """A sub-agent's own, or else that of the agent that the user talks to."""
-    page = page_of(run) + (page_of(run.root) if run.root else ())
+    page = designed_page_of(run) + (designed_page_of(run.root) if run.root else ())
     layouts = (each for each in page if isinstance(each, ApprovalLayout))
     return next((layout for layout in layouts if layout.tool == tool), None)
 

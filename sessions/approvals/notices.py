@@ -100,7 +100,7 @@ def tell_people(notice: BatchNotice) -> None:
         with writing_to(person):
             subject, _newline, body = _email(notice.event, theirs, link).partition("\n")
         queue_email(key, person.email, subject=subject, body=body.strip())
-    root = notice.run.root or notice.run
+    root = notice.run.outermost
     agents = {calls[0].agent_id, root.session.agent_id}
     for webhook in Webhook.objects.filter(agent__in=agents, enabled=True):
         data = {**_webhook_data(calls, link), "run": root.pk}

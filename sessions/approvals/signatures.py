@@ -27,7 +27,7 @@ def could_act_as_requester(call: ToolCall, person: Caller) -> bool:
 
 
 def possible_signers(call: ToolCall) -> list[User]:
-    names = [name for s in call.decision.demand.signers for name in (s.group, s.escalate_to)]
+    names = call.signing_groups
     people = User.objects.approvers().filter(
         Q(groups__name__in=names) if names else Q(pk=call.requester_id)
     )

@@ -68,10 +68,6 @@ class Step:
     def plan(self) -> plans.Plan:
         return plans.plan_of(self.call)
 
-    @property
-    def number(self) -> int:
-        return self.call.row_number or self.call.position + 1
-
 
 def step_of(call: ToolCall, layout: ApprovalLayout | None = None) -> Step:
     status = plans.STANDINGS.get(call.state) if plans.is_plan(call) else None

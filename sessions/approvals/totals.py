@@ -18,22 +18,13 @@ from sessions.approvals.readable import readable
 from sessions.models import ToolCall
 
 _AMOUNT = {"amount", "amounts", "amt", "total", "subtotal", "sum", "price", "cost", "fee", "金额"}
-_QUALIFIER = {"gross", "net", "cents", "minor", "units", "value", "due", "paid"}
-_QUALIFIER |= {
-    "in",
-    "to",
-    "pay",
-    "payable",
-    "local",
-    "base",
-    "original",
-    "incl",
-    "excl",
-    "vat",
-    "tax",
+_QUALIFIER = {
+    *("gross", "net", "cents", "minor", "units", "value", "due", "paid", "in", "to", "pay"),
+    *("payable", "local", "base", "original", "incl", "excl", "vat", "tax"),
+    *("usd", "eur", "gbp", "cny", "rmb", "jpy", "chf", "cad", "aud", "nzd", "hkd", "sgd", "inr"),
+    *("krw", "sek", "nok", "dkk", "pln", "czk", "huf", "brl", "mxn", "zar", "aed", "sar", "try"),
+    *("thb", "twd", "myr", "idr"),
 }
-_QUALIFIER |= set("usd eur gbp cny rmb jpy chf cad aud nzd hkd sgd inr krw sek nok dkk pln".split())  # noqa: SIM905
-_QUALIFIER |= {"czk", "huf", "brl", "mxn", "zar", "aed", "sar", "try", "thb", "twd", "myr", "idr"}
 _QUANTITY = {"quantity", "qty", "数量"}
 _NOT_A_SUM = {"unit", "per", "max", "min", "check"}
 _CURRENCY = {"currency", "currencies", "ccy", "curr", "cur", "币种", "货币"}

@@ -202,7 +202,7 @@ def continue_if_ready(run: Run) -> None:
     if run.is_parked and (sendable_calls(run.pk).exists() or not open_calls.exists()):
         leases.make_claimable(run)
     if run.status not in Run.ACTIVE:  # An outcome became known after it had ended.
-        Run.objects.filter(pk=run.root_id or run.pk).update(needs_summary=True)
+        Run.objects.filter(pk=run.outermost_id).update(needs_summary=True)
     for changed in filter(None, (run.pk, run.root_id)):
         leases.announce_change(changed)
 

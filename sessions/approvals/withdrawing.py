@@ -11,7 +11,7 @@ from config.core.errors import Conflict, Forbidden, Refusal
 from sessions.approvals import transitions
 from sessions.approvals.locking import locked_approvals
 from sessions.approvals.visibility import visible_approval
-from sessions.models import ToolCall
+from sessions.models import Run, ToolCall
 
 State = ToolCall.State
 
@@ -27,16 +27,24 @@ def withdraw_calls(
     run_id: uuid.UUID, ids: Collection[uuid.UUID], *, actor: Caller
 ) -> dict[uuid.UUID, Refusal]:
     """Returns those that were refused, each with why."""
-    why = gettext_noop("%s took it back.") % actor.username
     with locked_approvals(run_id, ids, actor) as (run, calls, refused):
         for call in calls:
             if call.requester_id != actor.id:
-                refused[call.pk] = Forbidden(_("Only the person who asked can withdraw a request."))
+                refused[call.pk] = not_the_requester()
             elif call.waits_for_signatures or call.state == State.APPROVED:
-                transitions.end_wait(
-                    call, run.session_id, State.WITHDRAWN, why, actor=actor.username
-                )
+                end_as_withdrawn(call, run, actor)
             elif call.state != State.WITHDRAWN:
                 late = _("It is too late to withdraw: %s.") % call.standing.lower()
                 refused[call.pk] = Conflict(late)
     return refused
+
+
+def end_as_withdrawn(call: ToolCall, locked_run: Run, requester: Caller) -> None:
+    why = gettext_noop("%s took it back.") % requester.username
+    transitions.end_wait(
+        call, locked_run.session_id, State.WITHDRAWN, why, actor=requester.username
+    )
+
+
+def not_the_requester() -> Refusal:
+    return Forbidden(_("Only the person who asked can withdraw a request."))

@@ -4,20 +4,16 @@ import uuid
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Q
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 
 from config.accounts.caller import Caller
-from config.core.errors import Forbidden, Refusal
+from config.core.errors import Refusal
 from sessions.approvals import transitions
 from sessions.approvals.decisions import decide_calls
 from sessions.approvals.recording import together
+from sessions.approvals.withdrawing import end_as_withdrawn, not_the_requester
 from sessions.batches.access import visible_batch, visible_rows
 from sessions.engine import leases
 from sessions.models import ToolCall
-
-State = ToolCall.State
 
 
 def decide_batch(
@@ -45,10 +41,9 @@ def withdraw_batch(batch_id: uuid.UUID, *, actor: Caller) -> None:
     """Take back every row that has not left, whether or not it needed a person."""
     batch = visible_batch(batch_id, actor)
     if batch.call.requester_id != actor.id:
-        raise Forbidden(_("Only the person who asked can withdraw a request."))
-    run, why = leases.lock_run(batch.call.run_id), gettext_noop("%s took it back.") % actor.username
-    unsent = Q(state__in=[State.PENDING, State.APPROVED]) | Q(review=ToolCall.Review.PENDING)
+        raise not_the_requester()
+    run = leases.lock_run(batch.call.run_id)
     with together():
-        for row in batch.rows.filter(unsent).order_by("position"):
-            transitions.end_wait(row, run.session_id, State.WITHDRAWN, why, actor=actor.username)
+        for row in batch.rows.filter(ToolCall.CAN_BE_TAKEN_BACK).order_by("position"):
+            end_as_withdrawn(row, run, actor)
     transitions.continue_if_ready(run)

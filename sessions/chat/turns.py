@@ -13,7 +13,6 @@ from config.accounts.caller import Caller
 from mcp_servers.calls import Endpoint
 from mcp_servers.oauth.grants import is_fully_connected, server_asked_for, servers_to_connect
 from sessions.access.denials import ways_to_ask
-from sessions.approvals.cards import conversation_path
 from sessions.approvals.plans import ShownStep, is_plan, plan_of
 from sessions.chat.call_parts import (
     batch_part,
@@ -170,7 +169,7 @@ def _connect(name: str, run: Run, viewer: Caller) -> SafeString:
     context = {
         "name": name,
         "is_connected": is_fully_connected(Endpoint.of(server), viewer),
-        "conversation": conversation_path(run),
+        "conversation": run.conversation_path,
     }
     return render_to_string("chat/connect.html", context)
 

@@ -6,7 +6,6 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.compiled import VersionKey
 from agents.models import LanguageModel
 from config.core import audit
 from config.core.database import in_database
@@ -74,10 +73,13 @@ def compact_for(task: CompactTask) -> None:
 def as_active(run: Run) -> ActiveRun:
     """A run's settings and model route, with its session's blocks as they are now."""
     agent = run.session.agent
-    version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     try:
         active = activate(
-            run, agent_id=agent.pk, slug=agent.slug, version=version, stamp=read_live_stamp()
+            run,
+            agent_id=agent.pk,
+            slug=agent.slug,
+            version=run.version_key,
+            stamp=read_live_stamp(),
         )
     except LanguageModel.DoesNotExist:
         raise JobFailed(_("The run's model has been deleted."), final=True) from None

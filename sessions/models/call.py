@@ -50,6 +50,9 @@ class ToolCall(models.Model):
     OPEN_STATES = (State.PENDING, State.APPROVED, State.SENDING, State.RUNNING, State.UNKNOWN)
     NEVER_LEFT = Q(state=State.FAILED, result="", recorded_by=None)
     ENDED = ~Q(state__in=OPEN_STATES) & ~Q(review=Review.PENDING)
+    WAITS_FOR_SIGNATURES = Q(state=State.PENDING) | Q(review=Review.PENDING)
+    WAITS_FOR_PERSON = WAITS_FOR_SIGNATURES | Q(state=State.UNKNOWN)
+    CAN_BE_TAKEN_BACK = WAITS_FOR_SIGNATURES | Q(state=State.APPROVED)
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, protect_unless_rehearsal, related_name="calls")
@@ -147,6 +150,17 @@ class ToolCall(models.Model):
         self.mode, self.layer, self.reason = decision.mode, decision.layer, decision.reason
         self.signers = [asdict(signers) for signers in decision.demand.signers]
         self.expires_in_minutes = decision.demand.expires_in_minutes
+
+    @property
+    def signing_groups(self) -> list[str]:
+        """The names of all that may sign, now or after an escalation."""
+        needed = self.decision.demand.signers
+        return [name for each in needed for name in (each.group, each.escalate_to) if name]
+
+    @property
+    def number(self) -> int:
+        """By which people tell the calls of one turn apart."""
+        return self.row_number or self.position + 1
 
     @property
     def waits_for_signatures(self) -> bool:

@@ -5,9 +5,11 @@ from typing import Any
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents.compiled import VersionKey
 from agents.models import Agent, AgentVersion
 from config.core.fields import ExactJSONField, OutsideTextField
 from config.core.jobs import Job
@@ -157,6 +159,23 @@ class Run(models.Model):
         return f"run {self.pk}"
 
     @property
+    def outermost(self) -> "Run":
+        """The run of the user's message: itself, unless it is a sub-agent's."""
+        return self.root or self
+
+    @property
+    def outermost_id(self) -> uuid.UUID:
+        return self.root_id or self.pk
+
+    @property
+    def conversation_path(self) -> str:
+        """Empty once that is deleted. A sub-agent's own session has no page."""
+        session = self.outermost.session
+        if session.deleted_at:
+            return ""
+        return reverse("chat-conversation", args=[session.agent.slug, session.pk])
+
+    @property
     def is_parked(self) -> bool:
         """It has not ended, and no process works on it until something wakes it."""
         return self.status in self.ACTIVE and self.stopped_at is not None
@@ -176,6 +195,10 @@ class Run(models.Model):
         """Its session's blocks, without those of runs that were replaced before it began."""
         stood = Q(run__replaced_at=None) | Q(run__replaced_at__gt=self.started_at)
         return Block.objects.filter(stood, session=self.session_id)
+
+    @property
+    def version_key(self) -> VersionKey | None:
+        return VersionKey(self.version.pk, self.version.digest) if self.version else None
 
     @property
     def version_number(self) -> int:

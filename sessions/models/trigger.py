@@ -176,8 +176,6 @@ class Firing(models.Model):
         return self.run.status if self.run else "not_started"
 
     @property
-    def conversation_path(self) -> str | None:
+    def conversation_path(self) -> str:
         """It opens only for the person whose run it is."""
-        if self.run is None or self.run.session.deleted_at:
-            return None
-        return f"/chat/{self.trigger.agent.slug}/{self.run.session_id}/"
+        return self.run.conversation_path if self.run else ""

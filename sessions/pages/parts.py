@@ -35,7 +35,7 @@ def page_parts(call: ToolCall, viewer: Caller) -> Iterator[tuple[str, Callable[[
 
 
 def _drawing(call: ToolCall, page: Page, viewer: Caller) -> Drawing:
-    session = (call.run.root or call.run).session
+    session = call.run.outermost.session
     used = UsedPage(session.agent_id, session.agent.slug, page, viewer, read_live_stamp())
     return Drawing(used, session.pk, is_inert=call.rehearsal)
 

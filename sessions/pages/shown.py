@@ -1,14 +1,14 @@
 """What a designed page adds to a call: the form that it asks for, or cards and their buttons."""
 
 from agents.pages.components import Button, Card, Form, Page
-from sessions.approvals.layouts import page_of
+from sessions.approvals.layouts import designed_page_of
 from sessions.models import Run, ToolCall
 from sessions.pages.asking import asks_for_form, forms_to_ask
 
 
 def page_shown_in(run: Run) -> Page:
     """A sub-agent's calls show on the page of the agent that the user talks to."""
-    return page_of(run.root or run)
+    return designed_page_of(run.outermost)
 
 
 def form_asked_by(call: ToolCall, page: Page) -> Form | None:

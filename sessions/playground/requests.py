@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from agents.compiled import VersionKey
 from agents.llm.wire import Message, ModelRequest
 from config.core import exact_json
 from config.core.installation import read_live_stamp
@@ -28,9 +27,8 @@ class SentRequest:
 
 
 def request_after(run: Run, last_block_id: int) -> SentRequest:
-    version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     owner, stamp = run.session.agent, read_live_stamp()
-    active = activate(run, agent_id=owner.pk, slug=owner.slug, version=version, stamp=stamp)
+    active = activate(run, agent_id=owner.pk, slug=owner.slug, version=run.version_key, stamp=stamp)
     active.blocks = session_blocks_after(run.session_id, last_block_id)
     snapshot, prompt = active.agent.snapshot, run_apart(system_prompt(active))
     messages = build_messages(with_note(prompt) if snapshot.masking else prompt, active.blocks)

@@ -90,7 +90,7 @@ def _parts(turn: Turn, viewer: Caller) -> Iterator[Part]:
             yield in_chat[answer_part_id(block.message_id)]
             yield from _call_parts([c for c in calls if c.turn == block.message_id], viewer)
         elif block.kind != Block.Kind.OMISSION:
-            route = [(run.root or run).session.agent_id, run.pk, block.pk]
+            route = [run.outermost.session.agent_id, run.pk, block.pk]
             last_sent = reverse("admin:agents_agent_playground_request", args=route)
     if run.status == Run.Status.FAILED and asked and not asked[-1].succeeded:
         number = sum(step.succeeded for step in asked) + 1

@@ -67,7 +67,7 @@ def batch_object(batch: Batch, viewer: Caller) -> BatchObject:
         by_state[row.state].append(row)
     return BatchObject(
         id=batch.pk,
-        run=batch.call.run.root_id or batch.call.run_id,
+        run=batch.call.run.outermost_id,
         tool=batch.tool,
         sql=batch.call.arguments["sql"],
         notes=batch.notes,
@@ -105,7 +105,7 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
     return Approval.model_validate(
         {
             **fields,
-            "run": call.run.root_id or call.run_id,
+            "run": call.run.outermost_id,
             "requester": call.requester.username,
             "mode": call.mode,
             "reason": call.reason,

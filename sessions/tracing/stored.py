@@ -76,8 +76,8 @@ class Stored:
 def _read_batch(batch: Batch, rows_shown: int) -> StoredBatch:
     rows = batch.rows.order_by()
     states = rows.values_list("state").annotate(count=Count("pk")).order_by("state")
-    open_rows = Q(state=ToolCall.State.PENDING) | Q(review=ToolCall.Review.PENDING)
-    asked = rows.aggregate(first=Min("asked_at"), waiting=Count("pk", filter=open_rows))
+    waiting = Count("pk", filter=ToolCall.WAITS_FOR_SIGNATURES)
+    asked = rows.aggregate(first=Min("asked_at"), waiting=waiting)
     signatures = Signature.objects.filter(call__batch=batch).order_by()
     signed = dict(signatures.values_list("user__username").annotate(last=Max("signed_at")))
     return StoredBatch(

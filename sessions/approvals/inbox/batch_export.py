@@ -58,7 +58,7 @@ def _lines(calls: list[ToolCall], arguments: list[str], facts: list[str]) -> Ite
             moment(call.sent_at, zone),
             str(call.pk),
         ]
-        yield from in_parts(call.row_number or call.position + 1, cells)
+        yield from in_parts(call.number, cells)
 
 
 def _cell(name: str, value: Any) -> Cell:

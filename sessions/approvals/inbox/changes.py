@@ -27,8 +27,7 @@ _streams: set["ChangeStream"] = set()
 @receiver(call_moved)
 def announce_change(call: ToolCall, **_: Any) -> None:
     if call.asked_at or call.batch_id:
-        groups = [name for s in call.decision.demand.signers for name in (s.group, s.escalate_to)]
-        broadcast.send_on_commit(TOPIC, requester=call.requester_id, groups=groups)
+        broadcast.send_on_commit(TOPIC, requester=call.requester_id, groups=call.signing_groups)
 
 
 @receiver(pause_changed)
