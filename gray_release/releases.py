@@ -9,6 +9,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from agents.alerts import close_alert
 from agents.candidates import GrayPlan, candidate_published, version_made_current
@@ -31,7 +32,8 @@ def _start(version: AgentVersion, plan: GrayPlan, actor: Caller, **_kwargs: Any)
     agent = version.agent
     assert agent.current_version
     for earlier in agent.releases.filter(status=Status.RUNNING):
-        _end(earlier, Status.ROLLED_BACK, actor, [_("Version %d replaced it.") % version.number])
+        why = gettext_noop("Version %d replaced it.") % version.number
+        _end(earlier, Status.ROLLED_BACK, actor, [why])
     release = agent.releases.create(
         candidate=version, stable=agent.current_version, settings=plan.model_dump()
     )
@@ -42,7 +44,7 @@ def _start(version: AgentVersion, plan: GrayPlan, actor: Caller, **_kwargs: Any)
 def _end_with_a_new_live_version(version: AgentVersion, actor: Caller, **_kwargs: Any) -> None:
     for release in Release.objects.filter(agent=version.agent_id, status=Status.RUNNING):
         status = Status.PROMOTED if release.candidate_id == version.pk else Status.ROLLED_BACK
-        _end(release, status, actor, [_("Version %d was made live.") % version.number])
+        _end(release, status, actor, [gettext_noop("Version %d was made live.") % version.number])
 
 
 def lock_running(release_id: int) -> Release:

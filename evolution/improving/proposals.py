@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from pydantic import Field, StrictInt
 
 from agents.llm.routes import live_route
@@ -143,5 +144,6 @@ def forget_session(session: Session, **_more: Any) -> None:
     rows = proposals.filter(pk__in=[pk for pk, ids in drawn if str(session.pk) in ids])
     rows.update(text="")
     rows.filter(standing__in=[*Proposal.UNDER_WAY, Standing.READY]).update(
-        standing=Standing.CANCELLED, reason=_("A conversation that it drew on has been deleted.")
+        standing=Standing.CANCELLED,
+        reason=gettext_noop("A conversation that it drew on has been deleted."),
     )

@@ -23,6 +23,7 @@ from config.core import audit
 from config.core.console.markup import Tone, badge
 from config.core.errors import Conflict, Invalid
 from config.core.installation import read_live_stamp
+from config.core.stored_text import in_english
 from gray_release import releases
 from gray_release.admin.figures import charts, table_rows
 from gray_release.assignment import assign, explain
@@ -97,6 +98,7 @@ def _act(release: Release, action: str, form: ChangePlanForm, actor: Caller) -> 
     return None if form.errors else _("The plan is saved.")
 
 
+@in_english()  # It is stored.
 def _as_it_stood(release: Release) -> list[str]:
     return [verdict_in_words(release, judgement_of(release))]
 

@@ -4,7 +4,7 @@ import uuid
 
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from sessions.approvals import transitions
 from sessions.approvals.recording import together
@@ -28,6 +28,6 @@ def expire_calls_of(run_id: uuid.UUID) -> None:
         run = leases.lock_run(run_id)
         with together():
             for call in overdue.order_by("position"):
-                why = _("It was not signed off in time.")
+                why = gettext_noop("It was not signed off in time.")
                 transitions.end_wait(call, run.session_id, State.EXPIRED, why)
         transitions.continue_if_ready(run)

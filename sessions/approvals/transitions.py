@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.core.prepared import Insert, Select, Slot, Update
+from config.core.stored_text import in_english
 from sessions.approvals.observations import observation, result_notes
 from sessions.approvals.recording import record, together
 from sessions.approvals.service_accounts import address
@@ -142,7 +143,8 @@ def conclude(call: ToolCall, session_id: uuid.UUID) -> None:
         _mark_answered(id=call.pk, answered=True)
         end_batch_if_done(call.batch_id, session_id)
     elif ToolCall.objects.filter(pk=call.batch_id, answered=True).exists():
-        text = f"Row {call.row_number}: {call.standing}. {observation(call)}"
+        with in_english():
+            text = f"Row {call.row_number}: {call.standing}. {observation(call)}"
         data = {"call": str(call.batch_id), "state": State.SUCCEEDED}
         append_block(session_id, call.run_id, Block.Kind.CORRECTION, str(uuid.uuid4()), text, data)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from config.core import exact_json
+from config.core.stored_text import in_english
 from sessions.approvals.totals import totals_of
 from sessions.models import Batch, ToolCall
 
@@ -15,6 +16,7 @@ MAX_REASON_LENGTH = 300
 RESULTS_SHOWN = 20
 
 
+@in_english()  # Whoever ends the last row may read another language.
 def summary_for_model(batch: Batch) -> str:
     rows = list(batch.rows.order_by("position"))
     by_standing = defaultdict(list)

@@ -2,10 +2,13 @@ import json
 from decimal import Decimal
 
 import pytest
+from django.utils import translation
 
+from config.accounts.caller import Caller
 from config.core.audit import verify_chain
 from config.core.models import AuditEntry
 from mcp_servers.models import Effect
+from sessions.batches.deciding import withdraw_batch
 from sessions.models import BatchNotice
 from tests.batches.conftest import (
     MAPPING,
@@ -57,6 +60,14 @@ def test_two_people_sign_once_and_the_model_gets_a_summary(agent, api, model, bo
     assert AuditEntry.objects.filter(action="call.signed").count() == 19
     assert BatchNotice.objects.filter(event="requested").count() == 1
     verify_chain()
+
+
+def test_the_model_is_told_in_english_whoever_ends_the_last_row(agent, requester, model):
+    run = propose(requester, model, invoices(2))
+    with translation.override("zh-hans"):
+        withdraw_batch(run["batches"][0]["id"], actor=Caller.of(requester.user))
+    requester.finished(run)
+    assert "Withdrawn: 2" in model.last_results[0]
 
 
 def test_bad_rows_are_listed_and_nothing_is_proposed(agent, requester, model):

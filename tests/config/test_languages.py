@@ -9,6 +9,7 @@ from itertools import product
 import polib
 import pytest
 from django.core.management import call_command
+from django.db import transaction
 from django.template import Context, Template
 from django.utils import translation
 
@@ -17,6 +18,7 @@ from agents.rules.conditions import Op
 from agents.rules.rule import Rule
 from config.accounts.caller import Caller
 from config.accounts.models import User
+from config.core.errors import Conflict
 from config.core.models import Notice
 from config.core.stored_text import translated
 from sessions.approvals.decisions import decide_call
@@ -190,3 +192,13 @@ def test_a_card_is_in_the_readers_language_and_the_record_in_english(agent, requ
     call.refresh_from_db()
     assert call.reason == "ledger.pay can change another system, so it needs approval first."
     assert call.explanation == f"{requester.user.username} said: 金额不对"
+
+
+def test_a_decision_that_comes_too_late_stores_the_expiry_in_english(agent, requester):
+    requester.ask(pay(50))
+    call = ToolCall.objects.get()
+    with translation.override("zh-hans"), transaction.atomic():  # Ahead of the server's sweep.
+        ToolCall.objects.update(expires_at=datetime(2020, 1, 1, tzinfo=UTC))
+        with pytest.raises(Conflict):
+            decide_call(call.pk, approve=True, actor=Caller.of(requester.user))
+    assert ToolCall.objects.get().explanation == "It was not signed off in time."

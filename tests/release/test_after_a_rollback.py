@@ -69,6 +69,13 @@ def test_its_release_says_how_it_ended(release, publisher):  # noqa: F811
     assert "Nobody, on rollback (5% before)" in page
 
 
+def test_why_it_ended_is_stored_in_english(release, publisher):  # noqa: F811
+    address = reverse("admin:agents_agent_release_of", args=[release.agent_id, 2])
+    publisher.post(address, {"action": "abort"}, headers={"Accept-Language": "zh-CN"})
+    release.refresh_from_db()
+    assert release.evidence == ["It is too early to tell whether v2 is better or worse."]
+
+
 def test_its_failed_runs_are_not_continued(release):
     now = timezone.now()
     failed = {"status": "failed", "failed_model": "main", "stopped_at": now}
