@@ -19,7 +19,6 @@ State = ToolCall.State
 Review = ToolCall.Review
 
 IS_RECALLED = Q(earlier_cases__isnull=False)
-_HAS_CHANGED_FACTS = Q(state=State.PENDING, facts__contains='"was":')
 _NO_APPROVAL_IS = (State.RUNNING, State.RETURNED)
 _NOT_HELD = Q(review__in=["", Review.ACCEPTED])
 STANDINGS = {
@@ -64,6 +63,13 @@ class Summary:
         return bool(self.sent or self.to_send)
 
 
+def has_changed_facts(calls: QuerySet[ToolCall]) -> Q:
+    """The test for those of these calls that wait, and whose binding facts have changed."""
+    # Only a first sieve: a fact's own value may have a key of that name.
+    maybe = calls.filter(state=State.PENDING, facts__contains='"was":').only("facts")
+    return Q(pk__in=[call.pk for call in maybe if call.changed_facts_token])
+
+
 def summary_of(calls: QuerySet[ToolCall], run_id: uuid.UUID, turn: str) -> Summary:
     return summaries_of(calls, {turn: run_id})[turn]
 
@@ -80,7 +86,7 @@ def summaries_of(calls: QuerySet[ToolCall], runs: Mapping[str, uuid.UUID]) -> di
         sent=Count("pk", filter=has_left),
         recalled=Count("pk", filter=IS_RECALLED),
         duplicates=Count("pk", filter=is_duplicate(calls)),
-        changed=Count("pk", filter=_HAS_CHANGED_FACTS),
+        changed=Count("pk", filter=has_changed_facts(calls)),
     )
     figures = {row[0]: row[1:] for row in counted}
     return {

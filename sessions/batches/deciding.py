@@ -10,6 +10,7 @@ from config.core.errors import Refusal
 from sessions.approvals import transitions
 from sessions.approvals.decisions import decide_calls
 from sessions.approvals.recording import together
+from sessions.approvals.visibility import no_such_approval
 from sessions.approvals.withdrawing import end_as_withdrawn, not_the_requester
 from sessions.batches.access import visible_batch, visible_rows
 from sessions.engine import leases
@@ -30,7 +31,9 @@ def decide_batch(
         waiting = visible_rows(batch, actor).filter(expires_at__isnull=False)
         ids = waiting.values_list("id", flat=True)
     ids = set(ids)
-    refused = decide_calls(batch.call.run_id, ids, approve=approve, reason=reason, actor=actor)
+    rows = ids.intersection(batch.rows.values_list("id", flat=True))
+    refused = decide_calls(batch.call.run_id, rows, approve=approve, reason=reason, actor=actor)
+    refused |= dict.fromkeys(ids - rows, no_such_approval())
     if ids and refused.keys() == ids:
         raise next(iter(refused.values()))
     return refused

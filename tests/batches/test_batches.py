@@ -8,8 +8,9 @@ from config.accounts.caller import Caller
 from config.core.audit import verify_chain
 from config.core.models import AuditEntry
 from mcp_servers.models import Effect
+from sessions.approvals.summaries import summary_of
 from sessions.batches.deciding import withdraw_batch
-from sessions.models import BatchNotice
+from sessions.models import BatchNotice, ToolCall
 from tests.batches.conftest import (
     MAPPING,
     act,
@@ -68,6 +69,25 @@ def test_the_model_is_told_in_english_whoever_ends_the_last_row(agent, requester
         withdraw_batch(run["batches"][0]["id"], actor=Caller.of(requester.user))
     requester.finished(run)
     assert "Withdrawn: 2" in model.last_results[0]
+
+
+def test_a_batch_answers_only_for_its_own_rows_and_counts_only_real_changes(
+    agent, requester, model
+):
+    asked = {"tool": "ledger__pay_invoice", "sql": "SELECT * FROM list", "arguments": MAPPING}
+    beside = {"supplier": "S1", "amount": 900, "currency": "EUR"}
+    model.will_call(("call_for_each_row", asked), ("ledger__pay_invoice", beside))
+    run = requester.ask("Pay these", files=[upload(requester, "list.csv", invoices(2))])
+    other = ToolCall.objects.get(pk=run["approvals"][0]["id"])
+
+    assert sign(requester, run, calls=[str(other.pk)]).status_code == 404
+    assert not other.signatures.exists()
+
+    price = {"name": "price", "label": "Price", "binding": True, "value": {"was": 1, "now": 2}}
+    calls = ToolCall.objects.filter(pk=other.pk)
+    for fact, changed in (price, 0), (price | {"was": 1}, 1):
+        calls.update(facts=[fact])
+        assert summary_of(calls, other.run_id, other.turn).with_changed_facts == changed
 
 
 def test_bad_rows_are_listed_and_nothing_is_proposed(agent, requester, model):

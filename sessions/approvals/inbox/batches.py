@@ -18,7 +18,7 @@ from sessions.approvals.inbox.lists import Tab, calls_in
 from sessions.approvals.inputs import Remark
 from sessions.approvals.layouts import layout_of, title_of
 from sessions.approvals.steps import Step, step_of
-from sessions.approvals.summaries import Summary, summary_of
+from sessions.approvals.summaries import Summary, has_changed_facts, summary_of
 from sessions.approvals.visibility import visible_approvals
 from sessions.approvals.withdrawing import withdraw_calls
 from sessions.batches.deciding import withdraw_batch
@@ -107,8 +107,7 @@ class SeenBatch:
 
     @cached_property
     def has_changed_facts(self) -> Q:
-        maybe = self.every_call.filter(state=State.PENDING, facts__contains='"was"').only("facts")
-        return Q(pk__in=[call.pk for call in maybe if call.changed_facts_token])
+        return has_changed_facts(self.every_call)
 
     @property
     def to_decide(self) -> QuerySet[ToolCall]:
