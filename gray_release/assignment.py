@@ -9,8 +9,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.candidates import GrayPlan
-from agents.compiled import VersionKey
+from agents.compiled import VersionKey, compiled_version
 from agents.live import LiveAgent
+from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from gray_release.models import Release
 
@@ -32,6 +33,11 @@ class Assignment:
     is_candidate: bool = False
     percent: int | None = None
     """Set if the hash decided."""
+
+    @property
+    def snapshot(self) -> Snapshot:
+        assert self.agent.version
+        return compiled_version(self.agent.version).snapshot
 
 
 @lru_cache(maxsize=2)

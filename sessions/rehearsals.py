@@ -24,10 +24,14 @@ def may_rehearse(agent: Agent, caller: Caller) -> bool:
     return agent.can_be_edited_by(caller)
 
 
-def start_rehearsal(agent: Agent, message: NewMessage, *, caller: Caller, draft: bool) -> Started:
-    """A web process claims the run. Its session is apart from real ones of the same key."""
+def require_rehearser(agent: Agent, caller: Caller) -> None:
     if not may_rehearse(agent, caller):
         raise Forbidden(_("Only the agent's editors can try it here."))
+
+
+def start_rehearsal(agent: Agent, message: NewMessage, *, caller: Caller, draft: bool) -> Started:
+    """A web process claims the run. Its session is apart from real ones of the same key."""
+    require_rehearser(agent, caller)
     snapshot = snapshot_draft(agent) if draft else None
     if snapshot and (problems := blocking_problems(snapshot)):
         raise Problems(problems)

@@ -22,7 +22,7 @@ from sessions.models import Run
 from sessions.playground.conversations import Conversation, send_message, stop_conversation
 from sessions.playground.panel import panel_context, remember
 from sessions.playground.requests import request_after
-from sessions.rehearsals import may_rehearse
+from sessions.rehearsals import may_rehearse, require_rehearser
 
 
 class _Message(pydantic.BaseModel):
@@ -31,9 +31,7 @@ class _Message(pydantic.BaseModel):
 
 
 def _editor(request: HttpRequest, agent: Agent) -> Caller:
-    caller = Caller.of(request.user)
-    if not may_rehearse(agent, caller):
-        raise Forbidden(str(_("Only the agent's editors can try it here.")))
+    require_rehearser(agent, caller := Caller.of(request.user))
     return caller
 
 

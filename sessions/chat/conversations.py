@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from agents.compiled import compiled_version
 from agents.live import LiveAgent, published_agents
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from agents.pages.components import Page
@@ -34,9 +33,7 @@ class ChatAgent:
 
     @classmethod
     def of(cls, agent: LiveAgent, caller: Caller, stamp: uuid.UUID) -> "ChatAgent":
-        agent = assign(agent, caller, stamp).agent
-        assert agent.version
-        snapshot = compiled_version(agent.version).snapshot
+        snapshot = assign(agent, caller, stamp).snapshot
         return cls(
             id=agent.id,
             slug=agent.slug,

@@ -155,8 +155,7 @@ def start_turn(
     headers = version_headers(Started.of(run))
     if session_id is None:
         queue_title(run.pk)
-        address = reverse("chat-conversation", args=[slug, run.session_id])
-        return HttpResponse(headers={"HX-Redirect": address, **headers})
+        return HttpResponse(headers={"HX-Redirect": run.conversation_path, **headers})
     html = render_to_string("chat/turns.html", {"turns": turns_of([run], caller)}, request)
     return HttpResponse(html, headers=headers)
 

@@ -8,7 +8,6 @@ from typing import Any, Self, TypeVar
 
 from django.utils.translation import gettext as _
 
-from agents.compiled import compiled_version
 from agents.live import usable_agent
 from agents.pages.components import Button, Component, Form, Page
 from agents.pages.filled import FilledForm
@@ -41,9 +40,8 @@ class UsedPage:
     @classmethod
     def of(cls, slug: str, caller: Caller, stamp: uuid.UUID) -> Self:
         """In the version that they get now."""
-        agent = assign(usable_agent(stamp, slug, caller), caller, stamp).agent
-        assert agent.version
-        return cls(agent.id, slug, compiled_version(agent.version).snapshot.page, caller, stamp)
+        agent = usable_agent(stamp, slug, caller)
+        return cls(agent.id, slug, assign(agent, caller, stamp).snapshot.page, caller, stamp)
 
     def find(self, kind: type[Kind], name: str, *, field: str | None = None) -> Kind:
         for component in self.components:

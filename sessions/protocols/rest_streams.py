@@ -1,31 +1,29 @@
 """The two REST calls that wait on a run. They are consumers, so that waiting holds no thread."""
 
 import uuid
-from contextlib import aclosing
-
-import pydantic
 
 from config.accounts.caller import Caller
 from config.accounts.models import Scope
 from config.accounts.tokens import AGENT_CHECKED_LATER, authenticate_bearer
 from config.core.database import in_database
-from config.core.errors import Invalid, parse_body, validate
+from config.core.errors import Invalid, parse_body
 from sessions.engine import runner
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event
 from sessions.engine.images import read_image
 from sessions.engine.overrides import read_overrides
-from sessions.engine.starting import Key, MessageText, NewMessage, Started, start_run
+from sessions.engine.starting import NewMessage, Started, start_run
 from sessions.models import Run
 from sessions.pages.using import UsedPage, with_page_input
 from sessions.protocols.agui import AguiStream
 from sessions.protocols.agui_events import Placed, Position, Stage, Translator, frame
+from sessions.protocols.checking import (
+    checked_idempotency_key,
+    checked_text,
+)
 from sessions.protocols.presenting import run_object
 from sessions.protocols.shapes import RunInput
-from sessions.protocols.streaming import RunConsumer, room_for_a_run
-
-_key = pydantic.RootModel[Key]
-_words = pydantic.RootModel[MessageText]
+from sessions.protocols.streaming import RunConsumer, room_for_a_run, until_it_stops
 
 
 class StartRunConsumer(RunConsumer):
@@ -36,9 +34,7 @@ class StartRunConsumer(RunConsumer):
             caller, request, started = await in_database(self._start, body)
         if request.wait:
             with self.follow(started) as follower:
-                async with aclosing(follower.batches()) as batches:
-                    async for _events in batches:
-                        pass
+                await until_it_stops(follower)
         elif started.active:
             runner.host(started.active)
         answer = await in_database(_read_run, started.run_id, caller)
@@ -49,8 +45,7 @@ class StartRunConsumer(RunConsumer):
             self.header(b"authorization"), Scope.RUN, agent=self.route["slug"]
         )
         request = parse_body(RunInput, body)
-        if key := self.header(b"idempotency-key"):
-            validate(_key, key, within="Idempotency-Key")
+        key = checked_idempotency_key(self.header(b"idempotency-key"))
         overrides = read_overrides(self.header, caller, stamp)
         images = tuple(
             read_image(image.media_type, image.data, field=f"images.{index}")
@@ -58,16 +53,13 @@ class StartRunConsumer(RunConsumer):
         )
         files = tuple(request.files) + images
         is_from_page = request.form or request.button is not None
-        if not files and not is_from_page:
-            validate(_words, request.message, within="message")
         message = NewMessage(
-            request.message,
-            request.session,
-            None,
-            key,
-            overrides,
-            files,
-            request.output_schema,
+            checked_text(request.message, "message", may_be_empty=bool(files or is_from_page)),
+            session_key=request.session,
+            idempotency_key=key,
+            overrides=overrides,
+            files=files,
+            output_schema=request.output_schema,
             traceparent=self.header(b"traceparent"),
         )
         if is_from_page:

@@ -28,6 +28,13 @@ def room_for_a_run() -> Iterator[None]:
         yield
 
 
+async def until_it_stops(follower: Follower) -> None:
+    """Wait for the run to end or to need a person, or for the follower to be dismissed."""
+    async with aclosing(follower.batches()) as batches:
+        async for _events in batches:
+            pass
+
+
 class RunConsumer(StreamConsumer):
     @contextmanager
     def follow(self, started: Started, *, skip: Collection[str] = ()) -> Iterator[Follower]:

@@ -23,9 +23,7 @@ from config.core.api import PAGE_PARAMETERS, Error, answers, page_of, paginate
 from config.core.serializers import RowSerializer
 from sessions.models import Firing, Trigger
 from sessions.triggers.editing import delete_trigger, pause_trigger, save_trigger
-from sessions.triggers.firing import NotStarted, TooMany, deliver, run_now, signed_trigger
-
-RETRY_AFTER_SECONDS = 60
+from sessions.triggers.firing import NotStarted, deliver, run_now, signed_trigger
 
 
 class FiringOutput(BaseModel):
@@ -163,12 +161,6 @@ class Hook(APIView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """A sender's `Accept` is no reason to lose its event."""
         return super().perform_content_negotiation(request, force=True)
-
-    def handle_exception(self, exc: Exception) -> Response:
-        response = super().handle_exception(exc)
-        if isinstance(exc, TooMany):
-            response["Retry-After"] = str(RETRY_AFTER_SECONDS)
-        return response
 
     @extend_schema(
         operation_id="deliver_to_trigger",

@@ -17,7 +17,7 @@ from agents.llm.budgets.wording import OverBudget, RateLimited
 from agents.models.owned import is_editor
 from config.accounts.caller import Caller, present_caller
 from config.core import audit
-from config.core.errors import Conflict, Invalid, NotFound, Refusal
+from config.core.errors import Conflict, Invalid, NotFound, TooManyRequests
 from sessions.engine.starting import NewMessage, start_run_of
 from sessions.models import Firing, Run, Session, Trigger
 from sessions.models.run import MAX_TITLE_LENGTH
@@ -34,11 +34,14 @@ KEEP_IDLE_FIRINGS = timedelta(days=30)
 MAX_PER_MINUTE = 60
 MAX_RUNNING = 20
 MAX_UNFINISHED = 500
+RETRY_AFTER_SECONDS = 60
 
 
-class TooMany(Refusal):
-    status = 429
+class TooMany(TooManyRequests):
     code = "too_many"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retry_after_seconds=RETRY_AFTER_SECONDS)
 
 
 class NotStarted(Conflict):

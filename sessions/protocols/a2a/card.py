@@ -6,7 +6,6 @@ from typing import Any
 from a2a import types
 from a2a.server.request_handlers.response_helpers import agent_card_to_dict
 
-from agents.compiled import compiled_version
 from agents.live import LiveAgent
 from config.accounts.caller import Caller
 from gray_release.assignment import assign
@@ -23,9 +22,8 @@ _DOCUMENTS = [
 
 
 def card_for(agent: LiveAgent, caller: Caller, stamp: uuid.UUID, origin: str) -> dict[str, Any]:
-    agent = assign(agent, caller, stamp).agent
-    assert agent.version
-    snapshot = compiled_version(agent.version).snapshot
+    assigned = assign(agent, caller, stamp)
+    agent, snapshot = assigned.agent, assigned.snapshot
     description = snapshot.description or snapshot.name
     url = f"{origin}/api/v1/agents/{agent.slug}/a2a"
     itself = types.AgentSkill(

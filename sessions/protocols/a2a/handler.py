@@ -3,7 +3,7 @@
 import logging
 import uuid
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import ExitStack, aclosing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -34,7 +34,7 @@ from sessions.protocols.a2a.tasks import Translator, Update
 from sessions.protocols.addresses import origin_of
 from sessions.protocols.answering import answerable_calls, apply_answer
 from sessions.protocols.beginning import Unread, read_and_start, start_unless_unread
-from sessions.protocols.streaming import RunConsumer, room_for_a_run
+from sessions.protocols.streaming import RunConsumer, room_for_a_run, until_it_stops
 
 logger = logging.getLogger(__name__)
 
@@ -65,9 +65,7 @@ class Handler(RequestHandler):
             seen = await self._accept(params)
             follower, task = self._follow(seen), seen.task
             if task.status.state == WORKING and not params.configuration.return_immediately:
-                async with aclosing(follower.batches()) as batches:
-                    async for _events in batches:
-                        pass
+                await until_it_stops(follower)
                 task = (await in_database(self._read, task.id)).task
             return apply_history_length(task, params.configuration)
 

@@ -15,20 +15,22 @@ from google.protobuf.json_format import MessageToDict  # type: ignore[import-unt
 
 from config.core import exact_json
 from config.core.errors import Invalid, validate
-from config.core.fields import without_nul
-from sessions.engine.starting import Caption, Key, MessageText, NewMessage, OutputSchema
+from sessions.engine.starting import NewMessage
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files
 from sessions.protocols.answering import Answer, read_answer
 from sessions.protocols.beginning import document
+from sessions.protocols.checking import (
+    checked_key,
+    checked_schema,
+    checked_text,
+)
 
 EXACT_DIGITS = 15
 """So many survive a double."""
 MAX_PARTS = 1000
 
 _UPLOAD = re.compile(r"/api/v1/files/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/content")
-_key, _id = pydantic.RootModel[Key], pydantic.RootModel[uuid.UUID]
-_caption, _words = pydantic.RootModel[Caption], pydantic.RootModel[MessageText]
-_schema = pydantic.RootModel[OutputSchema | None]
+_id = pydantic.RootModel[uuid.UUID]
 
 
 def check_message(message: types.Message) -> None:
@@ -37,10 +39,6 @@ def check_message(message: types.Message) -> None:
     if not 0 < len(message.parts) <= MAX_PARTS:
         raise Invalid(_("A message has 1 to %d parts.") % MAX_PARTS, field="message.parts")
     checked_key(message.message_id, "message.messageId")
-
-
-def checked_key(text: str, path: str) -> str:
-    return validate(_key, text, within=path).root
 
 
 def context_of(message: types.Message) -> str:
@@ -61,17 +59,14 @@ def new_message(request: types.SendMessageRequest, origin: str) -> NewMessage:
             files.append(_attachment(part, path, origin))
     if len(files) > MAX_FILES_PER_MESSAGE:
         raise too_many_files("message.parts")
-    text = "\n".join(texts)
-    validate(_caption if files else _words, text, within="message.parts")
+    text = checked_text("\n".join(texts), "message.parts", may_be_empty=bool(files))
     schema = None
     if "outputSchema" in request.metadata:
         path = "metadata.outputSchema"
         given = _read_data(request.metadata.fields["outputSchema"], path)
-        schema = validate(_schema, given, within=path).root
+        schema = checked_schema(given, path)
     context, message_id = context_of(request.message), request.message.message_id
-    return NewMessage(
-        without_nul(text), context, message_id, files=tuple(files), output_schema=schema
-    )
+    return NewMessage(text, context, message_id, files=tuple(files), output_schema=schema)
 
 
 def answers_in(message: types.Message) -> list[tuple[uuid.UUID, Answer]]:

@@ -20,8 +20,8 @@ from sessions.engine.events import RunState, StoredBlock
 from sessions.engine.following import read_state
 from sessions.models import Block, Run
 from sessions.organising import own_sessions
-from sessions.protocols.a2a.messages import checked_key
 from sessions.protocols.a2a.tasks import STATES, Translator
+from sessions.protocols.checking import checked_key
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

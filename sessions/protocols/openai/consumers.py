@@ -5,7 +5,6 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-import pydantic
 from django.utils.translation import gettext as _
 
 from agents.compiled import compiled_version
@@ -16,14 +15,17 @@ from config.accounts.models import Scope
 from config.accounts.tokens import AGENT_CHECKED_LATER, authenticate_bearer
 from config.core.consumers import StreamConsumer
 from config.core.database import in_database
-from config.core.errors import NotFound, Refusal, Unavailable, parse_body, validate
+from config.core.errors import NotFound, Refusal, Unavailable, parse_body
 from sessions.engine.overrides import read_overrides
-from sessions.engine.starting import Key, SessionDeleted, Started
+from sessions.engine.starting import SessionDeleted, Started
 from sessions.models import Run
 from sessions.organising import ONE_REQUEST
 from sessions.protocols.addresses import origin_of
 from sessions.protocols.agui_events import frame
 from sessions.protocols.beginning import Unread, read_and_start, start_unless_unread
+from sessions.protocols.checking import (
+    checked_idempotency_key,
+)
 from sessions.protocols.openai.replies import Reply, usage_of, waiting_notice
 from sessions.protocols.openai.request import ChatCompletionRequest, new_message
 from sessions.protocols.openai.retries import fingerprint, first_attempt
@@ -32,7 +34,6 @@ from sessions.protocols.streaming import RunConsumer, room_for_a_run
 LONGEST_WAIT_TO_RETRY = 60
 
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
-_key = pydantic.RootModel[Key]
 
 
 class ModelNotFound(NotFound):
@@ -143,8 +144,7 @@ class CompletionConsumer(OpenAiConsumer, RunConsumer):
         assert agent.version
         schema = request.output_schema or compiled_version(agent.version).snapshot.output_schema
         message_id = fingerprint(body)
-        if key := self.header(b"idempotency-key"):
-            validate(_key, key, within="Idempotency-Key")
+        key = checked_idempotency_key(self.header(b"idempotency-key"))
         is_retry = not key and self.header(b"x-stainless-retry-count") not in ("", "0")
         if is_retry and (run := first_attempt(message_id, caller)):
             if run.session.deleted_at:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q, Sum
-from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from config.core.errors import Conflict, Refusal
@@ -110,8 +109,8 @@ class Reply:
 
 def waiting_notice(run_id: uuid.UUID, calls: tuple[ToolCall, ...], origin: str) -> str:
     """Not the arguments: a model wrote those, and a client would render them as Markdown."""
-    slug, session = Run.objects.values_list("session__agent__slug", "session").get(pk=run_id)
-    conversation = origin + reverse("chat-conversation", args=[slug, session])
+    run = Run.objects.select_related("session__agent").get(pk=run_id)
+    conversation = origin + run.conversation_path
     return "\n\n".join(
         [
             _("This is not finished: it waits for a person. A reply here approves nothing."),

@@ -6,14 +6,18 @@ from typing import Any, Literal
 import pydantic
 from django.utils.translation import gettext as _
 
-from config.core.errors import Invalid, validate
+from config.core.errors import Invalid
 from config.core.fields import without_nul
 from sessions.engine.context import IMAGE_LEFT_OUT
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE, read_image
-from sessions.engine.starting import Caption, MessageText, NewMessage, OutputSchema
+from sessions.engine.starting import NewMessage, OutputSchema
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files
-from sessions.files.reading import from_base64
+from sessions.files.reading import NewFile, from_base64
+from sessions.models import UserFile
 from sessions.protocols.beginning import document
+from sessions.protocols.checking import (
+    checked_text,
+)
 
 MAX_MESSAGES = 1000
 MAX_HISTORY_LENGTH = 400_000
@@ -87,9 +91,6 @@ class ChatCompletionRequest(pydantic.BaseModel):
         return (wanted.json_schema and wanted.json_schema.value) or {"type": "object"}
 
 
-_caption, _words = pydantic.RootModel[Caption], pydantic.RootModel[MessageText]
-
-
 def new_message(request: ChatCompletionRequest) -> NewMessage:
     if request.tool_choice not in (None, "auto", "none"):
         raise Invalid(_("An agent calls its own tools, never a client's."), field="tool_choice")
@@ -104,12 +105,12 @@ def new_message(request: ChatCompletionRequest) -> NewMessage:
                 files.append(_attachment(part, f"messages.{index}.content.{position}"))
             if len(files) > MAX_FILES_PER_MESSAGE:
                 raise too_many_files("messages")
-    if sum(getattr(file, "kind", "") != "" for file in files) > MAX_IMAGES_PER_MESSAGE:
+    images = [f for f in files if isinstance(f, NewFile) and f.kind == UserFile.Kind.IMAGE]
+    if len(images) > MAX_IMAGES_PER_MESSAGE:
         raise Invalid(_("A message may have %d images.") % MAX_IMAGES_PER_MESSAGE, field="messages")
-    text = "\n\n".join(filter(None, texts))
-    validate(_caption if files else _words, text, within=f"messages.{asked[-1]}.content")
+    text, path = "\n\n".join(filter(None, texts)), f"messages.{asked[-1]}.content"
     return NewMessage(
-        without_nul(text),
+        checked_text(text, path, may_be_empty=bool(files)),
         files=tuple(files),
         output_schema=request.output_schema,
         earlier=_history(list(messages.values())) or None,
