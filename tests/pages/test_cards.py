@@ -14,7 +14,7 @@ from agents.pages.components import ApprovalLayout
 from agents.pages.editing import set_components
 from config.core import exact_json
 from mcp_servers.result_data import data_in
-from sessions.approvals.layouts import page_of
+from sessions.approvals.layouts import designed_page_of
 from sessions.models import ToolCall
 from sessions.pages.cards import cards_of, result_of
 from sessions.pages.preview import layout_preview_html
@@ -155,7 +155,7 @@ def test_cards_come_from_the_whole_result_once_it_is_released(
         return client.get(reverse("page-card-download", args=[call.pk, "bills"]))
 
     long, one, none, held = map(call_for, (1500, 1, 0, 7))
-    page = page_of(long.run)
+    page = designed_page_of(long.run)
 
     assert cards_of(long, page)[0].totals[1].text == "15,075.00"
     assert [cards_of(call, page)[0].row_count for call in (one, none)] == [1, 0]
