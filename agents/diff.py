@@ -55,7 +55,7 @@ def differences(old: Snapshot, new: Snapshot) -> list[Difference]:
         *_of_items(_("Approval rules"), old.approval_rules, new.approval_rules, _rule_in_words),
         *_of_items(_("Daily caps"), old.caps, new.caps, CapSpec.sentence),
         *_of_tools(old.tools, new.tools),
-        *_of_items(_("Knowledge"), old.knowledge, new.knowledge, _knowledge_in_words),
+        *_of_items(_("Knowledge"), old.knowledge, new.knowledge, knowledge_in_words),
         *(Difference(_("Skills"), *each) for each in skill_changes(old.skills, new.skills)),
         *(
             Difference(_("Sub-agents"), *each, by_words=True)
@@ -145,7 +145,7 @@ def _setting_in_words(setting: SignOff | None) -> str:
     return f"{capfirst(demand.phrase())}.{escalation_in_words(demand)}{_expiry(setting)}"
 
 
-def _knowledge_in_words(pin: KnowledgePin) -> str:
+def knowledge_in_words(pin: KnowledgePin) -> str:
     parts = {"base": pin.name, "use": KnowledgeBinding.Use(pin.use).label, "count": pin.passages}
     return _("%(base)s. %(use)s, up to %(count)d at a time.") % parts
 

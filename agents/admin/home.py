@@ -57,7 +57,10 @@ def _first_agent_steps(caller: Caller, *, is_live: bool) -> list[Step]:
         ),
         Step(
             _("Set the tools' effects") if server else _("Add an MCP server"),
-            _("It gives agents their tools. You say which of them only read and which write."),
+            _(
+                "It gives agents their tools. A REST API or a SQL database is added here too. "
+                "You say which tools only read and which write."
+            ),
             # An agent needs no tools, so going live without a server settles this too.
             (is_live and not server) or Tool.objects.exclude(effect=Effect.UNCLASSIFIED).exists(),
             page_of(server) if server else reverse("admin:mcp_servers_mcpserver_add"),

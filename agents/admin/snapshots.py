@@ -7,6 +7,7 @@ from django.http import HttpRequest
 from agents.admin.comparing import diff_context
 from agents.behaviour_words import IN_WORDS
 from agents.compiled import compile_snapshot
+from agents.diff import knowledge_in_words
 from agents.gate import without_rules
 from agents.live import live_tool
 from agents.models import Agent
@@ -40,6 +41,7 @@ def snapshot_context(snapshot: Snapshot) -> dict[str, Any]:
         "snapshot": snapshot,
         "prompt": spell_out_invisible(snapshot.prompt),
         "standing_notes": spell_out_invisible(snapshot.standing_notes),
+        "knowledge": [knowledge_in_words(pin) for pin in snapshot.knowledge],
         "subagents": [
             (pin.name, spell_out_invisible(pin_in_words(pin))) for pin in snapshot.subagents
         ],

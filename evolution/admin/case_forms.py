@@ -45,6 +45,7 @@ class CaseForm(forms.Form):
     input = _text(_("What the user asks"), 3)
     expected = _text(_("What a good answer says or does"), 2, _("In words, for the judge."))
     tier = choice(_("Tier"), EvalCase.Tier.choices, required=True)
+    tier.help_text = _("Only core cases are run at every publish.")
     skill = _label(_("Skill"), 100)
     intent = _label(_("Intent"), 300)
     revision = forms.CharField(required=False, widget=forms.HiddenInput)

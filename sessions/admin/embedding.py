@@ -1,5 +1,7 @@
 """An agent's Embedding tab, for its editors, and the hosts, for administrators."""
 
+from typing import Any
+
 from django.contrib import admin, messages
 from django.db import transaction
 from django.db.models import QuerySet
@@ -30,6 +32,13 @@ PARTS_IN_OTHER_APPS.append(Embedding)
 describes_use_by(Embedding)(str)
 
 
+def _why_nobody_signs_in(host: EmbeddingHost) -> str:
+    if host.signs_in_everyone or host.groups.exists():
+        return ""
+    why = _("The host “%s” can sign nobody in until an administrator chooses its groups.")
+    return why % host
+
+
 @admin.register(EmbeddingHost)
 class EmbeddingHostAdmin(VersionedAdmin):
     """No role has its permissions: like a sign-in link, a host's key stands for other people."""
@@ -41,6 +50,11 @@ class EmbeddingHostAdmin(VersionedAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[EmbeddingHost]:
         return super().get_queryset(request).prefetch_related("embeddings__agent")
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        if warning := _why_nobody_signs_in(form.instance):
+            messages.warning(request, warning)
 
     @admin.display(description=_("agents"))
     def agents(self, host: EmbeddingHost) -> str:
@@ -79,10 +93,12 @@ def embedding(request: HttpRequest, agent: Agent) -> HttpResponse:
             form.save()
         messages.success(request, _("Saved. It takes effect at once, without publishing."))
         return redirect(page_of(agent, "embedding"))
+    saved = rows.first()
     context = {
         "title": _("Embedding"),
         "form": form if may_edit else None,
-        "saved": rows.first(),
+        "saved": saved,
+        "host_warning": saved and _why_nobody_signs_in(saved.host),
         "has_hosts": EmbeddingHost.objects.exists(),
         "script": absolute_url(static("embedding/embed.js")),
         "audience": audience_of(agent.slug),

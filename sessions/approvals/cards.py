@@ -41,6 +41,8 @@ class Card:
     request: str
     """The requester's message, for anyone else."""
     stated_reason: SafeString
+    button: str
+    """The label of the button that made the call, in which no model had a say."""
     signatures: list[Signature]
     needed: list[str]
     """Who must sign."""
@@ -88,6 +90,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     )
     texts = {(block.run_id, block.kind, block.message_id): block.text for block in said}
     asked = {run: texts.get((run.pk, Block.Kind.USER, run.message_id), "") for run in runs}
+    messages = {block.run_id: block for block in said if block.kind == Block.Kind.USER}
     equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
     rolled_back, layout_for = rolled_back_versions(calls), cache(layout_of)
     return [
@@ -98,12 +101,20 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
             request=asked[call.run.outermost],
             task=asked[call.run] if call.run.root_id else "",
             stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
+            button=_button_behind(call, messages.get(call.run_id)),
             equals=equals.get(call.pk),
             same_key=keyed.get(call.pk),
             rolled_back_version=rolled_back.get(call.pk),
         )
         for call in calls
     ]
+
+
+def _button_behind(call: ToolCall, message: Block | None) -> str:
+    if not (message and message.data):
+        return ""
+    made = message.data.get("page", {}).get("call")
+    return message.text if made == {"tool": call.tool, "arguments": call.arguments} else ""
 
 
 def rolled_back_versions(calls: Iterable[ToolCall]) -> dict[uuid.UUID, int]:
@@ -129,6 +140,7 @@ def _card(
     request: str,
     task: str,
     stated_reason: SafeString,
+    button: str,
     equals: EqualWrites | None,
     same_key: SameKey | None,
     rolled_back_version: int | None,
@@ -147,6 +159,7 @@ def _card(
         tool_description=description.strip().partition("\n\n")[0],
         request="" if is_own else request,
         stated_reason=stated_reason,
+        button=button,
         signatures=signatures,
         needed=[signers.phrase() for signers in needed] or [_("The person who asked")],
         missing=still_missing(call, standing_approvers(call)) if call.waits_for_signatures else 0,

@@ -6,8 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext_lazy as _
 
 from agents.pages.components import ApprovalLayout
+from config.core import exact_json
 from sessions.approvals import plans
 from sessions.approvals.cases import shared_parts
 from sessions.approvals.layouts import laid_out, title_of
@@ -16,6 +18,17 @@ from sessions.models import ToolCall
 
 State = ToolCall.State
 _WENT_WRONG = (State.FAILED, State.REJECTED, State.DENIED)
+_MAX_RECEIPT_LENGTH = 2000
+_OWN_TOOLS = {
+    "forget": _("Forgetting a note"),
+    "load_skill": _("Reading instructions"),
+    "query_tables": _("Working out figures"),
+    "read_file": _("Reading a file"),
+    "read_result": _("Reading more of a result"),
+    "read_skill_file": _("Reading instructions"),
+    "remember": _("Keeping a note"),
+    "search_knowledge": _("Searching the documents"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +64,23 @@ class Step:
     @property
     def arguments(self) -> SafeString:
         return laid_out(self.call.arguments, self.layout)
+
+    @property
+    def plain_name(self) -> str:
+        """Only for Countersign's own tools. Any other is known by the name that its server gave."""
+        return str(_OWN_TOOLS.get(self.call.tool, ""))
+
+    @property
+    def receipt(self) -> SafeString | None:
+        """A write's result, laid out like its arguments, if it is a short JSON object."""
+        result = self.call.released_result
+        if not (self.call.is_write and result and len(result) <= _MAX_RECEIPT_LENGTH):
+            return None
+        try:
+            fields = exact_json.loads(result)
+            return readable(fields) if isinstance(fields, dict) else None
+        except (ValueError, RecursionError):
+            return None
 
     @property
     def facts(self) -> list[ShownFact]:

@@ -29,6 +29,7 @@ from sessions.privacy import calls, traces
 from sessions.privacy.audit_entries import AuditEraser
 from sessions.privacy.holdings import HOLDINGS, Fate, Holding, erasing_person, history_of
 from sessions.privacy.names import Names, is_erased, pseudonym_of
+from sessions.privacy.quorums import short_without
 
 State = ToolCall.State
 
@@ -40,6 +41,7 @@ class Preview:
     removed: list[tuple[str, int]]
     kept: list[tuple[str, int]]
     agents_owned: list[str]
+    short_quorums: list[str]
     obstacle: str
     """Why it would be refused now. Empty if it would not."""
 
@@ -69,6 +71,7 @@ def preview_erasure(person: User, *, actor: Caller) -> Preview:
         [(label, rows.count()) for label, rows in removed],
         [(label, rows.count()) for label, rows in kept],
         list(Agent.objects.filter(owner=person).values_list("name", flat=True)),
+        short_without(person),
         _why_not_at_all(person, actor) or _why_not_yet(person),
     )
 

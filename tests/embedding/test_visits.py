@@ -269,4 +269,8 @@ def test_editors_list_origins_and_only_administrators_register_hosts(agent):
     )
     for keys in (private.decode(), "secret", public_pem(ec.generate_private_key(ec.SECP384R1()))):
         assert root.post(add, new | {"public_keys": keys}).context["errors"]
-    assert root.post(add, new).status_code == 302
+    assert "“crm” can sign nobody in" in root.post(add, new, follow=True).text
+    Embedding.objects.update(host=EmbeddingHost.objects.get(name="crm"))
+    assert "“crm” can sign nobody in" in owner.get(tab).text
+    for_all = new | {"name": "shop", "signs_in_everyone": "on"}
+    assert "sign nobody in" not in root.post(add, for_all, follow=True).text

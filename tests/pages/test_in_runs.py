@@ -2,9 +2,11 @@
 
 from decimal import Decimal
 
+from config.accounts.models import User
 from tests.files.steps import upload
 from tests.long_work.test_subagents import hand
 from tests.pages.designs import HOST_CARD, PAY_BUTTON, PAYMENT_FORM, publish_page
+from tests.privacy.support import signed_in
 from tests.support import builders
 from tests.support.api import events_of
 from tests.support.business import add_kind, grant
@@ -25,6 +27,10 @@ def test_a_buttons_call_meets_the_gate_and_is_sent_once(agent, requester, api, l
     assert approval["arguments"]["amount"] == Decimal("1234567890123456.78")
     assert (model.requests, ledger.paid) == ([], [])
     assert requester.approve(approval).status_code == 403
+    inbox = signed_in(User.objects.get(username="approver"))
+    card = inbox.get(f"/approvals/{approval['id']}/").text
+    assert "Pay the rent" in card.partition("Button pressed")[2]
+    assert "It gave none" not in card
 
     model.will_fail(400)
     approver.approve(approval)

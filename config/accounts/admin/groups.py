@@ -20,6 +20,9 @@ ROLE_SUMMARIES = {
     roles.PUBLISHERS: _("publish and roll back any agent"),
     roles.INTEGRATORS: _("manage models, servers and tools"),
     roles.AUDITORS: _("read the audit log"),
+    roles.CONVERSATION_READERS: _("with a role, read other people's conversations"),
+    roles.CASE_CURATORS: _("with a role, keep any agent's test cases"),
+    roles.RUN_OVERRIDERS: _("override an agent's settings in an API call"),
 }
 
 

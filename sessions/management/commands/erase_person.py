@@ -22,6 +22,8 @@ class Command(TrustedCommand):
             self.stdout.write("\n".join([title, *(f"  {label}: {n}" for label, n in rows)]))
         if preview.agents_owned:
             self.stdout.write(f"Agents that need a new owner: {', '.join(preview.agents_owned)}")
+        if short := preview.short_quorums:
+            self.stdout.write("\n  ".join(["Too few people would be left to sign:", *short]))
         if not options["yes"]:
             raise CommandError(preview.obstacle or "Nothing was erased. Add --yes to erase.")
         pseudonym = erase_person(person, actor=actor)
