@@ -1,16 +1,17 @@
-"""Asking a model: one interface over two transports, and the only layer that retries."""
+"""Asking a model: one interface over three transports, and the only layer that retries."""
 
 import asyncio
 import itertools
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 
 from agents.llm import litellm_transport, openai_transport
 from agents.llm.assembly import Answer
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.failures import Fault, ModelFailure
-from agents.llm.wire import ModelRequest
+from agents.llm.native import transport as native_transport
+from agents.llm.wire import Chunk, ModelRequest
 
 FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 60
@@ -19,6 +20,7 @@ MAX_REASON_LENGTH = 400
 
 OnWords = Callable[[str, str], None]
 """Called with new reasoning and new text as they arrive."""
+Transport = Callable[[ModelEndpoint, ModelRequest], AsyncGenerator[list[Chunk], None]]
 
 
 async def ask_model(
@@ -39,8 +41,7 @@ async def ask_model(
     if endpoint.missing_variable:
         why = f"the environment variable {endpoint.missing_variable} is not set"
         raise ModelFailure(why, Fault.SETTINGS)
-    if not endpoint.speaks_openai_format:
-        await litellm_transport.prepare()
+    transport = await _transport_for(endpoint)
     has_spoken = False
 
     def pass_on(reasoning: str, text: str) -> None:
@@ -53,7 +54,7 @@ async def ask_model(
         answer = Answer()
         on_attempt()
         try:
-            await _attempt(endpoint, request, answer, pass_on)
+            await _attempt(transport, endpoint, request, answer, pass_on)
             on_use(endpoint, request, answer)
             break
         except asyncio.CancelledError:
@@ -69,6 +70,15 @@ async def ask_model(
                 raise _for_people(failure, endpoint, has_spoken) from None
             await asyncio.sleep(wait)
     return answer
+
+
+async def _transport_for(endpoint: ModelEndpoint) -> Transport:
+    if endpoint.speaks_openai_format:
+        return openai_transport.stream_chunks
+    if await native_transport.reaches(endpoint):
+        return native_transport.stream_chunks
+    await litellm_transport.prepare()
+    return litellm_transport.stream_chunks
 
 
 def _wait_after(failure: ModelFailure, retries_made: int, endpoint: ModelEndpoint) -> float | None:
@@ -90,15 +100,18 @@ def _for_people(failure: ModelFailure, endpoint: ModelEndpoint, has_spoken: bool
 
 
 async def _attempt(
-    endpoint: ModelEndpoint, request: ModelRequest, answer: Answer, on_words: OnWords
+    transport: Transport,
+    endpoint: ModelEndpoint,
+    request: ModelRequest,
+    answer: Answer,
+    on_words: OnWords,
 ) -> None:
-    transport = openai_transport if endpoint.speaks_openai_format else litellm_transport
     now = asyncio.get_running_loop().time
     began = now()
     end = began + endpoint.total_seconds
     clock = asyncio.timeout_at(min(end, now() + endpoint.first_token_seconds))
     try:
-        async with clock, aclosing(transport.stream_chunks(endpoint, request)) as stream:
+        async with clock, aclosing(transport(endpoint, request)) as stream:
             async for chunks in stream:
                 progress = answer.progress
                 reasoning, text = answer.add(chunks)

@@ -1,6 +1,8 @@
 """From the bytes of a server-sent event stream to chunks."""
 
 import codecs
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -13,19 +15,24 @@ HEAD_BYTES = 65536
 KEEP_ALIVES = {b"ping", b"keep-alive", b"keepalive", b"heartbeat"}
 """Any other bare text may tell of an error."""
 
-_decode_chunk = msgspec.json.Decoder(Chunk).decode
+Event = TypeVar("Event")
+
+decode_chunk = msgspec.json.Decoder(Chunk).decode
 _Undecodable = (ValueError, RecursionError, msgspec.DecodeError)
 
 
-class EventReader:
-    def __init__(self) -> None:
+class EventReader(Generic[Event]):
+    """Gives what `decode` makes of each event, and a chunk for the end or an error."""
+
+    def __init__(self, decode: Callable[[bytes], Event]) -> None:
+        self._decode = decode
         self._rest = b""
         self._lines_of_event: list[bytes] = []
         self._has_failed = False
         self._head: bytes | None = b""
         """The body's beginning, kept until it proves to be a stream."""
 
-    def read(self, data: bytes) -> list[Chunk]:
+    def read(self, data: bytes) -> list[Event | Chunk]:
         data = self._rest + data
         if self._head is not None:
             self._head = (self._head + data[len(self._rest) :])[:HEAD_BYTES]
@@ -35,7 +42,7 @@ class EventReader:
         self._rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
         if len(self._rest) > MAX_LINE_BYTES:
             raise ModelFailure("its answer is too large")
-        chunks = []
+        chunks: list[Event | Chunk] = []
         for line in lines:
             if line.startswith(b"data:"):
                 self._head = None
@@ -43,7 +50,7 @@ class EventReader:
                     continue
                 if not self._lines_of_event:
                     try:
-                        chunks.append(END_OF_STREAM if event == b"[DONE]" else _decode_chunk(event))
+                        chunks.append(END_OF_STREAM if event == b"[DONE]" else self._decode(event))
                         continue
                     except _Undecodable:
                         if event.lower() in KEEP_ALIVES:
@@ -59,19 +66,19 @@ class EventReader:
                 self._lines_of_event.append(b"")
         return chunks
 
-    def end(self) -> list[Chunk]:
+    def end(self) -> list[Event | Chunk]:
         chunks = self.read(b"\n\n\n")
         head = (self._head or b"").removeprefix(codecs.BOM_UTF8).strip()
         if head and not head.startswith((b":", b"event:", b"id:", b"retry:")):
             raise ModelFailure(_not_a_stream(head))
         return chunks
 
-    def _long_event(self) -> Chunk:
+    def _long_event(self) -> Event | Chunk:
         lines, self._lines_of_event = self._lines_of_event, []
         if self._has_failed:
             return Chunk(error={"error": _error_of(b"\n".join(lines).strip())})
         try:
-            return _decode_chunk(b"\n".join(lines))
+            return self._decode(b"\n".join(lines))
         except _Undecodable as error:
             raise ModelFailure("its answer was cut off or is malformed", Fault.PASSING) from error
 

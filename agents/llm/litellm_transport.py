@@ -1,4 +1,4 @@
-"""Streams from every provider that does not speak OpenAI's format."""
+"""Streams through `litellm.acompletion`, from every provider that is not called directly."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterator
@@ -11,13 +11,15 @@ import msgspec
 
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.failures import Fault, ModelFailure
-from agents.llm.providers import TAKES_OUR_HTTP_CLIENT, load_litellm
+from agents.llm.providers import NATIVE_FORMAT, load_litellm
 from agents.llm.wire import Choice, Chunk, ModelRequest, Usage
 from config.core import exact_json
 from config.core.outbound import explain
 
 TRANSLATED = ("thinking", "reasoning_effort")
 """Keys of the extra body that LiteLLM puts into each provider's own terms."""
+SWITCHES = {"max_retries": 0, "drop_params": True, "thought_signature_in_tool_call_id": False}
+NOT_ITS_STREAM = "its address answers, but not with this provider's stream"
 
 
 async def prepare() -> None:
@@ -33,7 +35,7 @@ async def stream_chunks(
     try:
         async with AsyncExitStack() as closing:
             arguments = _arguments(endpoint, request)
-            if endpoint.query and endpoint.provider in TAKES_OUR_HTTP_CLIENT:
+            if endpoint.query and endpoint.provider in NATIVE_FORMAT:
                 arguments["client"] = await asyncio.to_thread(_client_with, endpoint.query)
                 closing.push_async_callback(arguments["client"].close)
             stream = await litellm.acompletion(**arguments)
@@ -46,34 +48,55 @@ async def stream_chunks(
     except Exception as error:
         raise _as_failure(litellm, error, has_begun=stream is not None) from error
     if not ending and not any(chunk.choices and _says_more(chunk) for chunk in stream.chunks):
-        raise ModelFailure("its address answers, but not with this provider's stream")
+        raise ModelFailure(NOT_ITS_STREAM)
     yield ending
 
 
 def _arguments(endpoint: ModelEndpoint, request: ModelRequest) -> dict[str, Any]:
-    extra = msgspec.json.decode(exact_json.encode(endpoint.body))
-    translated = {key: extra.pop(key) for key in TRANSLATED if key in extra}
     return {
         "model": "/".join(filter(None, [endpoint.provider, endpoint.model])),
         # It edits what it is given, and parts of these belong to the session's blocks.
         "messages": [deepcopy(dict(message)) for message in request.messages_for(endpoint)],
         "tools": msgspec.json.decode(request.tools) if request.tools else None,
+        "api_base": endpoint.api_base or None,
+        "api_key": key_for(endpoint),
+        "api_version": endpoint.query.get("api-version") if endpoint.provider == "azure" else None,
+        "extra_headers": dict(endpoint.headers) or None,
+        "timeout": endpoint.total_seconds + 1,
+        **parameters_for(endpoint, request),
+        **SWITCHES,
+    }
+
+
+def key_for(endpoint: ModelEndpoint) -> str | None:
+    """Given no key, LiteLLM would send the environment's to whatever address is set."""
+    return endpoint.api_key or ("none" if endpoint.api_base else None)
+
+
+def parameters_for(endpoint: ModelEndpoint, request: ModelRequest) -> dict[str, Any]:
+    """In OpenAI's terms, for LiteLLM to put into the provider's."""
+    extra = msgspec.json.decode(exact_json.encode(endpoint.body))
+    translated = {key: extra.pop(key) for key in TRANSLATED if key in extra}
+    return {
         "max_tokens": request.choice.max_tokens,
         "stream": True,
         "stream_options": {"include_usage": True},
-        "api_base": endpoint.api_base or None,
-        # Given no key, LiteLLM would send the environment's to whatever address is set.
-        "api_key": endpoint.api_key or ("none" if endpoint.api_base else None),
-        "api_version": endpoint.query.get("api-version") if endpoint.provider == "azure" else None,
-        "extra_headers": dict(endpoint.headers) or None,
         **({"extra_body": extra} if extra else {}),
-        "timeout": endpoint.total_seconds + 1,
-        "max_retries": 0,
-        "drop_params": True,
-        "thought_signature_in_tool_call_id": False,
         **request.options_for(endpoint),
         **translated,
     }
+
+
+def cannot_make_request(error: BaseException) -> ModelFailure:
+    return ModelFailure(f"LiteLLM could not make the request ({_gist(error)})", Fault.SETTINGS)
+
+
+def broke_off(error: BaseException) -> ModelFailure:
+    return ModelFailure(f"it broke off with an error ({_gist(error)})", Fault.PASSING)
+
+
+def _gist(error: BaseException) -> str:
+    return str(getattr(error, "message", None) or error).partition("\n")[0]
 
 
 def _client_with(query: dict[str, str]) -> Any:
@@ -120,7 +143,6 @@ def _as_failure(litellm: Any, error: Exception, *, has_begun: bool) -> ModelFail
     for cause in causes:
         if isinstance(cause, aiohttp.ClientError | OSError):
             return ModelFailure(explain(cause), Fault.PASSING)
-    detail = str(getattr(causes[-1], "message", None) or causes[-1]).partition("\n")[0]
     if has_begun or isinstance(error, litellm.Timeout):
-        return ModelFailure(f"it broke off with an error ({detail})", Fault.PASSING)
-    return ModelFailure(f"LiteLLM could not make the request ({detail})", Fault.SETTINGS)
+        return broke_off(causes[-1])
+    return cannot_make_request(causes[-1])

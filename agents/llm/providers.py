@@ -28,8 +28,8 @@ OPENAI_FORMAT = {
     "hosted_vllm": ("", ""),
     "vllm": ("", ""),
 }
-TAKES_OUR_HTTP_CLIENT = ("anthropic", "gemini")
-"""LiteLLM has no option for a query, so it is added by a client, which not all providers take."""
+NATIVE_FORMAT = ("anthropic", "gemini")
+"""Called directly too, in their own formats. Of LiteLLM's providers, only they take a query."""
 
 _PRICES = {
     "input_price": "input_cost_per_token",
@@ -74,7 +74,7 @@ def _entry(provider: str, model: str) -> dict[str, Any]:
 
 def is_known(provider: str, model: str) -> bool:
     """Whether the provider is known. Without one, whether the model's name tells it."""
-    if provider in OPENAI_FORMAT or provider in TAKES_OUR_HTTP_CLIENT or _entry(provider, model):
+    if provider in OPENAI_FORMAT or provider in NATIVE_FORMAT or _entry(provider, model):
         return True
     return bool(provider) and provider in load_litellm().provider_list
 

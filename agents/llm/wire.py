@@ -1,4 +1,4 @@
-"""What both transports take and yield: OpenAI's chat format."""
+"""What all transports take and yield: OpenAI's chat format."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -222,7 +222,7 @@ class LanguageModel(VersionedModel):
             yield "model", _("Name the provider first, as in openai/%s.") % self.model
         if providers.OPENAI_FORMAT.get(provider) == ("", "") and not self.api_base:
             yield "api_base", _("Enter the address of your server.")
-        if provider not in (*providers.OPENAI_FORMAT, *providers.TAKES_OUR_HTTP_CLIENT):
+        if provider not in (*providers.OPENAI_FORMAT, *providers.NATIVE_FORMAT):
             allowed = {"api-version"} if provider == "azure" else set()
             if extras.read_pairs(self.extra_query).keys() - allowed:
                 message = _("This provider takes none. Use openai/NAME with its address instead.")

@@ -1,4 +1,7 @@
-"""Anthropic's and Gemini's own formats, through LiteLLM."""
+"""Anthropic's and Gemini's own formats, and providers that go through LiteLLM."""
+
+import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -108,15 +111,18 @@ def test_an_estimate_is_not_recorded_as_usage(model):
 @EITHER
 def test_an_error_in_mid_stream_is_not_retried_after_words(model, provider):
     error = {"code": 503, "status": "UNAVAILABLE", "message": "Overloaded"}
+    seen, shown = threading.Event(), Mock()
+    shown.append.side_effect = lambda _text: seen.set()
     if provider is ANTHROPIC:
-        stream = [*claude(claude_text("The"), stop=None), claude_event("error", error=error)]
+        stream = [*claude(claude_text("The"), stop=None), seen, claude_event("error", error=error)]
     else:
-        stream = [*gemini({"text": "The"}, stop=None), sse({"error": error})]
+        stream = [*gemini({"text": "The"}, stop=None), seen, sse({"error": error})]
     model.will_stream(*stream)
 
     with pytest.raises(ModelFailure, match=r"broke off.*Overloaded"):
-        ask_as(provider, model, shown=(shown := []), retries=2)
-    assert (shown, len(model.requests)) == (["The"], 1)
+        ask_as(provider, model, shown=shown, retries=2)
+    shown.append.assert_called_once_with("The")
+    assert len(model.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -150,6 +156,10 @@ def test_litellms_own_error_is_no_answer_of_the_provider(model):
 @EITHER
 def test_a_refused_connection_and_a_web_page_are_told_so(model, provider):
     model.will_answer("<!doctype html>\n<p>Sign in</p>", "text/html")
+    with pytest.raises(ModelFailure, match="a web page"):
+        ask_as(provider, model)
+
+    model.will_say("In OpenAI's format")
     with pytest.raises(ModelFailure, match="not with this provider's stream"):
         ask_as(provider, model)
 

@@ -7,7 +7,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from agents.llm.event_stream import EventReader
+from agents.llm.event_stream import EventReader, decode_chunk
 from agents.llm.failures import Fault, ModelFailure, seconds_until
 from agents.llm.offers import offer_models_from_environment
 from tests.support.asking import TOOLS, ask
@@ -155,7 +155,7 @@ def test_content_in_parts_keeps_reasoning_apart(model):
 def test_a_stream_reads_the_same_however_it_is_framed(line_end, read_size):
     two_lines = b'event: x\ndata: {"choices":\ndata: [{"delta":{"content":"!"}}]}\n\n'
     body = b"\xef\xbb\xbf" + chunk(content="12\u2028元") + b": wait\n\ndata:\n\n" + two_lines
-    body, reader = body.replace(b"\n", line_end), EventReader()
+    body, reader = body.replace(b"\n", line_end), EventReader(decode_chunk)
 
     reads = [reader.read(body[at : at + read_size]) for at in range(0, len(body), read_size)]
 

@@ -33,7 +33,7 @@ class Peer:
     @contextmanager
     def start(self, mocks: Mocks, database_url: str | None, _: str | None) -> Iterator[Running]:
         env = {"API_BASE": mocks.api_base, "MCP_URL": mocks.mcp_url, "PROMPT": mocks.prompt}
-        env |= {"PROVIDER": mocks.provider}
+        env |= {"MODEL": mocks.model}
         env |= {"DATABASE_URL": database_url} if database_url else {}
         port = free_port()
         with TemporaryDirectory(prefix="bench-peer-") as name:
