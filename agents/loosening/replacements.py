@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from agents.access.live import Restriction
 from agents.live import LiveTool
 from agents.loosening.policy import Policy, loosenings_of_tool
 from agents.snapshot import Snapshot, ToolPin
@@ -39,7 +40,14 @@ def loosenings_of_replacement(
         _("its data scope"): scoped - still_scoped,
         _("its business key"): was.business_key not in ((), now.business_key),
         _("its facts"): facts - still_facts,
+        _("its limit on who may call it"): _admits_more(was.restriction, now.restriction),
         _("counting as a write"): was.is_write and not now.is_write,
     }
     for guard in (guard for guard, is_lost in guards.items() if is_lost):
         yield _("%(new)s replaces %(old)s, without %(guard)s.") % (parts | {"guard": guard})
+
+
+def _admits_more(was: Restriction | None, now: Restriction | None) -> bool:
+    if was is None:
+        return False
+    return now is None or not (now.groups <= was.groups and now.people <= was.people)

@@ -78,6 +78,11 @@ def test_codes_reach_the_text_and_the_table_as_written():
     assert [str(value) for value in ask("FROM bill", table_of(data))[0]] == [*written, "2"]
 
 
+@pytest.mark.parametrize("text", ["£5", "Supplier,Amount\nBeta,€5099\nAcme,€8385"])
+def test_short_utf_8_is_not_taken_for_another_encoding(text):
+    assert text_of(text.encode(), "note.txt") == text
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])
 def test_encodings_give_the_same_text_and_columns(encoding):
     data = "科目,金额\r\n应收账款,1200.50\r\n".encode(encoding)

@@ -1,8 +1,10 @@
 import pytest
+from django.contrib.auth.models import Group
 from playwright.sync_api import expect
 
 from agents.drafts import snapshot_draft
 from agents.loosening import loosenings
+from agents.models import ToolRestriction
 from agents.skills.binding import bind_skill
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
@@ -75,6 +77,23 @@ def test_a_swap_loosens_if_it_loses_a_key_or_a_write_becomes_a_read(agent, bank)
     assert "without its business key" in found
     assert "without counting as a write" in found
     assert "Where no rule matches bank.pay" in found
+
+
+def test_a_swap_loosens_unless_the_new_tool_is_as_restricted(agent, bank):
+    live = builders.publish(agent).snapshot
+    swapped = ServerTrial(bank, "ledger")(live)
+    treasury, clerks = (Group.objects.get_or_create(name=n)[0] for n in ("treasury", "clerks"))
+    lost = ["bank.pay replaces ledger.pay, without its limit on who may call it."]
+
+    ToolRestriction.objects.create(tool=builders.tool("ledger.pay")).groups.add(treasury)
+    assert loosenings(live, swapped, agent) == lost
+
+    restriction = ToolRestriction.objects.create(tool=builders.tool("bank.pay"))
+    restriction.groups.add(treasury, clerks)
+    assert loosenings(live, swapped, agent) == lost
+
+    restriction.groups.remove(clerks)
+    assert loosenings(live, swapped, agent) == []
 
 
 def test_adding_a_server_and_refusals(agent, bank, newer_skill, publisher, requester):
