@@ -99,7 +99,7 @@ def test_the_core_tables_are_the_models_with_names_of_their_own():
     assert len(listed) == 19
 
 
-def test_every_call_that_the_manual_names_is_in_the_api(db):
+def test_every_call_that_the_manual_names_is_in_the_api():
     def plain(path):
         return re.sub(r"\{\w+\}", "{}", path)
 
