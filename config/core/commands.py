@@ -7,10 +7,18 @@ from config.core.errors import Refusal
 from config.core.setup import prepare_database
 
 
-class TrustedCommand(BaseCommand):
-    """Runs on an up-to-date database, is audited under its own name, and refuses in plain words."""
+class PlainCommand(BaseCommand):
+    """Its help shows its own options only. Those of Django still work."""
 
     requires_system_checks: list[str] = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+
+class TrustedCommand(PlainCommand):
+    """Runs on an up-to-date database, is audited under its own name, and refuses in plain words."""
 
     @property
     def actor_name(self) -> str:

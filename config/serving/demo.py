@@ -209,7 +209,7 @@ def _sign_in_lines(address: str, actor: Caller) -> Iterator[str]:
     for username, part in PARTS.items():
         if user := User.objects.filter(username=username, is_active=True).first():
             link = create_link(user, Purpose.DEMO, actor=actor)
-            yield f"  {f'{username} ({part})':<31} {address}{link}"
+            yield f"  {f'{username} ({part})':<33} {address}{link}"
 
 
 def _present_keys() -> dict[str, Any]:

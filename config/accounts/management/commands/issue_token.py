@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.management import CommandError, CommandParser
@@ -19,8 +20,13 @@ class Command(TrustedCommand):
     help = "Print a new API token for a user. The user and the groups are created if needed."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("user")
-        parser.add_argument("--group", action="append", default=[], help="add the user to a group")
+        parser.add_argument("user", help="the username")
+        parser.add_argument(
+            "--group",
+            action="append",
+            default=[],
+            help="add the user to a group, or to a role such as operators",
+        )
         parser.add_argument(
             "--scope", action="append", choices=Scope.values, help="give only this scope"
         )
@@ -39,11 +45,15 @@ class Command(TrustedCommand):
             if alike := User.objects.filter(username__iexact=username).first():
                 raise CommandError(f"There is already a user “{alike}”. Use that spelling.")
             user = User.objects.create_user(username)
+            self._note(f"Added the user “{username}”. The home is {settings.HOME}")
         if not user.is_active:
             raise CommandError(f"{username} is deactivated, so a token would not work.")
         for name in options["group"]:
             check_name(Group, "name", name)
-            user.groups.add(Group.objects.get_or_create(name=name)[0])
+            group, is_new = Group.objects.get_or_create(name=name)
+            user.groups.add(group)
+            if is_new:
+                self._note(f"Added the group “{name}”.")
         token = issue_token(
             user,
             actor=Caller.command(self.actor_name),
@@ -52,6 +62,10 @@ class Command(TrustedCommand):
             expires_at=timezone.now() + timedelta(days=days) if days else None,
         )
         self.stdout.write(token)
+
+    def _note(self, text: str) -> None:
+        """So that a typo or the wrong home shows, while the output stays the token alone."""
+        self.stderr.write(text, style_func=str)
 
 
 def check_name(model: type[models.Model], field_name: str, name: str) -> None:

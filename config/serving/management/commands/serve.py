@@ -14,6 +14,7 @@ from config.accounts.caller import Caller
 from config.core.commands import TrustedCommand
 from config.core.models import Installation
 from config.core.setup import one_process_at_a_time
+from config.core.usage import program
 from config.serving.first_admin import first_admin_link
 from config.serving.jobs import embedded_jobs
 from config.serving.servers import SERVERS
@@ -29,10 +30,12 @@ class Command(TrustedCommand):
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **options)
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--host", default="127.0.0.1")
-        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--host", default="127.0.0.1", help="where to listen (%(default)s)")
+        parser.add_argument("--port", type=int, default=8000, help="on which port (%(default)s)")
         parser.add_argument("--demo", action="store_true", help="a sample company, in its own home")
-        parser.add_argument("--server", choices=SERVERS, default="uvicorn")
+        parser.add_argument(
+            "--server", choices=SERVERS, default="uvicorn", help="the ASGI server (%(default)s)"
+        )
         parser.add_argument("--strict", action="store_true", help="refuse to start on any failure")
         parser.add_argument(
             "--update-live", action="store_true", help="let agents in code change live values"
@@ -71,6 +74,9 @@ class Command(TrustedCommand):
                 self._lines += self._running.enter_context(running_demo(address, port, actor=actor))
             elif link := first_admin_link(actor):
                 self._lines.append(f"Sign in as the administrator (works once): {address}{link}")
+        self._lines.append(f"The API is described at {address}/api/v1/docs")
+        if settings.DEMO:
+            self._lines.append(f"For a token: COUNTERSIGN_DEMO=1 {program()} issue_token requester")
         if settings.REDIS_URL:
             self._lines.append("Background jobs need `celery -A config.celery worker --beat`.")
         self._lines.append("Press Ctrl-C to stop.")
