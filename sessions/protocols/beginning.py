@@ -2,6 +2,7 @@
 
 import mimetypes
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,6 +22,7 @@ class Unread:
     message: NewMessage
     caller: Caller
     stamp: uuid.UUID
+    start: Callable[..., Started]
 
 
 def document(name: str, media_type: str, content: bytes) -> NewFile:
@@ -29,12 +31,17 @@ def document(name: str, media_type: str, content: bytes) -> NewFile:
 
 
 def start_unless_unread(
-    slug: str, message: NewMessage, caller: Caller, stamp: uuid.UUID
+    slug: str,
+    message: NewMessage,
+    caller: Caller,
+    stamp: uuid.UUID,
+    start: Callable[..., Started] = start_run,
 ) -> Started | Unread:
+    """`start` takes the arguments of `start_run`."""
     if any(isinstance(file, NewFile) and not file.kind for file in message.files):
         usable_agent(stamp, slug, caller)
-        return Unread(slug, message, caller, stamp)
-    return start_run(slug, message, caller=caller, stamp=stamp, host_here=True)
+        return Unread(slug, message, caller, stamp, start)
+    return start(slug, message, caller=caller, stamp=stamp, host_here=True)
 
 
 async def read_and_start(unread: Unread, *, field: str) -> Started:
@@ -46,5 +53,5 @@ async def read_and_start(unread: Unread, *, field: str) -> Started:
     ]
     message = replace(unread.message, files=tuple(files))
     return await in_database(
-        start_run, unread.slug, message, caller=unread.caller, stamp=unread.stamp, host_here=True
+        unread.start, unread.slug, message, caller=unread.caller, stamp=unread.stamp, host_here=True
     )

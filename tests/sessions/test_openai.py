@@ -3,17 +3,24 @@
 import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
 
 import jsonschema
 import openai
 import pydantic
 import pytest
+from django.db import connection
+from django.utils import timezone
 
 from agents.models import Budget
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
+from config.core.installation import read_live_stamp
 from sessions.chat.listing import conversation_list
+from sessions.engine.starting import NewMessage
 from sessions.models import Block, Run
+from sessions.protocols.openai.retries import Attempt
 from tests.sessions.test_images import PIXEL
 from tests.support import builders
 from tests.support.api import pay
@@ -156,6 +163,25 @@ def test_a_write_waits_behind_a_link_and_no_reply_or_retry_sends_it(
     page = open_page(server, requester.user)
     page.goto(notice.split()[-1])
     page.get_by_text("The tool said").wait_for()
+
+
+def test_a_first_attempt_that_its_retry_overtook_starts_no_second_run(transactional_db, agent):
+    caller, long_ago = Caller.of(builders.person("clerk")), timezone.now() - timedelta(seconds=5)
+
+    def start(message_id, *, is_retry):
+        attempt = Attempt(is_retry, long_ago)
+        message = NewMessage("Pay Acme", attempt.new_session_key(), message_id)
+        with closing(connection):
+            options = {"caller": caller, "stamp": read_live_stamp(), "host_here": True}
+            return attempt.start("payments", message, **options).run_id
+
+    with ThreadPoolExecutor(4) as pool:
+        overtaking = pool.submit(start, "a", is_retry=True).result()
+        assert pool.submit(start, "a", is_retry=False).result() == overtaking
+        together = [pool.submit(start, "b", is_retry=count > 0) for count in range(4)]
+        assert len({attempt.result() for attempt in together}) == 1
+        equal_requests = [pool.submit(start, "c", is_retry=False) for _ in range(2)]
+        assert len({request.result() for request in equal_requests}) == 2
 
 
 def test_the_sdks_own_retries_repeat_no_write(agent, model, ledger, requester):

@@ -1,10 +1,13 @@
 """POST /api/v1/openai/chat/completions, and the agents as its models."""
 
 import uuid
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.compiled import compiled_version
@@ -17,18 +20,16 @@ from config.core.consumers import StreamConsumer
 from config.core.database import in_database
 from config.core.errors import NotFound, Refusal, Unavailable, parse_body
 from sessions.engine.overrides import read_overrides
-from sessions.engine.starting import SessionDeleted, Started
+from sessions.engine.starting import Started, start_run
 from sessions.models import Run
 from sessions.organising import ONE_REQUEST
 from sessions.protocols.addresses import origin_of
 from sessions.protocols.agui_events import frame
 from sessions.protocols.beginning import Unread, read_and_start, start_unless_unread
-from sessions.protocols.checking import (
-    checked_idempotency_key,
-)
+from sessions.protocols.checking import checked_idempotency_key
 from sessions.protocols.openai.replies import Reply, usage_of, waiting_notice
 from sessions.protocols.openai.request import ChatCompletionRequest, new_message
-from sessions.protocols.openai.retries import fingerprint, first_attempt
+from sessions.protocols.openai.retries import Attempt, fingerprint
 from sessions.protocols.streaming import RunConsumer, room_for_a_run
 
 LONGEST_WAIT_TO_RETRY = 60
@@ -104,7 +105,7 @@ class CompletionConsumer(OpenAiConsumer, RunConsumer):
 
     async def handle(self, body: bytes) -> None:
         with room_for_a_run():
-            request, started, is_json = await in_database(self._begin, body)
+            request, started, is_json = await in_database(self._begin, body, timezone.now())
             if isinstance(started, Unread):
                 started = await read_and_start(started, field="messages")
         self._started = started
@@ -136,7 +137,9 @@ class CompletionConsumer(OpenAiConsumer, RunConsumer):
                     if is_streamed and (deltas or not events):
                         await self.send_events(b"".join(map(reply.chunk, deltas)))
 
-    def _begin(self, body: bytes) -> tuple[ChatCompletionRequest, Started | Unread, bool]:
+    def _begin(
+        self, body: bytes, arrived_at: datetime
+    ) -> tuple[ChatCompletionRequest, Started | Unread, bool]:
         """The last says whether the answer is to be JSON."""
         caller, stamp = self.authenticate(Scope.RUN)
         request = parse_body(ChatCompletionRequest, body)
@@ -145,23 +148,23 @@ class CompletionConsumer(OpenAiConsumer, RunConsumer):
         schema = request.output_schema or compiled_version(agent.version).snapshot.output_schema
         message_id = fingerprint(body)
         key = checked_idempotency_key(self.header(b"idempotency-key"))
-        is_retry = not key and self.header(b"x-stainless-retry-count") not in ("", "0")
-        if is_retry and (run := first_attempt(message_id, caller)):
-            if run.session.deleted_at:
-                raise SessionDeleted(
-                    _("This message was sent before, in a conversation now deleted.")
-                )
-            return request, Started.of(run), bool(schema)
-        session = uuid.uuid5(uuid.NAMESPACE_OID, key) if key else uuid.uuid4()
+        start: Callable[..., Started] = start_run
+        session_key = f"{ONE_REQUEST}{uuid.uuid5(uuid.NAMESPACE_OID, key) if key else uuid.uuid4()}"
+        if not key and (retries := self.header(b"x-stainless-retry-count")):
+            attempt = Attempt(retries != "0", arrived_at)
+            if attempt.is_retry and (found := attempt.run_of_another(message_id, caller)):
+                return request, found, bool(schema)  # Without reading its documents again.
+            start, session_key = attempt.start, attempt.new_session_key()
         message = replace(
             new_message(request),
-            session_key=f"{ONE_REQUEST}{session}",
+            session_key=session_key,
             message_id=message_id,
             idempotency_key=key,
             overrides=read_overrides(self.header, caller, stamp),
             traceparent=self.header(b"traceparent"),
         )
-        return request, start_unless_unread(request.model, message, caller, stamp), bool(schema)
+        started = start_unless_unread(request.model, message, caller, stamp, start)
+        return request, started, bool(schema)
 
     def refusal_headers(self, refusal: Refusal) -> list[tuple[bytes, bytes]]:
         of_run = self.run_headers(self._started) if self._started else []
