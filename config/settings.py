@@ -28,7 +28,10 @@ if DEMO:
 DATABASE_URL = "" if DEMO else env("DATABASE_URL", "")
 REDIS_URL = "" if DEMO else env("REDIS_URL", "")
 
-_keys = load_keys(HOME)
+try:
+    _keys = load_keys(HOME)
+except OSError as error:
+    raise SystemExit(f"COUNTERSIGN_HOME must be a folder that you can write to: {error}") from None
 SECRET_KEY = env("COUNTERSIGN_SECRET_KEY") or _keys.secret_key
 # If there are none, those of keys.json serve. Ask config.core.encryption, which follows that file.
 ENCRYPTION_KEYS = env_list("COUNTERSIGN_ENCRYPTION_KEYS")
@@ -100,6 +103,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "config.serving.misdirected.ToHttps",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "config.core.middleware.content_security_policy",
@@ -261,6 +265,7 @@ MAX_REQUEST_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["config.accounts.api.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "config.core.api.WhateverIsAccepted",
     "DEFAULT_RENDERER_CLASSES": ["config.core.api.ExactJSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "config.core.api.handle_exception",
@@ -276,10 +281,16 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {
+        "deepLinking": True,
+        "docExpansion": "none",
+        "defaultModelsExpandDepth": -1,
+    },
     "POSTPROCESSING_HOOKS": [
         "sessions.protocols.openapi.add_stream_operations",
         "config.core.api_schema.add_common_refusals",
         "config.core.api_schema.allow_overlapping_alternatives",
+        "config.core.api_description.arrange_by_topic",
     ],
 }
 

@@ -1,10 +1,9 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
-from config.core import api_schema  # noqa: F401  (it registers with the generator)
-from config.core.api import no_such_call
+from config.core.api_description import no_such_call, openapi_document
 from config.core.views import jwks
 from sessions.monitoring.metrics import metrics
 
@@ -41,9 +40,11 @@ urlpatterns = [
     path("api/v1/", include("evolution.judging.api")),
     path("api/v1/", include("evolution.improving.api")),
     path("api/v1/", include("evolution.practices.api")),
-    path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/v1/schema", openapi_document, name="schema"),
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api-docs"),
     re_path(r"^api/", no_such_call),
+    re_path(r"^v1/", no_such_call),  # Where clients of OpenAI look unless they are told.
 ]
 
+handler400 = "config.serving.misdirected.bad_request"
 handler500 = "config.serving.outages.server_error"

@@ -175,7 +175,7 @@ NOT_TRIED = {
     "accounts/link/* embed/agents/*/sign-*": "What they are sent is itself the credential.",
     "connections/*": "They need an issuer: test_oauth_grants.py tries another's grant.",
     "approvals/changes": "An endless stream, whose one event is empty.",
-    ".well-known/jwks.json healthz readyz livez api/v1/schema api/v1/docs ^api/": "Public.",
+    ".well-known/jwks.json healthz readyz livez api/v1/schema api/v1/docs ^api/ ^v1/": "Public.",
     "metrics": "Totals, for whoever holds the metrics' own token.",
 }
 CONFIGURATION = (

@@ -7,7 +7,7 @@ from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.decorators import api_view, content_negotiation_class
+from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -18,7 +18,7 @@ from agents.bundles.importing import import_bundle
 from agents.bundles.reading import read_bundle
 from config.accounts.api import caller_of
 from config.accounts.roles import OPERATORS
-from config.core.api import WhateverIsAccepted, answers
+from config.core.api import answers
 from config.core.archives import MB, write_archive
 from config.core.errors import validate
 from config.core.shapes import Frozen
@@ -71,7 +71,6 @@ def in_query(shape: type[BaseModel]) -> list[OpenApiParameter]:
     },
 )
 @api_view(["GET"])
-@content_negotiation_class(WhateverIsAccepted)
 def export(request: Request, slug: str) -> HttpResponse:
     """The draft or a version, as a zip archive. It holds no secret."""
     caller = caller_of(request)

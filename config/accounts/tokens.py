@@ -116,7 +116,7 @@ def authenticate_bearer(
     left out is closed: only a token without that kind of limit passes.
     """
     scheme, _space, secret = authorization.partition(" ")
-    if scheme.lower() != "bearer":
+    if scheme.lower() != "bearer" or not secret.strip():
         raise NotAuthenticated(_("Send the header “Authorization: Bearer TOKEN”."))
     rows = _by_token(digest=digest_of(secret.strip()))
     if not rows:

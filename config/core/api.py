@@ -6,9 +6,8 @@ from typing import Any
 import pydantic
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404
 from django.utils.translation import gettext as _
-from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import exceptions, negotiation, pagination, renderers
 from rest_framework.request import Request
@@ -18,7 +17,11 @@ from config.core import errors, exact_json
 
 PAGE_PARAMETERS = [
     OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
-    OpenApiParameter("limit", int, description="Results per page: 100 by default, 1000 at most."),
+    OpenApiParameter(
+        "limit",
+        {"type": "integer", "minimum": 1},
+        description="Results per page: 100 by default, 1000 at most.",
+    ),
 ]
 
 
@@ -42,15 +45,21 @@ class ExactJSONRenderer(renderers.BaseRenderer):
 
 
 class WhateverIsAccepted(negotiation.DefaultContentNegotiation):
-    """For a view that answers with a file. Its refusals are JSON all the same."""
+    """An answer is JSON or a file, whatever `Accept` says."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
         return renderers[0], renderers[0].media_type
 
 
-def handle_exception(error: Exception, context: object) -> Response | None:
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Http404):
         error = errors.NotFound("Not found.")
+    elif isinstance(error, exceptions.MethodNotAllowed):
+        methods = sorted(set(context["view"].allowed_methods) - {"HEAD", "OPTIONS"})
+        error = errors.MethodNotAllowed(f"Use {' or '.join(methods)}.")
+    elif isinstance(error, exceptions.UnsupportedMediaType):
+        kinds = " or ".join(parser.media_type for parser in context["request"].parsers)
+        error = exceptions.UnsupportedMediaType("", f"Send this as {kinds}.")
     body: dict[str, Any]
     headers: dict[str, str] = {}
     if isinstance(error, errors.Refusal):
@@ -79,6 +88,9 @@ def paginate(
     ordering: Sequence[str],
     present: Callable[[Any], object],
 ) -> Response:
+    limit = request.query_params.get("limit", "1")
+    if not (limit.isdecimal() and limit.strip("0")):
+        raise errors.Invalid(_("Use a whole number from 1 to 1000."), field="limit")
     paginator = pagination.CursorPagination()
     paginator.ordering = tuple(ordering)
     paginator.page_size = 100
@@ -86,7 +98,7 @@ def paginate(
     paginator.max_page_size = 1000
     try:
         page = paginator.paginate_queryset(rows, request) or []
-    except (ValueError, ValidationError):
+    except (ValueError, ValidationError, exceptions.NotFound):
         raise errors.Invalid(_("Use the `next` link of this list."), field="cursor") from None
     return Response({"results": [present(row) for row in page], "next": paginator.get_next_link()})
 
@@ -99,11 +111,3 @@ def json_object(request: Request) -> dict[str, Any]:
 def answers(shape: Any, *more_refusals: int) -> dict[int, Any]:
     """A view's responses, for the OpenAPI schema."""
     return {200: shape} | dict.fromkeys(sorted({400, 401, 404, *more_refusals}), Error)
-
-
-@csrf_exempt
-def no_such_call(request: HttpRequest) -> HttpResponse:
-    refusal = errors.NotFound(
-        "There is no such call. Paths have no trailing slash: see /api/v1/docs."
-    )
-    return JsonResponse(refusal.as_json(), status=404)

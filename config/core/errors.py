@@ -1,13 +1,18 @@
 """Refusals that every interface shows the same way: a status, a sentence and maybe a field."""
 
-from typing import TypeVar
+import codecs
+import re
+from typing import Any, TypeVar
 
 import pydantic
 from django.utils.translation import gettext as _
 
 from config.core import exact_json
+from config.core.suggestions import instead_of_extra
 
 Shape = TypeVar("Shape", bound=pydantic.BaseModel)
+
+_FORM_DATA = re.compile(rb"\w{1,100}=|--")
 
 
 class Refusal(Exception):
@@ -94,14 +99,29 @@ def validate(shape: type[Shape], value: object, *, within: str = "") -> Shape:
     except pydantic.ValidationError as error:
         first = error.errors(include_input=False)[0]
         path = ".".join(str(part) for part in (within, *first["loc"]) if part != "")
-        raise Invalid(first["msg"].removeprefix("Value error, "), field=path or "body") from None
+        message = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            message = _("There is no such field.") + instead_of_extra(shape, first["loc"])
+        raise Invalid(message, field=path or "body") from None
+
+
+def read_json(body: bytes) -> Any:
+    """A request's body, with exact numbers."""
+    body = body.removeprefix(codecs.BOM_UTF8)  # Windows programs often write one.
+    try:
+        return exact_json.loads(body)
+    except ValueError as error:
+        if not body.strip():
+            message = _("Send a JSON object.")
+        elif _FORM_DATA.match(body):
+            message = _('This is form data. Send JSON, such as {"name": "value"}.')
+        else:
+            message = _("Not valid JSON (%s).") % str(error).removeprefix("JSON is malformed: ")
+        raise Invalid(message, field="body") from None
 
 
 def parse_body(shape: type[Shape], body: bytes) -> Shape:
-    try:
-        value = exact_json.loads(body)
-    except ValueError as error:
-        raise Invalid(_("Not valid JSON (%s).") % error, field="body") from None
+    value = read_json(body)
     if not isinstance(value, dict):
         raise Invalid(_("Send a JSON object."), field="body")
     return validate(shape, value)

@@ -44,3 +44,11 @@ def refusal_response(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         return JsonResponse(answer, status=refusal.status, headers=refusal.headers)
     page = render_to_string("core/refusal.html", {"refusal": refusal}, request)
     return HttpResponse(page, status=refusal.status, headers=refusal.headers)
+
+
+def plain_refusal(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """With no template, for when a page cannot be drawn: that asks who is signed in."""
+    if request.path.startswith("/api/") or "HX-Request" in request.headers:
+        return JsonResponse(refusal.as_json(), status=refusal.status, headers=refusal.headers)
+    kind = "text/plain; charset=utf-8"
+    return HttpResponse(refusal.message, kind, status=refusal.status, headers=refusal.headers)

@@ -17,6 +17,7 @@ from rest_framework import serializers
 from config.core import exact_json
 from config.core.errors import Invalid, Problems, Refusal
 from config.core.fields import ExactJSONField, SecretField
+from config.core.suggestions import instead_of
 from config.core.versioned import SECRET_WOULD_MOVE, VersionedModel
 
 MAX_SECRET_LENGTH = 8000
@@ -204,7 +205,8 @@ class RowSerializer(serializers.ModelSerializer):
         for key, value in self.initial_data.items():
             is_same = key in stored and _fingerprint(value) == _fingerprint(stored[key])
             if key not in self.fields:
-                faults[key[:80]] = [_("There is no such field.")]
+                writable = [name for name, field in self.fields.items() if not field.read_only]
+                faults[key[:80]] = [_("There is no such field.") + instead_of(key, writable)]
             elif not is_same and (
                 self.fields[key].read_only or (stored and key in self.final_fields)
             ):

@@ -9,12 +9,12 @@ from django.urls import path
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.decorators import api_view, content_negotiation_class, parser_classes
+from rest_framework.decorators import api_view, parser_classes
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.core.api import PAGE_PARAMETERS, WhateverIsAccepted, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.errors import parse_body, validate
 from config.core.shapes import Frozen
 from evolution.access import record_reading, require_case_keeper, visible_cases
@@ -153,7 +153,6 @@ def import_file(request: Request, slug: str) -> Response:
 
 @extend_schema(operation_id="export_eval_cases", responses={(200, JSON_LINES): OpenApiTypes.STR})
 @api_view(["GET"])
-@content_negotiation_class(WhateverIsAccepted)
 def export(request: Request, slug: str) -> HttpResponse:
     agent, caller = agent_and_caller(request, slug)
     return HttpResponse(export_cases(agent, actor=caller), content_type=JSON_LINES)

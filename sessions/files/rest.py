@@ -8,13 +8,13 @@ from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
-from rest_framework.decorators import api_view, content_negotiation_class, parser_classes
+from rest_framework.decorators import api_view, parser_classes
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.accounts.api import caller_of
-from config.core.api import PAGE_PARAMETERS, WhateverIsAccepted, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
 from config.core.workbooks import XLSX
 from sessions.files.downloads import ANY_FILE, file_download, result_download
 from sessions.files.uploads import own_file, own_files, remove_file, upload_file
@@ -100,7 +100,6 @@ def file_detail(request: Request, file_id: uuid.UUID) -> Response:
     operation_id="download_file", responses={(200, ANY_FILE): OpenApiTypes.BINARY, **_refusals()}
 )
 @api_view(["GET"])
-@content_negotiation_class(WhateverIsAccepted)
 def file_content(request: Request, file_id: uuid.UUID) -> StreamingHttpResponse:
     """The file as you uploaded it."""
     return file_download(file_id, caller_of(request))
@@ -110,7 +109,6 @@ def file_content(request: Request, file_id: uuid.UUID) -> StreamingHttpResponse:
     operation_id="download_result", responses={(200, XLSX): OpenApiTypes.BINARY, **_refusals()}
 )
 @api_view(["GET"])
-@content_negotiation_class(WhateverIsAccepted)
 def result_workbook(request: Request, call_id: uuid.UUID) -> StreamingHttpResponse:
     """All rows of one of your `query_tables` calls, as XLSX."""
     return result_download(call_id, caller_of(request))

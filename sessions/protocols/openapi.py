@@ -37,7 +37,6 @@ def _operation(
     name: str,
     description: str,
     *,
-    tag: str,
     parameters: list[dict[str, Any]],
     answer: dict[str, Any],
     body: type[pydantic.BaseModel] | None = None,
@@ -48,7 +47,6 @@ def _operation(
     operation = {
         "operationId": name,
         "description": description,
-        "tags": [tag],
         "security": [{"bearer": []}],
         "parameters": parameters,
         "responses": {"200": {"description": "", "content": answer}, **responses},
@@ -68,7 +66,6 @@ def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     start = _operation(
         "start_run",
         "Send a message. A run that fails is still answered with 200: read `status`.",
-        tag="agents",
         parameters=[slug, _IDEMPOTENCY_KEY, *overrides],
         body=RunInput,
         answer=_json("RunObject"),
@@ -76,7 +73,6 @@ def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     agui = _operation(
         "agui",
         "AG-UI. `threadId` is the session's key, and an interrupt's id is the approval's.",
-        tag="agents",
         parameters=[slug, *overrides],
         body=RunAgentInput,
         answer=_EVENTS,
@@ -84,7 +80,6 @@ def add_stream_operations(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     events = _operation(
         "follow_run",
         "The run as AG-UI events, from its start or from `Last-Event-ID`, until it ends or waits.",
-        tag="runs",
         parameters=[
             _parameter("run_id", "path", format="uuid"),
             _parameter("Last-Event-ID", "header"),
@@ -106,7 +101,6 @@ def _a2a_paths(slug: dict[str, Any], overrides: list[dict[str, Any]]) -> dict[st
     call = _operation(
         "a2a",
         "A2A over JSON-RPC. A task is a run, and a context is a session.",
-        tag="agents",
         parameters=[slug, _parameter("A2A-Version", "header", example="1.0"), *overrides],
         body=JsonRpcRequest,
         answer=_json("JsonRpcResponse") | _EVENTS,
@@ -118,7 +112,6 @@ def _a2a_paths(slug: dict[str, Any], overrides: list[dict[str, Any]]) -> dict[st
     card = _operation(
         "a2a_card",
         "The agent's A2A card.",
-        tag="agents",
         parameters=[slug],
         answer={"application/json": {"schema": {"type": "object"}}},
     )
@@ -129,7 +122,7 @@ def _a2a_paths(slug: dict[str, Any], overrides: list[dict[str, Any]]) -> dict[st
 
 
 def _openai_paths(overrides: list[dict[str, Any]]) -> dict[str, Any]:
-    operation = partial(_operation, tag="openai", error="OpenAiError")
+    operation = partial(_operation, error="OpenAiError")
     complete = operation(
         "chat_completion",
         "OpenAI's chat completion, in a new session. `model` is an agent's slug.",

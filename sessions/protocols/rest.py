@@ -7,13 +7,13 @@ from django.http import HttpResponseBase
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel
-from rest_framework.decorators import api_view, content_negotiation_class
+from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.accounts.api import caller_of
 from config.accounts.caller import Caller
-from config.core.api import PAGE_PARAMETERS, Error, WhateverIsAccepted, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, Error, answers, page_of, paginate
 from config.core.errors import Invalid, NotFound, parse_body, validate
 from sessions.approvals.decisions import decide_call
 from sessions.approvals.inputs import DecisionInput, OutcomeInput
@@ -159,7 +159,6 @@ def session_as_json(request: Request, slug: str, key: str) -> HttpResponseBase:
     responses={(200, "text/markdown"): str, 401: Error, 404: Error},
 )
 @api_view(["GET"])
-@content_negotiation_class(WhateverIsAccepted)
 def session_as_markdown(request: Request, slug: str, key: str) -> HttpResponseBase:
     """The same, for people to read."""
     caller = caller_of(request)

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from config.core import exact_json
-from config.core.errors import Invalid, TooLarge
+from config.core.errors import Invalid, TooLarge, read_json
 from config.core.invisible import is_invisible
 from sessions.models import Trigger
 
@@ -29,11 +29,10 @@ def as_one_line(body: bytes) -> str:
     """JSON with every digit, in which nothing can hide or pass for a line of ours."""
     if len(body) > MAX_DATA_BYTES:
         raise data_too_large()
-    body = body.removeprefix(codecs.BOM_UTF8)  # Windows programs often write one.
-    if not body.strip():
+    if not body.removeprefix(codecs.BOM_UTF8).strip():
         return ""
     try:
-        line = exact_json.dumps(exact_json.loads(body))
+        line = exact_json.dumps(read_json(body))
     except (ValueError, RecursionError) as error:
         raise Invalid(_("Not valid JSON (%s).") % error, field="body") from None
     hidden = filter(is_invisible, set(line))

@@ -246,7 +246,7 @@ def test_nginx_passes_on_each_word_and_who_the_client_is(agent, requester, model
 
         assert status_of(behind, "/accounts/login/") == 200
         assert "X-Forwarded-Proto" not in behind.output
-        for path, status in [("/accounts/login/", 301), ("/readyz", 200)]:
+        for path, status in [("/accounts/login/", 307), ("/api/v1/agents", 400), ("/readyz", 200)]:
             assert status_of(behind, path, **{"X-Forwarded-Proto": "http"}) == status
         assert behind.output.count("X-Forwarded-Proto: https") == 1
     logged = "".join((tmp_path / name).read_text() for name in ("access.log", "error.log"))

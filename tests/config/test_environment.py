@@ -23,6 +23,7 @@ def settings_with(monkeypatch, tmp_path):
         ("PUBLIC_URL", "agents.example.com"),
         ("PUBLIC_URL", "https://example.com/agents"),
         ("PUBLIC_URL", "https://example.com:port"),
+        ("HOME", __file__),
         ("TRUSTED_PROXIES", "proxy"),
         ("ALLOWED_NETWORKS", "*"),
         ("MAX_RUNS", "0"),

@@ -298,6 +298,7 @@ def test_the_card_and_refusals(agent, requester, server):
     assert error("CreateTaskPushNotificationConfig") == (200, -32003)
     assert error("Nothing") == (200, -32601)
     assert error(params=saying(hello), version="") == (200, -32009)
+    assert "A2A-Version: 1.0" in post(params=saying(hello), version="").json()["error"]["message"]
     assert error(content=b"{") == (200, -32700)
     assert error(content=b"[]") == (200, -32600)
     assert post(content=b" " * (4 * 2**20 + 1)).status_code == 413

@@ -10,6 +10,8 @@ from config.core import exact_json
 from sessions.protocols.a2a.handler import Handler
 from sessions.protocols.streaming import RunConsumer
 
+VERSION_NOT_SUPPORTED = -32009
+
 
 async def dispatch(consumer: RunConsumer, handler: Handler, body: bytes) -> None:
     async def receive() -> dict[str, Any]:
@@ -24,7 +26,10 @@ async def dispatch(consumer: RunConsumer, handler: Handler, body: bytes) -> None
         raise handler.turned_away
     headers = consumer.run_headers(handler.started) if handler.started else []
     if events is None:
-        return await consumer.send_json(exact_json.loads(bytes(response.body)), headers=headers)
+        answer = exact_json.loads(bytes(response.body))
+        if answer.get("error", {}).get("code") == VERSION_NOT_SUPPORTED:
+            answer["error"]["message"] += " Send the header “A2A-Version: 1.0”."
+        return await consumer.send_json(answer, headers=headers)
     await consumer.begin_events(headers)
     while event:
         name = f"event: {event['event']}\n" if "event" in event else ""
