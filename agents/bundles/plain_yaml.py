@@ -17,7 +17,8 @@ from agents.bundles.places import KeyPath, Place
 from config.core.errors import Invalid, TooLarge
 from config.core.exact_json import Number
 
-MAX_VALUES = 20_000
+MAX_VALUES = 1_000_000  # No request is large enough to save a page with more.
+MAX_REPEATS = 20_000
 MAX_DEPTH = 20
 
 _UNQUOTED = "unquoted"
@@ -108,10 +109,13 @@ class _Reader:
         self.lines = lines
         self.problems = problems
         self.values_read = 0
+        self.written: set[yaml.Node] = set()
 
     def value(self, node: yaml.Node, place: Place) -> Any:
         self.values_read += 1  # An alias counts each time it is used.
-        if self.values_read > MAX_VALUES or len(place.path) > MAX_DEPTH:
+        self.written.add(node)
+        repeats = self.values_read - len(self.written)
+        if self.values_read > MAX_VALUES or repeats > MAX_REPEATS or len(place.path) > MAX_DEPTH:
             raise _too_large(place.file)
         if node.tag not in _KNOWN_TAGS:
             self.problems.append(place.says(_("Remove the tag %s.") % node.tag))
@@ -180,5 +184,8 @@ def _is_split_number(first: yaml.Node, second: yaml.Node) -> bool:
 
 
 def _too_large(name: str) -> TooLarge:
-    message = _("It may hold %(values)d values, nested %(depth)d deep, with aliases written out.")
-    return TooLarge(Place(name).says(message % {"values": MAX_VALUES, "depth": MAX_DEPTH}))
+    message = _(
+        "It may hold %(values)d values, nested %(depth)d deep. Aliases may repeat %(repeats)d."
+    )
+    limits = {"values": MAX_VALUES, "depth": MAX_DEPTH, "repeats": MAX_REPEATS}
+    return TooLarge(Place(name).says(message % limits))

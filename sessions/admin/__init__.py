@@ -7,6 +7,7 @@ from sessions.admin import (  # noqa: F401
     failed_runs,
     home,
     playground,
+    quorums,
     register,
     retention,
     runs,

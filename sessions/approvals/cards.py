@@ -40,7 +40,8 @@ class Card:
     is_own: bool
     request: str
     """The requester's message, for anyone else."""
-    stated_reason: SafeString
+    stated_reason: SafeString | None
+    """None once the conversation has been removed."""
     button: str
     """The label of the button that made the call, in which no model had a say."""
     signatures: list[Signature]
@@ -92,6 +93,11 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
     asked = {run: texts.get((run.pk, Block.Kind.USER, run.message_id), "") for run in runs}
     messages = {block.run_id: block for block in said if block.kind == Block.Kind.USER}
     equals, keyed, as_html = equal_writes(calls), same_keys(calls), cache(render_markdown)
+    reasons = {
+        (run_id, turn): as_html(text)
+        for (run_id, kind, turn), text in texts.items()
+        if kind == Block.Kind.ASSISTANT
+    }
     rolled_back, layout_for = rolled_back_versions(calls), cache(layout_of)
     return [
         _card(
@@ -100,7 +106,7 @@ def cards_of(calls: Sequence[ToolCall], viewer: Caller) -> list[Card]:
             layout=layout_for(call.run, call.tool),
             request=asked[call.run.outermost],
             task=asked[call.run] if call.run.root_id else "",
-            stated_reason=as_html(texts.get((call.run_id, Block.Kind.ASSISTANT, call.turn), "")),
+            stated_reason=reasons.get((call.run_id, call.turn)),
             button=_button_behind(call, messages.get(call.run_id)),
             equals=equals.get(call.pk),
             same_key=keyed.get(call.pk),
@@ -139,7 +145,7 @@ def _card(
     layout: ApprovalLayout | None,
     request: str,
     task: str,
-    stated_reason: SafeString,
+    stated_reason: SafeString | None,
     button: str,
     equals: EqualWrites | None,
     same_key: SameKey | None,

@@ -22,6 +22,7 @@ from config.core.edits import acting_as, record_edit
 from config.core.errors import Conflict, Forbidden
 from config.core.models import Notice
 from config.core.stored_text import in_english
+from sessions.approvals.short_quorums import short_quorums
 from sessions.deleting import empty_session
 from sessions.engine.ending import cancel_run
 from sessions.models import Run, Session, Signature, ToolCall, Trigger, UserFile, UserMemory
@@ -29,7 +30,6 @@ from sessions.privacy import calls, traces
 from sessions.privacy.audit_entries import AuditEraser
 from sessions.privacy.holdings import HOLDINGS, Fate, Holding, erasing_person, history_of
 from sessions.privacy.names import Names, is_erased, pseudonym_of
-from sessions.privacy.quorums import short_without
 
 State = ToolCall.State
 
@@ -71,7 +71,7 @@ def preview_erasure(person: User, *, actor: Caller) -> Preview:
         [(label, rows.count()) for label, rows in removed],
         [(label, rows.count()) for label, rows in kept],
         list(Agent.objects.filter(owner=person).values_list("name", flat=True)),
-        short_without(person),
+        short_quorums(set(person.groups.values_list("name", flat=True)), without=person.pk),
         _why_not_at_all(person, actor) or _why_not_yet(person),
     )
 

@@ -6,7 +6,10 @@ import pytest
 
 from agents.bundles import files as bundle_files
 from agents.bundles.files import MAX_FILES, read_archive, read_files
+from agents.bundles.page import exported_page
+from agents.bundles.plain_yaml import write_yaml
 from agents.bundles.reading import read_bundle
+from agents.pages.components import MAX_CHOICES, MAX_FIELDS, Form
 from config.core.archives import MB
 from config.core.errors import Invalid, Problems, TooLarge
 
@@ -98,7 +101,15 @@ def test_aliases_work_until_they_multiply():
     bomb = "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n}, ' * 10}]\n" for n in range(12))
 
     assert shared.settings.starter_prompts == ("a", "b")
-    assert "may hold 20000 values" in problem_with(f"k0: &k0 x\n{bomb}")
+    assert "Aliases may repeat 20000" in problem_with(f"k0: &k0 x\n{bomb}")
+
+
+def test_a_form_as_large_as_the_designer_allows_is_read_as_it_was_exported():
+    choices = [f"c{n}" for n in range(MAX_CHOICES)]
+    field = {"label": "Account", "type": "choice", "choices": choices}
+    form = Form(name="f", title="F", fields=[field | {"name": f"f{n}"} for n in range(MAX_FIELDS)])
+
+    assert read(write_yaml({"page": exported_page((form,))})).settings.page == (form,)
 
 
 def test_all_problems_of_all_files_come_at_once_and_repeat_no_value():

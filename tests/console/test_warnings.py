@@ -2,6 +2,7 @@
 
 from agents.models import CatalogueRule
 from config.core.console.base import page_of
+from tests.console.forms import submit
 from tests.support import builders
 from tests.support.knowledge import add_base
 
@@ -45,6 +46,21 @@ def test_an_erasure_that_leaves_too_few_to_sign(administrator, draft):
     assert "needs 1 of treasury" not in shown
     builders.person("joining", "treasury", "compliance")
     assert "Too few people" not in administrator.get(page).text
+
+
+def test_a_change_to_people_that_leaves_too_few_to_sign(administrator, draft):
+    first, second, third = (builders.person(name, "treasury") for name in ("a", "b", "c"))
+    builders.add_rule(draft, "before", approvers="treasury", quorum=2)
+    builders.publish(draft)
+
+    def warns(row, **changes):
+        saved = administrator.get(submit(administrator.get(page_of(row)), changes).url).text
+        assert "was changed successfully" in saved
+        return "ledger.pay needs 2 of treasury" in saved
+
+    assert not warns(first, groups=[])
+    assert warns(second, is_active=None)
+    assert warns(builders.group("treasury"), members=[third.pk])
 
 
 def test_an_empty_list_tells_nothing_yet_from_nothing_found(operator):

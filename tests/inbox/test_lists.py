@@ -110,6 +110,14 @@ def test_the_card_names_times_in_the_viewers_zone(agent, propose):
     for fact in ("Pay the open bills", "They are due today.", "Pay an amount to a payee."):
         assert fact in page
 
+    def card():
+        return words(signed_in("approver1").get(f"/approvals/{call.pk}/"))
+
+    call.run.blocks.update(text="")
+    assert "It gave none." in card()
+    call.run.blocks.all().delete()  # As retention does: then nobody knows whether it gave one.
+    assert "It gave none." not in card()
+
 
 def test_an_equal_write_is_flagged_without_saying_whose(agent, propose, api):
     client, colleague = signed_in("requester"), api("colleague")

@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.contrib.auth import admin as stock_admin  # noqa: F401  (it registers Group)
 from django.contrib.auth.models import Group
 from django.db.models import Count, Q, QuerySet
+from django.dispatch import Signal
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
@@ -24,6 +25,9 @@ ROLE_SUMMARIES = {
     roles.CASE_CURATORS: _("with a role, keep any agent's test cases"),
     roles.RUN_OVERRIDERS: _("override an agent's settings in an API call"),
 }
+
+groups_lost_people = Signal()
+"""With the `request` that removed or deactivated them, and the names of the `groups`."""
 
 
 class MembersField(forms.ModelMultipleChoiceField):
@@ -73,7 +77,10 @@ class GroupAdmin(ConsoleAdmin):
         if not change:
             obj.save()
             record_edit("group.created", obj)
-        obj.user_set.set(form.cleaned_data["members"])
+        members = form.cleaned_data["members"]
+        obj.user_set.set(members)
+        if set(form.initial.get("members", ())) - set(members):
+            groups_lost_people.send(Group, request=request, groups={obj.name})
 
     def delete_model(self, request: HttpRequest, obj: Group) -> None:
         members = sorted(obj.user_set.values_list("username", flat=True))

@@ -13,7 +13,7 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from config.accounts.admin.groups import ROLE_SUMMARIES
+from config.accounts.admin.groups import ROLE_SUMMARIES, groups_lost_people
 from config.accounts.caller import Caller
 from config.accounts.links import LIFETIMES, Purpose, create_link
 from config.accounts.models import User
@@ -157,6 +157,12 @@ class PersonAdmin(AccountAdmin):
         context["has_password"] = context["original"] and has_password(context["original"])
         context["may_use_password"] = context["original"] and may_use_password(context["original"])
         return super().render_change_form(request, context, **kwargs)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        kept = form.cleaned_data["groups"] if form.instance.is_active else ()
+        if left := set(form.initial.get("groups", ())) - set(kept):
+            groups_lost_people.send(Group, request=request, groups={group.name for group in left})
 
     def response_add(self, request: HttpRequest, obj: User, **kwargs: Any) -> HttpResponse:
         return self.show_new_link(request, obj)

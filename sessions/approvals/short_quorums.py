@@ -1,6 +1,6 @@
-"""Which approvals cannot be given once a person has gone."""
+"""Which approvals cannot be given, because too few people are left to sign."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.db.models import Q
 from django.utils.translation import gettext as _
@@ -8,20 +8,18 @@ from django.utils.translation import gettext as _
 from agents.checks import is_out_of_reach
 from agents.models import Agent, CatalogueRule
 from agents.rules.sign_off import Demand
-from config.accounts.models import User
 from sessions.models import ToolCall
 
 
-def short_without(person: User) -> list[str]:
-    """Each demand on a group of theirs that the other people cannot meet, in words."""
-    groups = set(person.groups.values_list("name", flat=True))
+def short_quorums(groups: Collection[str], *, without: int = 0) -> list[str]:
+    """Each demand on these groups that cannot be met without the user `without`, in words."""
     distinct = dict.fromkeys((where, tool, demand.signers) for where, tool, demand in _demands())
     return [
         _("%(where)s: %(tool)s needs %(who)s.")
         % {"where": where, "tool": tool, "who": _(" and ").join(s.phrase() for s in needed)}
         for where, tool, needed in distinct
         if any(signers.group in groups for signers in needed)
-        and is_out_of_reach(needed, without=person.pk)
+        and is_out_of_reach(needed, without=without)
     ]
 
 
