@@ -18,7 +18,7 @@ MAX_STREAM_BYTES = 256 * 1024 * 1024
 
 
 class ConnectionFailure(ModelFailure):
-    pass
+    """No connection was made, or it was lost."""
 
 
 class ChunkReader(Protocol):

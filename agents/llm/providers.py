@@ -3,6 +3,7 @@
 LiteLLM's price list is read as a file, because importing LiteLLM takes seconds and 200 MB.
 """
 
+import gc
 import importlib
 import logging
 import os
@@ -52,6 +53,7 @@ def load_litellm() -> Any:
     # Their lines can quote a header or a query. What went wrong is reported with each run.
     for name in ("LiteLLM", "httpx"):
         logging.getLogger(name).disabled = True
+    gc.freeze()  # Or each full collection would walk its objects, and halt every stream.
     return litellm
 
 

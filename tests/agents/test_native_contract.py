@@ -5,8 +5,10 @@ It is built on LiteLLM's internals. These tests say whether a new release has mo
 
 import asyncio
 import json
+import re
 import threading
 from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 
@@ -98,7 +100,7 @@ REQUESTS = {
     "a subscription's token": {"api_key": "sk-ant-oat01-x"},
 }
 MODELS = [
-    *("anthropic/claude-sonnet-5", "anthropic/claude-haiku-4-5", "anthropic/unlisted"),
+    *("anthropic/claude-sonnet-5", "anthropic/claude-haiku-latest", "anthropic/unlisted"),
     *("gemini/gemini-flash-latest", "gemini/gemini-2.5-pro", "gemini/unlisted"),
 ]
 
@@ -186,6 +188,23 @@ def test_the_environments_address_and_key_hold(both_ways, model, monkeypatch, pr
 
     sent = [str(headers) for headers in model.headers[::2]]
     assert [("/gateway/" in s, "of-the-environment" in s) for s in sent] == [(1, 1), (0, 0)]
+
+
+@pytest.mark.parametrize(
+    ("provider", "address"),
+    [
+        (ANTHROPIC, r"https://api\.anthropic\.com/v1/messages"),
+        (GEMINI, r"https://generativelanguage\.googleapis\.com/\w+/models/.+Content\?alt=sse"),
+    ],
+)
+def test_the_providers_own_address_is_the_default_and_needs_a_key(model, provider, address):
+    endpoint = endpoint_of(model, **provider, api_base="")
+    exchange = transport.load_exchanges()[endpoint.provider](endpoint)
+
+    run_apart(exchange.prepare(request_of()))  # Nothing is sent.
+
+    assert re.fullmatch(address, exchange.url)
+    assert not run_apart(transport.reaches(replace(endpoint, api_key="")))
 
 
 def counted(*parts, made, **candidate):
@@ -305,6 +324,16 @@ def test_a_key_follows_no_redirect_and_is_in_no_address_or_error(model, provider
     [headers] = model.headers
     assert provider["api_key"] in headers.values()
     assert provider["api_key"] not in f"{failure.value} {headers[':path']} {caplog.text}"
+
+
+@EITHER
+def test_a_whole_answer_outlasts_a_lost_connection(model, provider):
+    heard, crash = threading.Event(), object()
+    model.will_stream(b"".join(hello(provider["model"])), heard, crash)
+
+    asking = ask_model(endpoint_of(model, **provider), request_of(), lambda *_words: heard.set())
+
+    assert run_apart(asking).text == "Hello"
 
 
 @EITHER

@@ -1,5 +1,6 @@
 """The steps that `litellm.acompletion` takes for Anthropic's Messages API."""
 
+from functools import lru_cache
 from typing import Any
 
 from litellm.anthropic_beta_gated_fields import strip_beta_gated_request_body
@@ -19,13 +20,18 @@ from agents.llm.litellm_transport import key_for
 from agents.llm.native.exchange import Exchange, Json
 
 
+@lru_cache(maxsize=64)
+def _takes_effort_per_turn(model: str) -> bool:
+    return common_utils.supports_per_turn_effort(model, "anthropic", {})
+
+
 class AnthropicExchange(Exchange):
     @staticmethod
     def key_of(endpoint: ModelEndpoint) -> str | None:
         return key_for(endpoint) or AnthropicConfig.get_api_key()
 
     async def translate(self, messages: list[Any], parameters: Json) -> None:
-        endpoint, model, config = self.endpoint, self.endpoint.model, AnthropicConfig()
+        endpoint, model, config = self.endpoint, self.model, AnthropicConfig()
         self.url = endpoint.api_base or config.get_api_base() or ""
         if not get_secret_bool("LITELLM_ANTHROPIC_DISABLE_URL_SUFFIX"):
             self.url = ensure_api_route(self.url, "v1/messages")
@@ -49,9 +55,7 @@ class AnthropicExchange(Exchange):
             drop_params=True,
             model=model,
             provider="anthropic",
-            supports_per_turn_effort=common_utils.supports_per_turn_effort(
-                model, "anthropic", self.settings
-            ),
+            supports_per_turn_effort=_takes_effort_per_turn(model),
         )
         self.body = dict(allowed)
         names = self.settings.get(ANTHROPIC_TOOL_NAME_REVERSE_MAP_KEY)

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 from litellm import utils
+from litellm.litellm_core_utils.get_llm_provider_logic import get_llm_provider
 
 from agents.llm.endpoint import ModelEndpoint
 from agents.llm.event_stream import EventReader
@@ -32,6 +33,7 @@ class Exchange(ABC):
 
     def __init__(self, endpoint: ModelEndpoint) -> None:
         self.endpoint = endpoint
+        self.model, _provider = _resolved(endpoint.provider, endpoint.model)
         self.settings: Json = {
             **SWITCHES,
             "custom_llm_provider": endpoint.provider,
@@ -42,6 +44,12 @@ class Exchange(ABC):
         self.awaits_continuation = False
         self._is_mended = False
         self._counted: Any = None
+
+    @classmethod
+    def suits(cls, endpoint: ModelEndpoint) -> bool:
+        """LiteLLM can be set up to sign in without a key, or to send all through its proxy."""
+        _model, provider = _resolved(endpoint.provider, endpoint.model)
+        return provider == endpoint.provider and bool(cls.key_of(endpoint))
 
     @staticmethod
     @abstractmethod
@@ -77,7 +85,7 @@ class Exchange(ABC):
         # LiteLLM edits what it is given, so both come as fresh copies, by way of JSON.
         messages = msgspec.json.decode(exact_json.encode(request.messages_for(endpoint)))
         given = msgspec.json.encode({**parameters_for(endpoint, request), "tools": request.tools})
-        parameters = msgspec.json.decode(_translated(endpoint.provider, endpoint.model, given))
+        parameters = msgspec.json.decode(_translated(endpoint.provider, self.model, given))
         await self.translate(utils.validate_and_fix_openai_messages(messages), parameters)
 
     def begin(self) -> tuple[str, dict[str, str], bytes]:
@@ -148,6 +156,12 @@ class Exchange(ABC):
 
 
 @lru_cache(maxsize=64)
+def _resolved(provider: str, model: str) -> tuple[str, str]:
+    """The model and its provider. A name such as `claude-sonnet-latest` is LiteLLM's own alias."""
+    return get_llm_provider(f"{provider}/{model}")[:2]
+
+
+@lru_cache(maxsize=64)
 def _translated(provider: str, model: str, given: bytes) -> bytes:
     """Tools and options stay the same from turn to turn, and are dear to translate."""
     parameters = msgspec.json.decode(given)
@@ -156,3 +170,8 @@ def _translated(provider: str, model: str, given: bytes) -> bytes:
         model=model, custom_llm_provider=provider, drop_params=True, **parameters
     )
     return msgspec.json.encode(translated)
+
+
+def warm_up(provider: str) -> None:
+    """LiteLLM imports more with its first translation, which must not hold up the streams."""
+    _translated(provider, "any", b"{}")

@@ -45,7 +45,7 @@ class GeminiExchange(Exchange):
         endpoint, key = self.endpoint, self.key_of(self.endpoint)
         parameters.pop("stream", None)
         shared: Json = {
-            "model": endpoint.model,
+            "model": self.model,
             "custom_llm_provider": "gemini",
             "gemini_api_key": key,
             "api_base": endpoint.api_base or get_secret_str("GEMINI_API_BASE"),
@@ -59,7 +59,7 @@ class GeminiExchange(Exchange):
         self.headers = gemini.VertexGeminiConfig().validate_environment(
             api_key=credential,
             headers=dict(endpoint.headers),
-            model=endpoint.model,
+            model=self.model,
             messages=messages,
             optional_params=parameters,
             litellm_params=self.settings,

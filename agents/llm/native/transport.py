@@ -29,13 +29,13 @@ TESTED_LITELLM = "1.115."
 
 
 async def reaches(endpoint: ModelEndpoint) -> bool:
-    """Without a key, LiteLLM signs in by other means, which are left to `acompletion`."""
+    """The import takes seconds, which must neither hold up the streams nor count as the model's."""
     if endpoint.provider not in NATIVE_FORMAT:
         return False
     if not load_exchanges.cache_info().currsize:
         await asyncio.to_thread(load_exchanges)
     exchange = load_exchanges().get(endpoint.provider)
-    return bool(exchange and exchange.key_of(endpoint))
+    return bool(exchange and exchange.suits(endpoint))
 
 
 @cache
@@ -44,8 +44,11 @@ def load_exchanges() -> "dict[str, type[Exchange]]":
     if (installed := version("litellm")).startswith(TESTED_LITELLM):
         with suppress(ImportError):
             from agents.llm.native.anthropic import AnthropicExchange
+            from agents.llm.native.exchange import warm_up
             from agents.llm.native.gemini import GeminiExchange
 
+            for provider in NATIVE_FORMAT:
+                warm_up(provider)
             return {"anthropic": AnthropicExchange, "gemini": GeminiExchange}
     logger.warning("LiteLLM %s is untested: Anthropic and Gemini take its slower path.", installed)
     return {}
