@@ -13,13 +13,14 @@ _REGISTERING = (
     "business.uses",
     "knowledge.bundles",
     "knowledge.uses",
+    "knowledge.topology",
     "llm.budgets.showing",
     "skills.bundling",
     "skills.uses",
     "subagents.bundling",
     "subagents.uses",
 )
-"""Importing these adds their checks, uses and sections of a bundle to the registries."""
+"""Importing these adds their checks, uses, nodes and sections of a bundle to the registries."""
 
 
 class AgentsConfig(AppConfig):

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.admin.business.picking import Lines
 from agents.models import ToolRestriction
 from config.core.console.base import VersionedAdmin
-from mcp_servers.admin.sections import catalogue_section
+from mcp_servers.admin.sections import catalogue_section, is_tool_page
 from mcp_servers.models import Tool
 
 
@@ -45,6 +45,6 @@ class ToolRestrictionAdmin(VersionedAdmin):
 
 @catalogue_section("access/of_tool.html")
 def restriction(request: HttpRequest, tools: list[Tool]) -> dict[str, Any]:
-    if not request.resolver_match or request.resolver_match.url_name != "mcp_servers_tool_change":
+    if not is_tool_page(request):
         return {}
     return {"tool": tools[0], "editable": request.user.has_perm("agents.change_toolrestriction")}

@@ -21,7 +21,7 @@ from config.core.console.forms import VersionedForm
 from config.core.console.history import show_values
 from config.core.console.pages import console_page
 from config.core.forms import as_id, posted
-from mcp_servers.admin.sections import catalogue_section
+from mcp_servers.admin.sections import catalogue_section, is_tool_page
 from mcp_servers.effects import save_tool
 from mcp_servers.lookups import MAX_KEY_PARTS, Fact
 from mcp_servers.models import Effect, FactLookup, Tool
@@ -107,10 +107,7 @@ class FactLookupAdmin(SentenceAdmin):
 @catalogue_section("agents/guards/of_tool.html")
 def guards(request: HttpRequest, tools: list[Tool]) -> dict[str, Any]:
     """Only on a tool's own page: a server's would repeat it for each of its writes."""
-    if (
-        request.resolver_match is None
-        or request.resolver_match.url_name != "mcp_servers_tool_change"
-    ):
+    if not is_tool_page(request):
         return {}
     return {
         "tool": tools[0],

@@ -15,9 +15,10 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.knowledge.column_changes import column_changes
 from agents.knowledge.passages import passages_of
 from agents.knowledge.reading import Section, Unreadable, read_document
-from agents.knowledge.spreadsheets import column_changes, is_spreadsheet, with_revision
+from agents.knowledge.spreadsheets import is_spreadsheet, with_revision
 from agents.knowledge.tables import prepare_tables
 from agents.knowledge.words import indexed_words
 from agents.models import Edition, KnowledgeBase, Passage, Revision, RevisionTable, VectorBatch

@@ -1,4 +1,4 @@
-"""A REST server's pages: importing an OpenAPI file, and the form for one tool."""
+"""The form for one tool of a REST server."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,10 +9,8 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from unfold.widgets import (
-    UnfoldAdminFileFieldWidget,
     UnfoldAdminSelectWidget,
     UnfoldAdminTextareaWidget,
     UnfoldAdminTextInputWidget,
@@ -27,8 +25,7 @@ from config.core.forms import posted
 from mcp_servers.admin.tools import chosen_tool
 from mcp_servers.connectors.catalogue import TOOL_NAME, Defined, remove_tool
 from mcp_servers.connectors.rest.by_hand import HttpTool, as_http_tool, define_http_tool
-from mcp_servers.connectors.rest.documents import MAX_FILE_BYTES, MAX_FILE_MB
-from mcp_servers.connectors.rest.importing import fixed_values, import_openapi, require_rest_server
+from mcp_servers.connectors.rest.importing import require_rest_server
 from mcp_servers.connectors.rest.operation import MAX_PARAMETERS, Method
 from mcp_servers.models import McpServer, Tool
 
@@ -64,28 +61,6 @@ def _choice(label: Any, choices: dict[str, Any]) -> forms.ChoiceField:
 
 def _text(label: Any, **options: Any) -> forms.CharField:
     return forms.CharField(label=label, widget=UnfoldAdminTextInputWidget, **options)
-
-
-class OpenApiForm(forms.Form):
-    file = forms.FileField(
-        label=_("OpenAPI file"),
-        help_text=format_lazy(
-            _("OpenAPI 3.0, 3.1 or Swagger 2.0, as JSON or YAML, up to {mb} MB."), mb=MAX_FILE_MB
-        ),
-        widget=UnfoldAdminFileFieldWidget({"accept": ".json,.yaml,.yml"}),
-    )
-    fixed = MultilineField(
-        label=_("Fixed values"),
-        help_text=_(
-            "Parameters that no model should choose, one a line, such as tenant-id=42. "
-            "They are shown in the console, so enter no secret."
-        ),
-        required=False,
-        widget=UnfoldAdminTextareaWidget({"rows": 2}),
-    )
-    replace_all = forms.BooleanField(
-        label=_("Remove the tools that are not in this file"), required=False
-    )
 
 
 class HttpToolForm(forms.Form):
@@ -136,7 +111,7 @@ ParameterRows = forms.formset_factory(
 )
 
 
-def _of_a_rest_server(view: View) -> View:
+def of_a_rest_server(view: View) -> View:
     @wraps(view)
     def checked(request: HttpRequest, server: McpServer) -> HttpResponse:
         try:
@@ -149,40 +124,15 @@ def _of_a_rest_server(view: View) -> View:
     return checked
 
 
-def _page(request: HttpRequest, server: McpServer, name: str, **context: Any) -> HttpResponse:
+def render_rest_page(
+    request: HttpRequest, server: McpServer, name: str, **context: Any
+) -> HttpResponse:
     context |= {"opts": McpServer._meta, "original": server}
     status = 400 if context.get("problems") else 200
     return render_page(request, f"mcp_servers/{name}.html", context, status=status)
 
 
-@_of_a_rest_server
-def openapi_page(request: HttpRequest, server: McpServer) -> HttpResponse:
-    form = OpenApiForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
-    context: dict[str, Any] = {"title": _("Import an OpenAPI file"), "form": form}
-    if form.is_valid():
-        try:
-            context["imported"] = imported = import_openapi(
-                server,
-                form.cleaned_data["file"].read(MAX_FILE_BYTES + 1),
-                actor=Caller.of(request.user),
-                replace_all=form.cleaned_data["replace_all"],
-                fixed=fixed_values(form.cleaned_data["fixed"].splitlines()),
-            )
-        except Refusal as refusal:
-            context["problems"] = refusal.message.splitlines()
-        else:
-            defined = imported.defined
-            context["to_accept"] = server.tools.filter(name__in=defined.to_accept)
-            context["changes"] = [
-                (_("New"), defined.added),
-                (_("Changed"), defined.changed),
-                (_("Removed"), defined.removed),
-                (_("Unchanged"), defined.unchanged),
-            ]
-    return _page(request, server, "openapi", **context)
-
-
-@_of_a_rest_server
+@of_a_rest_server
 def http_tool_page(request: HttpRequest, server: McpServer) -> HttpResponse:
     tool = chosen_tool(request, server)
     initial = {**as_http_tool(tool), "opened": tool.offered_hash} if tool else {}
@@ -207,7 +157,7 @@ def http_tool_page(request: HttpRequest, server: McpServer) -> HttpResponse:
         problems = [*rows.non_form_errors()] or [_("Correct the fields that are marked.")]
     title = _("Change the request of %s") % tool if tool else _("Add a tool to %s") % server
     context = {"title": title, "form": form, "rows": rows, "tool": tool, "problems": problems}
-    return _page(request, server, "http_tool", **context)
+    return render_rest_page(request, server, "http_tool", **context)
 
 
 @transaction.atomic

@@ -12,3 +12,8 @@ catalogue_section = _sections.register
 
 def sections_for(request: HttpRequest, tools: list[Tool]) -> list[str]:
     return _sections.render(request, tools) if tools else []
+
+
+def is_tool_page(request: HttpRequest) -> bool:
+    """As opposed to its server's, which lists every tool."""
+    return getattr(request.resolver_match, "url_name", "") == "mcp_servers_tool_change"

@@ -18,7 +18,8 @@ from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
 from config.core.console.markup import badge
 from config.core.errors import Unavailable
-from mcp_servers.admin.http_tools import http_tool_page, openapi_page, remove_tool_action
+from mcp_servers.admin.http_tools import http_tool_page, remove_tool_action
+from mcp_servers.admin.openapi import openapi_page
 from mcp_servers.admin.pasting import paste_servers
 from mcp_servers.admin.sections import sections_for
 from mcp_servers.admin.sql_tools import sql_tool_page

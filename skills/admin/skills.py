@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from config.accounts.caller import Caller
 from config.core.console.base import ReadOnlyAdmin, page_of, render_page
-from config.core.console.markup import badge
+from config.core.console.markup import badge, change_badge
 from config.core.console.uses import uses_of
 from config.core.console.word_diff import word_diff
 from config.core.invisible import spell_out_invisible
@@ -44,16 +44,10 @@ def _comparison(request: HttpRequest, skill: Skill) -> dict[str, Any]:
         return {}
     since = (chosen or earlier)[0]
     changes = [
-        (path, _kind(before, after), word_diff(before or "", after or ""))
+        (path, change_badge(before, after), word_diff(before or "", after or ""))
         for path, before, after in changed_files(since, skill)
     ]
     return {"since": since, "changes": changes}
-
-
-def _kind(before: str | None, after: str | None) -> str:
-    if before is None:
-        return badge(_("Added"), "good")
-    return badge(_("Removed"), "bad") if after is None else badge(_("Changed"))
 
 
 @admin.register(Skill)

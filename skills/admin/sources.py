@@ -11,7 +11,7 @@ from unfold.widgets import UnfoldAdminSelectWidget
 from config.accounts.caller import Caller
 from config.core.console.base import VersionedAdmin, page_of
 from config.core.console.forms import VersionedForm
-from config.core.console.markup import Tone, badge
+from config.core.console.markup import JOB_TONES, badge
 from config.core.errors import Invalid
 from skills import catalogue
 from skills.models import SkillSource, SyncTask
@@ -19,11 +19,10 @@ from skills.sources import source_kinds
 
 SETTINGS = ("url", "ref", "bucket", "region", "folder", "username", "secret")
 State = SyncTask.State
-_TONES: dict[str, Tone] = {State.DONE: "good", State.RETRYING: "warn", State.FAILED: "bad"}
 
 
 def state_badge(state: str) -> str:
-    return badge(State(state).label, _TONES.get(state, "plain"))
+    return badge(State(state).label, JOB_TONES.get(state, "plain"))
 
 
 class SourceForm(VersionedForm):

@@ -8,21 +8,15 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
 from config.core.console.base import ReadOnlyAdmin, page_of
-from config.core.console.markup import Tone, badge, row_button
+from config.core.console.markup import JOB_TONES, badge, row_button
 from config.core.models import Notice
 from config.core.notifications.retrying import CAN_BE_RETRIED, retry_notice
 from config.core.stored_text import translated
 
-_TONES: dict[str, Tone] = {
-    Notice.State.DONE: "good",
-    Notice.State.RETRYING: "warn",
-    Notice.State.FAILED: "bad",
-}
-
 
 def delivery_badge(notice: Notice) -> str:
     label = _("Delivered") if notice.state == Notice.State.DONE else notice.get_state_display()
-    return badge(label, _TONES.get(notice.state, "plain"))
+    return badge(label, JOB_TONES.get(notice.state, "plain"))
 
 
 @admin.register(Notice)
