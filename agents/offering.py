@@ -36,7 +36,9 @@ def _accepted(agent: CompiledAgent, pin: ToolPin, stamp: uuid.UUID) -> ToolPin:
     # Accepting checks the live versions' rules, but a rollback can bring older ones back.
     if changed_fields(pin.input_schema, tool.input_schema, fields_used(pinned.rules, pinned.caps)):
         return pin
-    return pin.model_copy(update=tool.accepted_definition)
+    return pin.model_copy(
+        update={"description": tool.description, "input_schema": tool.input_schema}
+    )
 
 
 def less_unavailable_tools(agent: CompiledAgent, stamp: uuid.UUID) -> CompiledAgent:

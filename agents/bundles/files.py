@@ -52,7 +52,11 @@ def _folder_entries(root: Path) -> Iterator[Entry]:
                 continue
             if not (path.is_file() and path.resolve().is_relative_to(root)):
                 raise _limits().outside(name)
-            yield name, partial(path.open, "rb")
+            yield name, partial(_open_bytes, path)
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _raise(error: OSError) -> None:
