@@ -1,18 +1,26 @@
 """Settings come from the environment; docs/settings.md lists them."""
 
-import json
 import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
 from platformdirs import user_data_path
 
 from config.accounts.oidc.provider import read_provider
 from config.console_settings import UNFOLD  # noqa: F401
-from config.core.environment import env_list, env_networks, env_number, env_origin
+from config.core.environment import (
+    env_choice,
+    env_commands,
+    env_database,
+    env_list,
+    env_networks,
+    env_number,
+    env_origin,
+    env_switch,
+    env_time_zone,
+)
 from config.core.home import DATABASE_FILE, fingerprint, load_keys
 
 env = os.environ.get
@@ -21,7 +29,7 @@ env = os.environ.get
 PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 
-DEMO = env("COUNTERSIGN_DEMO") == "1"
+DEMO = env_switch("COUNTERSIGN_DEMO", False)
 HOME = Path(env("COUNTERSIGN_HOME") or user_data_path("countersign")).expanduser().resolve()
 if DEMO:
     HOME /= "demo"
@@ -59,8 +67,7 @@ SESSION_COOKIE_NAME = "countersign_demo" if DEMO else "countersign"
 # Private networks that addresses set by operators, such as webhooks, may reach.
 ALLOWED_NETWORKS = env_networks("COUNTERSIGN_ALLOWED_NETWORKS")
 
-# {"NAME": {"command": ["program", "argument"], "env": ["VARIABLE"]}}
-STDIO_COMMANDS = json.loads(env("COUNTERSIGN_STDIO_COMMANDS") or "{}")
+STDIO_COMMANDS = env_commands("COUNTERSIGN_STDIO_COMMANDS")
 
 # E-mail. With no host, none is sent.
 
@@ -69,7 +76,7 @@ EMAIL_PORT = env_number("COUNTERSIGN_EMAIL_PORT", 587)
 EMAIL_HOST_USER = env("COUNTERSIGN_EMAIL_USER", "")
 EMAIL_HOST_PASSWORD = env("COUNTERSIGN_EMAIL_PASSWORD", "")
 EMAIL_USE_SSL = EMAIL_PORT == 465
-EMAIL_USE_TLS = not EMAIL_USE_SSL and env("COUNTERSIGN_EMAIL_TLS") != "0"
+EMAIL_USE_TLS = not EMAIL_USE_SSL and env_switch("COUNTERSIGN_EMAIL_TLS", True)
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env("COUNTERSIGN_EMAIL_FROM") or EMAIL_HOST_USER or "countersign@localhost"
 
@@ -150,7 +157,7 @@ SERVESTATIC_USE_FINDERS = True
 
 DATABASES: dict[str, Any]
 if DATABASE_URL:
-    DATABASES = {"default": dj_database_url.parse(DATABASE_URL, conn_health_checks=True)}
+    DATABASES = {"default": env_database("DATABASE_URL")}
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
         # Tells a rotation which key each process encrypts with.
@@ -217,7 +224,7 @@ METRICS_TOKEN = env("COUNTERSIGN_METRICS_TOKEN", "")
 # Agents in code
 
 EXTENSIONS = env_list("COUNTERSIGN_EXTENSIONS")
-STRICT = env("COUNTERSIGN_STRICT") == "1"
+STRICT = env_switch("COUNTERSIGN_STRICT", False)
 
 # People
 
@@ -228,10 +235,7 @@ AUTHENTICATION_BACKENDS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/accounts/login/"
 OIDC = None if DEMO else read_provider(os.environ)
-_passwords = env("COUNTERSIGN_PASSWORD_SIGN_IN") or "1"
-if _passwords not in ("0", "1"):
-    raise SystemExit("COUNTERSIGN_PASSWORD_SIGN_IN must be 0 or 1.")
-PASSWORD_SIGN_IN = DEMO or _passwords == "1"
+PASSWORD_SIGN_IN = DEMO or env_switch("COUNTERSIGN_PASSWORD_SIGN_IN", True)
 if not (PASSWORD_SIGN_IN or OIDC):
     raise SystemExit("With COUNTERSIGN_PASSWORD_SIGN_IN=0, set COUNTERSIGN_OIDC_ISSUER.")
 _hours = env("COUNTERSIGN_SESSION_HOURS") or "12"
@@ -300,14 +304,13 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [PACKAGE_DIR / "locale"]
 FORMAT_MODULE_PATH = "config.locale"
-TIME_ZONE = env("COUNTERSIGN_TIME_ZONE", "UTC")
+TIME_ZONE = env_time_zone("COUNTERSIGN_TIME_ZONE")
 USE_TZ = True
 
 OTLP_ENDPOINT = env("OTEL_EXPORTER_OTLP_ENDPOINT", "")
 
-LOG_FORMAT = env("COUNTERSIGN_LOG_FORMAT") or "text"
-if LOG_FORMAT not in ("text", "json"):
-    raise SystemExit("COUNTERSIGN_LOG_FORMAT must be text or json.")
+LOG_FORMAT = env_choice("COUNTERSIGN_LOG_FORMAT", "text", "json")
+_log_level = env_choice("COUNTERSIGN_LOG_LEVEL", "WARNING", "DEBUG", "INFO", "ERROR", "CRITICAL")
 
 LOGGING = {
     "version": 1,
@@ -320,7 +323,7 @@ LOGGING = {
         },
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
-    "root": {"handlers": ["console"], "level": env("COUNTERSIGN_LOG_LEVEL", "WARNING")},
+    "root": {"handlers": ["console"], "level": _log_level},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         # Its tracebacks can quote a request. What went wrong is reported with each call.

@@ -4,10 +4,15 @@ import ipaddress
 import math
 import os
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import dj_database_url
+import msgspec
 
 Number = TypeVar("Number", int, float)
+_Commands = dict[str, dict[Literal["command", "env"], list[str]]]
 
 
 def env_list(name: str) -> list[str]:
@@ -22,6 +27,41 @@ def env_number(name: str, default: Number, *, least: float = 1) -> Number:
             return number
     kind = "a whole number" if isinstance(default, int) else "a number"
     raise SystemExit(f"{name} must be {kind} of at least {least}.")
+
+
+def env_choice(name: str, default: str, *others: str) -> str:
+    """In the case that the choices have, however it was written."""
+    choices = {choice.lower(): choice for choice in (default, *others)}
+    if chosen := choices.get((os.environ.get(name, "").strip() or default).lower()):
+        return chosen
+    raise SystemExit(f"{name} must be {' or '.join(sorted(choices.values()))}.")
+
+
+def env_switch(name: str, default: bool) -> bool:
+    return env_choice(name, str(int(default)), "0", "1") == "1"
+
+
+def env_time_zone(name: str) -> str:
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(os.environ[name]).key if os.environ.get(name) else "UTC"
+    raise SystemExit(f"{name} must name a time zone, such as Europe/Berlin.")
+
+
+def env_commands(name: str) -> dict[str, dict[str, list[str]]]:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(os.environ.get(name) or "{}", type=_Commands)
+    example = '{"erp": {"command": ["program", "argument"], "env": ["VARIABLE"]}}'
+    raise SystemExit(f"{name} must be JSON such as {example}.")
+
+
+def env_database(name: str) -> dict[str, Any]:
+    """The address is never quoted: it holds a password."""
+    with suppress(ValueError):
+        return dict(dj_database_url.parse(os.environ[name], conn_health_checks=True))
+    raise SystemExit(
+        f"{name} must be an address such as postgresql://USER:PASSWORD@HOST/NAME. "
+        "Percent-encode any / ? # or @ in the password."
+    )
 
 
 def env_networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:

@@ -30,6 +30,12 @@ def settings_with(monkeypatch, tmp_path):
         ("MAX_SLOW_JOBS", "1.5"),
         ("DRAIN_SECONDS", "15s"),
         ("LEASE_SECONDS", "nan"),
+        ("STRICT", "true"),
+        ("EMAIL_TLS", "false"),
+        ("LOG_LEVEL", "loud"),
+        ("TIME_ZONE", "Berlin"),
+        ("STDIO_COMMANDS", "npx erp-mcp"),
+        ("STDIO_COMMANDS", '{"erp": {"command": "npx erp-mcp"}}'),
     ],
 )
 def test_a_bad_one_stops_start_up_and_is_named(settings_with, name, value):
@@ -43,3 +49,11 @@ def test_an_empty_one_is_the_default_and_capitals_do_not_turn_https_off(settings
     assert (found["MAX_RUNS"], found["DRAIN_SECONDS"]) == (1000, 0)
     assert found["CSRF_TRUSTED_ORIGINS"] == ["https://agents.example.com"]
     assert found["SESSION_COOKIE_SECURE"]
+
+
+def test_a_bad_database_address_is_named_without_its_password(settings_with, monkeypatch):
+    for address in ("postgresql://me:se#cret/@db/name", "db.example/secret"):
+        monkeypatch.setenv("DATABASE_URL", address)
+        with pytest.raises(SystemExit, match=r"^DATABASE_URL must") as stop:
+            settings_with()
+        assert "cret" not in str(stop.value)
