@@ -1,6 +1,6 @@
 """Releases under made-up traffic, judged by the product's own code.
 
-For the table in the docs: `uv run pytest tests/bench/releases.py -s`.
+For the table in the docs: `uv run pytest tests/bench/extremes/releases.py -s`.
 """
 
 import statistics

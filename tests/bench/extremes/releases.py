@@ -1,4 +1,4 @@
-"""The table of docs/operators/releases.md: `uv run pytest tests/bench/releases.py -s`."""
+"""The table of docs/operators/releases.md: `uv run pytest tests/bench/extremes/releases.py -s`."""
 
 import pytest
 

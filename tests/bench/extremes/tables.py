@@ -1,4 +1,4 @@
-"""Times a workbook from bytes to its first answer: `uv run pytest tests/bench/tables.py -s`."""
+"""Times a workbook up to its first answer: `uv run pytest tests/bench/extremes/tables.py -s`."""
 
 import io
 import threading

@@ -1,4 +1,4 @@
-"""Times the chat page in Chromium: `uv run pytest tests/bench/chat_page.py -s`."""
+"""Times the chat page in Chromium: `uv run pytest tests/bench/extremes/chat_page.py -s`."""
 
 import json
 import statistics

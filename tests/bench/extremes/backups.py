@@ -1,6 +1,6 @@
 """Times backup, restore and the move to PostgreSQL on a large home.
 
-uv run python -m tests.bench.backups postgresql://USER@HOST/EMPTY_DATABASE [CONVERSATIONS]
+uv run python -m tests.bench.extremes.backups postgresql://USER@HOST/EMPTY_DATABASE [CONVERSATIONS]
 """
 
 import os
@@ -65,7 +65,7 @@ def main(url, conversations="10000"):
         os.environ.update(COUNTERSIGN_HOME=str(home), DATABASE_URL="", REDIS_URL="")
         os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
         # In a process of its own, or its memory would count as each command's.
-        filling = f"from tests.bench.backups import fill; fill({int(conversations)})"
+        filling = f"from tests.bench.extremes.backups import fill; fill({int(conversations)})"
         subprocess.run([sys.executable, "-c", filling], check=True)
         print(f"Database: {(home / 'countersign.sqlite3').stat().st_size / 1e6:.0f} MB", flush=True)
         timed(home, "backup", file)

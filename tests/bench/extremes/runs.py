@@ -1,6 +1,6 @@
 """Times the run search among a million runs, in the server's own process. It needs PostgreSQL:
 
-TEST_DATABASE_URL=postgresql://… uv run pytest tests/bench/runs.py -s
+TEST_DATABASE_URL=postgresql://… uv run pytest tests/bench/extremes/runs.py -s
 """
 
 import gc
@@ -15,7 +15,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from sessions.models import RunSummary
-from tests.bench.filling import DAYS, fill_runs
+from tests.bench.extremes.filling import DAYS, fill_runs
 from tests.support import builders
 
 RUNS = 1_000_000

@@ -1,6 +1,6 @@
 """What a worker spends on each run after it has ended: its summary, roll-ups and findings.
 
-With TEST_DATABASE_URL and TEST_REDIS_URL: `uv run pytest tests/bench/summaries.py -s`.
+With TEST_DATABASE_URL and TEST_REDIS_URL: `uv run pytest tests/bench/extremes/summaries.py -s`.
 """
 
 import time

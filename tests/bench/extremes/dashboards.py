@@ -1,4 +1,4 @@
-"""Times the dashboards on PostgreSQL: `uv run pytest tests/bench/dashboards.py -s`."""
+"""Times the dashboards on PostgreSQL: `uv run pytest tests/bench/extremes/dashboards.py -s`."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from config.core.console.base import page_of
 from sessions.models import HourlyFigures, LastUse, RunSummary
 from sessions.monitoring.figures import PERIODS
 from sessions.monitoring.rollups import hour_key, hourly_figures
-from tests.bench.filling import fill_runs
+from tests.bench.extremes.filling import fill_runs
 from tests.support.builders import person
 
 RUNS = 1_000_000

@@ -1,4 +1,4 @@
-"""Times search, query embedding aside: `uv run pytest tests/bench/search.py -s`."""
+"""Times search, query embedding aside: `uv run pytest tests/bench/extremes/search.py -s`."""
 
 import os
 import statistics

@@ -1,4 +1,4 @@
-"""Times the register against a real server: `uv run pytest tests/bench/register.py -s`."""
+"""Times the register against a real server: `uv run pytest tests/bench/extremes/register.py -s`."""
 
 import statistics
 import uuid

@@ -1,4 +1,4 @@
-"""Times “Who can do what” for 10,000 people: `uv run pytest tests/bench/access.py -s`."""
+"""Times “Who can do what” for 10,000 people: `uv run pytest tests/bench/extremes/access.py -s`."""
 
 import time
 

@@ -1,0 +1,42 @@
+"""Starting the server, and each command that calls no model."""
+
+from django.db import connection
+
+from tests.bench.everyday import inputs
+from tests.support.server import Server, own_home
+
+SERVE_LIMIT, COMMAND_LIMIT = 3, 1.5
+
+
+def measure(site):
+    site.server.stop()
+    with site.clock.once("`serve` until ready", limit=SERVE_LIMIT):
+        site.server.start()
+    fresh = Server(site.folder / "new.log", env=own_home(site.folder / "new"))
+    with site.clock.once("`serve` on a new home, until ready and stopped"), fresh:
+        pass
+
+    def timed(*arguments, says, about="", limit=None, **env):
+        with site.clock.once(f"`{arguments[0]}`{about}", limit=limit):
+            output = site.command(*arguments, **env)
+        assert says in output, output
+
+    timed("help", says="import_agent", limit=COMMAND_LIMIT)
+    timed("issue_token", "requester", says="cs_", limit=COMMAND_LIMIT)
+    timed("sign_in_link", "requester", says="/accounts/link/", limit=COMMAND_LIMIT)
+    timed("rotate_signing_key", says="key", limit=COMMAND_LIMIT)
+    timed("export_agent", "agent1", site.folder / "agent1", says="agent1", limit=COMMAND_LIMIT)
+    timed("import_agent", site.folder / "agent1", says="agent1", limit=COMMAND_LIMIT)
+
+    # The work of these grows with what they are given.
+    pages, document = site.size(20), site.folder / "contract.docx"
+    document.write_bytes(inputs.word_document(pages))
+    timed("extract_text", document, says=f"Clause {pages - 1} ", about=f", {pages.both} pages")
+    timed("verify_audit", says="is whole")
+    copy = site.folder / "person.zip"
+    timed("export_person", "requester", copy, says=copy.name, about=", a third of all runs")
+    timed("erase_person", "person1", "--yes", says="Erased")
+    if connection.vendor == "sqlite":
+        backup = site.folder / "backup.zip"
+        timed("backup", backup, says=backup.name)
+        timed("restore", backup, says="Restored", **own_home(site.folder / "restored"))
