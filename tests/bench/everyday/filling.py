@@ -28,7 +28,7 @@ USUAL = {
     "skills": 10,
     "documents": 20,
     "business values": 500,
-    "runs over 90 days": 3000,
+    "runs over 90 days": 2000,
     "waiting approvals": 20,
 }
 OF_THE_LARGE_AGENT = {"tools": 10, "rules": 10, "versions": 5, "evaluation cases": 50}
@@ -53,7 +53,7 @@ def fill(site):
         history.add_runs([large, *agents], people, sizes["runs over 90 days"])
         history.add_waiting_approvals(large, people, sizes["waiting approvals"])
         renew_live_stamp()
-    history.summarise()
+    history.summarise_at_once()
     index_all()
     if connection.vendor == "postgresql":
         connection.cursor().execute("ANALYZE")

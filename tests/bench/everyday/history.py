@@ -2,7 +2,7 @@
 
 import random
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import timedelta
 from decimal import Decimal
 
@@ -13,12 +13,16 @@ from sessions.models import (
     ApproverGroup,
     Block,
     Feedback,
+    HourlyFigures,
+    LastUse,
     Run,
+    RunSummary,
     Session,
     Signature,
     TraceStep,
 )
-from sessions.outcomes.summaries import summarise_runs
+from sessions.monitoring.rollups import hour_key, hourly_figures, roll_up
+from sessions.outcomes.summaries import runs_summarised, summarise_runs
 from tests.bench.everyday import inputs
 from tests.support import builders
 from tests.support.writes import a_write
@@ -59,6 +63,31 @@ def add_waiting_approvals(agent, people, count):
 def summarise():
     while Run.objects.filter(needs_summary=True).exclude(status__in=Run.ACTIVE).exists():
         summarise_runs()
+
+
+def summarise_at_once():
+    """For a whole past. A worker adds up hour by hour, which suits the few that it meets."""
+    runs_summarised.disconnect(roll_up)
+    summarise()
+    runs_summarised.connect(roll_up)
+    fill_rollups()
+
+
+def fill_rollups():
+    """The product's own sums, written at once."""
+    hours, last = defaultdict(Counter), {}
+    columns = [field.attname for field in RunSummary._meta.concrete_fields if not field.primary_key]
+    for summary in RunSummary.objects.values_list(*columns, named=True).iterator():
+        agent, version, hour = key = hour_key(summary)
+        hours[key].update(hourly_figures(summary))
+        who = agent, version, summary.user_id
+        last[who] = max(hour, last.get(who, hour))
+    rows = (
+        HourlyFigures(agent_id=a, version=v, hour=h, **sums) for (a, v, h), sums in hours.items()
+    )
+    HourlyFigures.objects.bulk_create(rows, batch_size=1000)
+    uses = (LastUse(agent_id=a, version=v, user_id=u, hour=h) for (a, v, u), h in last.items())
+    LastUse.objects.bulk_create(uses, batch_size=5000)
 
 
 def _mostly_first(rows):

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-MANAGE = Path(__file__).resolve().parents[2] / "manage.py"
+MANAGE = Path(__file__).resolve().parents[3] / "manage.py"
 FILES, FILE_BYTES, MESSAGES = 30, 10_000_000, 10
 
 

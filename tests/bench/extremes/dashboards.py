@@ -1,7 +1,6 @@
 """Times the dashboards on PostgreSQL: `uv run pytest tests/bench/extremes/dashboards.py -s`."""
 
 import statistics
-from collections import Counter, defaultdict
 
 import httpx
 import pytest
@@ -9,33 +8,13 @@ from django.db import connection
 from django.test import Client
 
 from config.core.console.base import page_of
-from sessions.models import HourlyFigures, LastUse, RunSummary
+from sessions.models import HourlyFigures
 from sessions.monitoring.figures import PERIODS
-from sessions.monitoring.rollups import hour_key, hourly_figures
+from tests.bench.everyday.history import fill_rollups
 from tests.bench.extremes.filling import fill_runs
 from tests.support.builders import person
 
 RUNS = 1_000_000
-
-
-def fill_rollups():
-    """The product's own sums, written at once."""
-    hours, last = defaultdict(Counter), {}
-    columns = [field.attname for field in RunSummary._meta.concrete_fields if not field.primary_key]
-    for summary in RunSummary.objects.values_list(*columns, named=True).iterator():
-        agent, version, hour = key = hour_key(summary)
-        hours[key].update(hourly_figures(summary))
-        who = agent, version, summary.user_id
-        last[who] = max(hour, last.get(who, hour))
-    rows = (
-        HourlyFigures(agent_id=a, version=v, hour=h, **sums) for (a, v, h), sums in hours.items()
-    )
-    HourlyFigures.objects.bulk_create(rows, batch_size=1000)
-    uses = (LastUse(agent_id=a, version=v, user_id=u, hour=h) for (a, v, u), h in last.items())
-    LastUse.objects.bulk_create(uses, batch_size=5000)
-    with connection.cursor() as cursor:
-        cursor.execute(f"ANALYZE {HourlyFigures._meta.db_table}, {LastUse._meta.db_table}")
-    print(f"\n{RUNS} runs, {len(hours)} hourly rows, {len(last)} last uses")
 
 
 @pytest.mark.timeout(1800)
@@ -44,6 +23,8 @@ def test_the_dashboards(server):
     server.stop()  # Filling drops indexes, which can deadlock with its worker.
     busiest = fill_runs(RUNS)[0]
     fill_rollups()
+    connection.cursor().execute("ANALYZE")
+    print(f"\n{RUNS} runs, {HourlyFigures.objects.count()} hourly rows")
     server.start()
     viewer = person("operator", "operators", time_zone="Asia/Shanghai")
     (signed_in := Client()).force_login(viewer, "config.accounts.roles.RoleBackend")
