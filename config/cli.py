@@ -5,8 +5,13 @@ import gc
 import os
 import sys
 
+from config.core.usage import about_itself
+
 
 def main() -> None:
+    if answer := about_itself(sys.argv[1:]):
+        print(answer)
+        return
     # The collector would spend a third of a command's time walking modules that stay for good:
     # again and again while they load, and once more on the way out.
     gc.set_threshold(50_000, 20, 20)

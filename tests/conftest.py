@@ -14,7 +14,14 @@ from tests.support.databases import (  # noqa: F401
 )
 from tests.support.fake_model import FakeModel
 from tests.support.ledger import Ledger
+from tests.support.own_database import django_db_setup  # noqa: F401
+from tests.support.scheduling import pytest_collection_modifyitems  # noqa: F401
 from tests.support.server import Server, celery_worker, shared_database
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """tests/settings.py has already named this process's database."""
 
 
 @pytest.fixture
@@ -43,7 +50,7 @@ def agent(db, model, ledger):
 
 
 @pytest.fixture(scope="session")
-def _server_process(django_db_setup, tmp_path_factory):
+def _server_process(django_db_setup, tmp_path_factory):  # noqa: F811
     server = Server(tmp_path_factory.mktemp("server") / "serve.log", env=shared_database())
     yield server
     if server.process:

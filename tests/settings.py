@@ -5,17 +5,24 @@ DATABASE_URL, which may name a real installation.
 """
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+from urllib.parse import urlsplit
 
 from tests.support.environment import forget_real_settings
 
+gc.set_threshold(50_000, 20, 20)  # As the commands do.
 forget_real_settings()
 os.environ["COUNTERSIGN_HOME"] = tempfile.mkdtemp(prefix="countersign-tests-")
 atexit.register(shutil.rmtree, os.environ["COUNTERSIGN_HOME"], ignore_errors=True)
 for _name in ("DATABASE_URL", "REDIS_URL"):
     os.environ[_name] = os.environ.get(f"TEST_{_name}", "")
+if os.environ["REDIS_URL"]:  # Under `pytest -n`, each further process takes the next database.
+    _redis = urlsplit(os.environ["REDIS_URL"])
+    _number = int(_redis.path[1:] or 0) + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    os.environ["REDIS_URL"] = _redis._replace(path=f"/{_number}").geturl()
 
 from config.settings import *  # noqa: E402, F403
 from config.settings import DATABASE_URL, DATABASES  # noqa: E402

@@ -75,8 +75,6 @@ def test_a_damaged_foreign_or_newer_file_is_refused(home, tmp_path):
 
 @pytest.mark.timeout(400)
 def test_an_older_backup_is_migrated_and_a_newer_one_changes_nothing(tmp_path, settings):
-    if settings.DATABASE_URL:
-        pytest.skip("it has databases of its own, so one pass is enough")
     old, new = tmp_path / "old", tmp_path / "new"
     assert "There is no database" in manage("backup", str(tmp_path), env=own_home(old)).stderr
     manage("migrate", "core", "0001", env=own_home(old)).check_returncode()

@@ -13,7 +13,6 @@ from ipaddress import IPv4Address
 
 import httpx
 import pytest
-from django.conf import settings
 
 from agents.examples.books import Books
 from agents.examples.hosting import hosted, listen
@@ -25,9 +24,7 @@ from tests.agents.test_demo import LARGE, PAID, SEVERAL, SMALL, Demo, visiting
 from tests.support.environment import eventually
 from tests.support.server import MANAGE, Server, child_environment, own_home
 
-pytestmark = pytest.mark.skipif(
-    bool(settings.DATABASE_URL), reason="it has databases of its own, so one pass is enough"
-)
+pytestmark = pytest.mark.long
 
 SEARCH, FOUND = "Who must sign a large payment?", "the person who asked does not count"
 UPLOAD = "payee,amount\n港口货运,12345678901234567.10\n".encode()

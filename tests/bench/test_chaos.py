@@ -8,7 +8,6 @@ from collections import Counter
 
 import psutil
 import pytest
-from django.conf import settings
 
 from config.core.jobs import job_models
 from tests.bench.crowd import APPROVERS, Crowd, UnhurriedModel, furnish
@@ -103,9 +102,7 @@ def settle_unknown_calls(cluster, crowd, waiting, paid):
         assert crowd.settled(turn)["status"] == "completed"
 
 
-@pytest.mark.skipif(
-    bool(settings.DATABASE_URL), reason="it has its own, and runs in the other pass"
-)
+@pytest.mark.long
 @pytest.mark.timeout(900 + 3 * SECONDS)
 def test_a_cluster_loses_and_repeats_nothing_whatever_crashes(ledger, tmp_path):
     ledger.seconds_to_answer = 0.5

@@ -9,13 +9,12 @@ from pathlib import Path
 
 import httpx
 import pytest
-from django.conf import settings
 
 from tests.support.environment import ROOT, eventually, require_program
 from tests.support.server import Server, own_home
 
 pytestmark = [
-    pytest.mark.skipif(bool(settings.DATABASE_URL), reason="the demo always runs on SQLite"),
+    pytest.mark.long,
     pytest.mark.timeout(600),  # With an empty cache, uv downloads every dependency.
 ]
 

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import pytest
-from django.conf import settings
 
 from tests.support.isolation import isolated_tests, require_isolation
 
 
-@pytest.mark.skipif(bool(settings.DATABASE_URL), reason="it runs on SQLite in any case")
+@pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_schemathesis_finds_no_server_error_and_no_mismatch(tmp_path):
     require_isolation()

@@ -1,0 +1,28 @@
+"""In which order, and in which of the processes of `pytest -n`, the tests run."""
+
+import pytest
+
+
+def _stage(item):
+    """A test inside a transaction holds SQLite's one lock, so none may follow the shared server."""
+    marker = item.get_closest_marker("django_db")
+    if "transactional_db" in item.fixturenames or (marker and marker.kwargs.get("transaction")):
+        return "committing"
+    if "db" in item.fixturenames or marker:
+        return "in a transaction"
+    return "long" if item.get_closest_marker("long") else "alone"
+
+
+STAGES = ["long", "in a transaction", "committing", "alone"]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        stage = _stage(item)
+        # A file's tests stay together, since they share its fixtures.
+        item.add_marker(pytest.mark.xdist_group(f"{item.path}, {stage}"))
+        if "django_db_setup" in item.fixturenames or stage in ("in a transaction", "committing"):
+            item.add_marker("database")
+    yield
+    items.sort(key=lambda item: (STAGES.index(_stage(item)), not item.get_closest_marker("long")))
