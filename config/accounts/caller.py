@@ -130,7 +130,9 @@ def read_caller(
     return Caller(user_id, username, *rights, token), stamp
 
 
-_by_id = Select(lambda: caller_rows(User.objects.filter(pk=Slot("id", User, "id"))))
+_by_id = Select(
+    lambda: caller_rows(User.objects.filter(pk=Slot("id", User, "id"))), keeps_plan=True
+)
 
 
 def present_caller(user_id: int | None) -> tuple[Caller, uuid.UUID]:

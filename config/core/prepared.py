@@ -7,12 +7,24 @@ queries on every turn. Use these on a run's path only; everywhere else, use the 
     rows = find(id=run_id)
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models.sql import UpdateQuery
+
+_TAKEN_AS_IS_BY_POSTGRESQL = {
+    (models.BooleanField, bool),
+    (models.CharField, str),
+    (models.DateTimeField, datetime),
+    (models.ForeignKey, UUID),
+    (models.TextField, str),
+    (models.UUIDField, UUID),
+}
+"""A field and its value, by their exact classes: a subclass may convert."""
 
 
 class Slot(models.Expression):
@@ -28,20 +40,59 @@ class Slot(models.Expression):
         return "%s", [self]
 
 
-def _filled(params: Sequence[Any], values: Mapping[str, Any], connection: Any) -> list[Any]:
-    return [
-        param.target.get_db_prep_save(values[param.name], connection)
-        if isinstance(param, Slot)
-        else param
-        for param in params
+def _filled(params: Sequence[Any], values: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    return [(p.target, values[p.name]) if isinstance(p, Slot) else (None, p) for p in params]
+
+
+def _execute(sql: str, values: Iterable[tuple[Any, Any]], *, keeps_plan: bool = False) -> Any:
+    """Each value comes with the field that converts it, if any. Gives the cursor."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    is_postgresql = connection.vendor == "postgresql"
+    as_is = _TAKEN_AS_IS_BY_POSTGRESQL if is_postgresql else ()
+    params = [
+        value
+        if value is None or field is None or (type(field), type(value)) in as_is
+        else field.get_db_prep_save(value, connection)
+        for field, value in values
     ]
+    if is_postgresql and not connection.queries_logged:  # Django logs only what its own send.
+        return _execute_on_kept_cursor(connection, sql, params, keeps_plan)
+    cursor = connection.cursor()
+    cursor.execute(sql, params)
+    return cursor
+
+
+def _execute_on_kept_cursor(connection: Any, sql: str, params: list[Any], keeps_plan: bool) -> Any:
+    """Django's cursors quote each value into the query's text, and are made anew for each query.
+
+    This one sends the values apart, and remembers how to write them and how to read its rows.
+    """
+    connection.ensure_connection()
+    driver = connection.connection
+    cursors = vars(driver).setdefault("kept_cursors", {})
+    if sql not in cursors:
+        cursors[sql] = connection.Database.Cursor(driver)
+    # For this query only: while it is set, psycopg keeps the text of every query that it sees.
+    usual, driver.prepare_threshold = driver.prepare_threshold, 0 if keeps_plan else None
+    try:
+        connection.make_cursor(cursors[sql]).execute(sql, params)
+    finally:
+        driver.prepare_threshold = usual
+    return cursors[sql]
 
 
 class Select:
-    """A `values_list` query. Calling it gives the rows."""
+    """A `values_list` query. Calling it gives the rows.
 
-    def __init__(self, build: Callable[[], models.QuerySet[Any, Any]]) -> None:
+    With `keeps_plan`, PostgreSQL plans it once. That is for tables that grow slowly: a plan that
+    suits a small table would go on reading all of it.
+    """
+
+    def __init__(
+        self, build: Callable[[], models.QuerySet[Any, Any]], *, keeps_plan: bool = False
+    ) -> None:
         self._build = build
+        self._keeps_plan = keeps_plan
 
     @cached_property
     def _compiled(self) -> tuple[Any, str, Sequence[Any], Any]:
@@ -52,10 +103,7 @@ class Select:
 
     def __call__(self, **values: Any) -> list[Any]:
         compiler, sql, params, converters = self._compiled
-        connection = connections[DEFAULT_DB_ALIAS]
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _filled(params, values, connection))
-            rows = cursor.fetchall()
+        rows = _execute(sql, _filled(params, values), keeps_plan=self._keeps_plan).fetchall()
         return list(compiler.apply_converters(rows, converters)) if converters else rows
 
 
@@ -75,10 +123,7 @@ class Update:
 
     def __call__(self, **values: Any) -> int:
         sql, params = self._compiled
-        connection = connections[DEFAULT_DB_ALIAS]
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _filled(params, values, connection))
-            return cursor.rowcount
+        return _execute(sql, _filled(params, values)).rowcount
 
 
 class Insert:
@@ -99,17 +144,9 @@ class Insert:
         )
 
     def __call__(self, instance: models.Model) -> bool:
-        connection = connections[DEFAULT_DB_ALIAS]
-        values = vars(instance)
-        params = [
-            None if (value := values[field.attname]) is None
-            else field.get_db_prep_save(value, connection)
-            for field in self._fields
-        ]  # fmt: skip
-        with connection.cursor() as cursor:
-            cursor.execute(self._sql, params)
-            rows = cursor.fetchall()
-        if rows:
+        held = vars(instance)
+        values = [(field, held[field.attname]) for field in self._fields]
+        if rows := _execute(self._sql, values, keeps_plan=True).fetchall():
             instance.pk = self._meta.pk.to_python(rows[0][0])
             instance._state.adding = False
             instance._state.db = DEFAULT_DB_ALIAS

@@ -202,11 +202,11 @@ def test_a_number_stays_masked_when_its_label_was_in_an_earlier_message(say, mod
 def test_memory_is_read_once_and_its_failure_fails_nothing(draft, monkeypatch):
     reads = []
 
-    def broken(*owner):
+    def broken(**owner):
         reads.append(owner)
         raise RuntimeError
 
-    monkeypatch.setattr(prompt, "entries_of", broken)
+    monkeypatch.setattr(prompt, "_entries_in_use", broken)
     agent = SimpleNamespace(system_prompt="Pay.", snapshot=draft.versions.get().snapshot)
     for rehearsal in (True, False):
         run = SimpleNamespace(id=1, user_id=1, agent_id=1, agent=agent, root_id=None, notes={})
