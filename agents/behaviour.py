@@ -41,7 +41,7 @@ class Compaction(Frozen):
 
 
 class MemoryField(Frozen):
-    name: str = Field(pattern=r"^\w{1,50}$")
+    name: str = Field(pattern=r"^\w+$", max_length=50)
     description: Annotated[str, Field(min_length=1, max_length=300), NoNul]
 
     @field_validator("description", mode="before")

@@ -8,8 +8,7 @@ from pydantic import AfterValidator, Field, StrictBool
 from config.core.shapes import Frozen, NoNul
 
 MAX_KEY_PARTS, MAX_LOOKUPS, MAX_FACTS = 10, 10, 30
-MAX_LABEL_LENGTH, MAX_PATH_LENGTH = 100, 200
-NAME_PATTERN = r"^\w{1,60}$"
+MAX_NAME_LENGTH, MAX_LABEL_LENGTH, MAX_PATH_LENGTH = 60, 100, 200
 
 Path = Annotated[str, Field(max_length=MAX_PATH_LENGTH), NoNul]
 BusinessKey = Annotated[
@@ -19,7 +18,7 @@ BusinessKey = Annotated[
 
 
 class Fact(Frozen):
-    name: str = Field(pattern=NAME_PATTERN)
+    name: str = Field(pattern=r"^\w+$", max_length=MAX_NAME_LENGTH)
     """Rules test it as `@facts.NAME`."""
     label: Annotated[str, Field(max_length=MAX_LABEL_LENGTH), NoNul] = ""
     path: Path = ""

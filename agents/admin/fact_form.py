@@ -15,7 +15,7 @@ from agents.tools.fact_lookups import (
     sources_in,
 )
 from config.core.console.forms import VersionedForm
-from mcp_servers.lookups import MAX_FACTS, MAX_LABEL_LENGTH, MAX_PATH_LENGTH, NAME_PATTERN, Fact
+from mcp_servers.lookups import MAX_FACTS, MAX_LABEL_LENGTH, MAX_NAME_LENGTH, MAX_PATH_LENGTH, Fact
 from mcp_servers.models import Effect, FactLookup, Tool
 
 
@@ -31,7 +31,7 @@ class FactForm(forms.Form):
         label=_("Field of the answer"), max_length=MAX_PATH_LENGTH, widget=_text("bank.iban")
     )
     name = forms.RegexField(
-        NAME_PATTERN,
+        rf"^\w{{1,{MAX_NAME_LENGTH}}}$",
         label=_("Name in rules"),
         strip=True,
         required=False,

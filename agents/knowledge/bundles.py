@@ -34,7 +34,7 @@ class Use(Frozen):
 
 
 class SharedBase(Use):
-    name: str = Field(pattern=r"^[-\w]{1,50}$")
+    name: str = Field(pattern=r"^[-\w]+$", max_length=50)
 
 
 class KnowledgeSettings(Use):

@@ -19,7 +19,8 @@ class Overrides(Frozen):
     temperature: ExactNumber | None = Field(None, alias="X-Temperature", ge=0, le=2, max_digits=10)
     top_p: ExactNumber | None = Field(None, alias="X-Top-P", ge=0, le=1, max_digits=10)
     max_tokens: int | None = Field(None, alias="X-Max-Tokens", ge=1, le=1_000_000)
-    name: str | None = Field(None, alias="X-Model-Name", pattern=r"^[-\w]{1,50}$")
+    # Not `{1,50}`: with \w, that compiles to 7 MB.
+    name: str | None = Field(None, alias="X-Model-Name", pattern=r"^[-\w]+$", max_length=50)
     max_steps: int | None = Field(None, alias="X-Max-Iters", ge=1, le=200)
     plan: bool | None = Field(None, alias="X-Enable-Plan")
 
