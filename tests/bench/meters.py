@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sqlite3
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -15,7 +16,7 @@ import psutil
 import psycopg
 import redis
 
-from services import process_tree
+from services import Service, process_tree
 
 
 def cpu_seconds(tree: Sequence[psutil.Process]) -> float:
@@ -25,6 +26,15 @@ def cpu_seconds(tree: Sequence[psutil.Process]) -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(process.cpu_times()[:4])
     return total
+
+
+def wait_until_idle(service: Service) -> None:
+    """A server may go on loading after it is ready, which is no part of a turn."""
+    for _ in range(60):
+        before = cpu_seconds(service.tree())
+        time.sleep(1)
+        if cpu_seconds(service.tree()) - before < 0.025:
+            return
 
 
 def rss_mb(tree: Sequence[psutil.Process]) -> float:

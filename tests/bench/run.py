@@ -22,7 +22,7 @@ from pathlib import Path
 import uvloop
 
 from client import WrongAnswer
-from meters import Row, scratch_database
+from meters import Row, scratch_database, wait_until_idle
 from report import report
 from services import HERE, PROVIDERS, Mocks, start_mocks
 from targets import PEERS, PRODUCTS, Checkout, Target
@@ -36,6 +36,7 @@ def run_target(target: Target, mocks: Mocks, options: argparse.Namespace, rows: 
         target.start(mocks, postgres.url if postgres else None, options.redis_url) as running,
         running.product.worker if running.product and options.worker else nullcontext(),
     ):
+        wait_until_idle(running.server)
         bench = Bench(target, running, mocks, postgres, options, rows)
         steps = [WORKLOADS[name] for name in options.workloads]
         for step in [*steps, Bench.check_safeguards] if running.product else steps:
