@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from agents.behaviour import Memory
@@ -63,7 +64,10 @@ def refresh(run: ActiveRun, stamp: uuid.UUID) -> None:
 
 def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
     if run.ancestors:
-        run.agent = less_unavailable_tools(compile_snapshot(_as_subagent(run)), stamp)
+        is_published = not (run.draft or run.overrides or any(a.draft for a in run.ancestors))
+        run.agent = (_published_subagent if is_published else _subagent)(
+            run.version, run.draft, run.overrides, stamp, run.ancestors, run.subagent
+        )
     run.agent = with_values(run.agent, stamp, agent_id=run.agent_id, user_id=run.user_id)
     run.has_webhook = run.user_id in users_with_webhooks(stamp)
     slugs = [run.agent_slug, *(each.agent_slug for each in run.ancestors)]
@@ -73,15 +77,22 @@ def _fit_to_run(run: ActiveRun, stamp: uuid.UUID) -> None:
         run.agent = with_reads_only(run.agent, stamp)
 
 
-def _as_subagent(run: ActiveRun) -> Snapshot:
+def _subagent(
+    version: VersionKey | None,
+    draft: Any,
+    overrides: Any,
+    stamp: uuid.UUID,
+    ancestors: tuple[Ancestor, ...],
+    pin_name: str,
+) -> CompiledAgent:
     """It talks to no user, so it has no memory and no page. What its parents mask stays masked."""
-    snapshot = run.agent.snapshot
-    above = [*map(snapshot_of, reversed(run.ancestors)), snapshot]
+    snapshot = compiled_agent(version, draft, overrides, stamp).snapshot
+    above = [*map(snapshot_of, reversed(ancestors)), snapshot]
     masking = {kind for each in above for kind in each.masking}
     changes: dict[str, Any] = {"memory": Memory(), "page": (), "masking": tuple(sorted(masking))}
     changes["middleware"] = tuple(dict.fromkeys(name for s in above for name in s.middleware))
-    if run.subagent:
-        pin = next(pin for pin in snapshot.subagents if pin.name == run.subagent)
+    if pin_name:
+        pin = next(pin for pin in snapshot.subagents if pin.name == pin_name)
         changes |= {
             "prompt": pin.prompt,
             "tools": tuple(tool for tool in snapshot.tools if tool.key in pin.tools),
@@ -89,7 +100,10 @@ def _as_subagent(run: ActiveRun) -> Snapshot:
             "output_schema": None,
             "plan_mode": False,
         }
-    return snapshot.model_copy(update=changes)
+    return less_unavailable_tools(compile_snapshot(snapshot.model_copy(update=changes)), stamp)
+
+
+_published_subagent = lru_cache(maxsize=256)(_subagent)
 
 
 def _ancestors(run: Run) -> Iterator[Ancestor]:
