@@ -297,7 +297,8 @@ def test_a_long_answer_of_gemini_goes_on(both_ways):
     second = [counted({"text": " in full"}, made=2, finishReason="STOP")]
 
     assert both_ways(first, second, **GEMINI)["words"][1] == "12元 paid in full"
-    assert both_ways(first, "no such token", **GEMINI)["end"] == "length"
+    for nothing in ("no such token", [b""]):
+        assert both_ways(first, nothing, **GEMINI)["end"] == "length"
 
 
 def test_geminis_arguments_keep_digits_that_no_float_has(model):

@@ -111,7 +111,7 @@ class Exchange(ABC):
         return msgspec.convert(self._counted.model_dump(), Usage) if is_counted else None
 
     def _chunks_of(self, events: list[Any]) -> list[Chunk]:
-        chunks = []
+        chunks: list[Chunk] = []
         try:
             for event in self._joined(events):
                 if error := (event.error if isinstance(event, Chunk) else event.get("error")):

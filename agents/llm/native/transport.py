@@ -64,22 +64,20 @@ async def stream_chunks(
         raise cannot_make_request(error) from error
     while True:
         url, headers, body = exchange.begin()
+        reply = post_for_chunks(url, endpoint.query, headers, body, exchange)
         try:
-            async with aclosing(
-                post_for_chunks(url, endpoint.query, headers, body, exchange)
-            ) as it:
-                async for chunks in it:
+            async with aclosing(reply):
+                async for chunks in reply:
                     yield chunks
         except ModelFailure as failure:
-            if exchange.finish_reason and isinstance(failure, ConnectionFailure):
-                return
-            if exchange.awaits_continuation:
-                yield [Chunk([Choice(finish_reason="length")], exchange.usage())]
-                return
-            if not exchange.mend(failure):
+            if exchange.mend(failure):
+                continue
+            is_whole = exchange.finish_reason and isinstance(failure, ConnectionFailure)
+            if not (is_whole or exchange.awaits_continuation):
                 raise
-        else:
-            if not exchange.has_begun:
-                raise ModelFailure(NOT_ITS_STREAM)
-            if not exchange.go_on():
-                return
+        if not exchange.has_begun:
+            raise ModelFailure(NOT_ITS_STREAM)
+        if exchange.awaits_continuation:  # None came, so the answer is as one at the token limit.
+            yield [Chunk([Choice(finish_reason="length")], exchange.usage())]
+        if not exchange.go_on():
+            return
