@@ -1,6 +1,5 @@
 """Starting, cancelling and resuming evaluations."""
 
-import uuid
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -18,17 +17,14 @@ from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.core import audit
-from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Problems, Unavailable
+from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Problems
 from evolution.access import require_evaluator
 from evolution.evaluation.callers import caller_for, is_admitted
 from evolution.evaluation.estimates import Estimate, estimate_for
-from evolution.evaluation.rounds import CASES_PER_ROUND, Rounds
-from evolution.judging.judge import judge_results
-from evolution.models import CaseResult, EvalCase, EvalSettings, Evaluation
+from evolution.models import EvalCase, Evaluation
 
 State, Halt, Tier = Evaluation.State, Evaluation.Halt, EvalCase.Tier
 MAX_BUDGET = 1_000_000
-TRIES = 2
 
 
 def subject_of(agent: Agent, target: str) -> tuple[Snapshot, AgentVersion | None]:
@@ -168,29 +164,3 @@ def evaluate_core_tier(version: AgentVersion, actor: Caller, **_more: object) ->
     has_cases = agent.eval_cases.filter(tier=Tier.CORE).exists()
     if has_cases and not agent.evaluations.filter(version=version).exists():
         _queue(agent, version.snapshot, version, [Tier.CORE], actor, started_by_id=actor.id)
-
-
-def evaluate_cases(
-    agent: Agent,
-    snapshot: Snapshot,
-    cases: Iterable[EvalCase],
-    *,
-    user: User | None,
-    is_judged: bool,
-) -> list[CaseResult]:
-    """A result for each case, in order. It blocks, and checks no permission: hold no transaction.
-
-    Raises Unavailable if an outage leaves a case without one. The other results are kept.
-    """
-    cases = list(cases)
-    rounds = Rounds(agent, snapshot, caller_for(agent, user), f"evaluation-{uuid.uuid4()}-")
-    found: dict[int, CaseResult] = {}
-    for _try in range(TRIES):
-        left = list({case.pk: case for case in cases if case.pk not in found}.values())
-        for start in range(0, len(left), CASES_PER_ROUND):
-            found |= rounds.results_for(left[start : start + CASES_PER_ROUND])
-    if any(case.pk not in found for case in cases):
-        raise Unavailable(rounds.outage or _("A case was deleted while it ran."))
-    if is_judged and (settings := EvalSettings.of(agent)).small_judge:
-        judge_results(settings, list(found.values()))
-    return [found[case.pk] for case in cases]

@@ -3,7 +3,6 @@
 Every foreign key to the user must be declared with `holds`. A test fails until it is.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -62,14 +61,3 @@ def names_people(model: type[models.Model], *columns: str) -> None:
 def history_of(model: Any) -> Any:
     manager = getattr(model._meta, "simple_history_manager_attribute", None)
     return manager and getattr(model, manager).model
-
-
-def undeclared_links() -> Iterator[str]:
-    declared = {(holding.model, holding.link) for holding in HOLDINGS}
-    declared |= {(history_of(model), link) for model, link in declared}
-    for relation in User._meta.get_fields(include_hidden=True):
-        if isinstance(relation, models.ManyToOneRel):
-            model, link = relation.field.model, relation.field.name
-            # Who made an edit stays under the pseudonym, and is exported from the audit log.
-            if link != "history_user" and (model, link) not in declared:
-                yield f"{model._meta.label}.{link}"

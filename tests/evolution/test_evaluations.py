@@ -20,7 +20,6 @@ from evolution.evaluation.reports import report_of
 from evolution.evaluation.running import (
     cancel_evaluation,
     estimate_evaluation,
-    evaluate_cases,
     resume_evaluation,
     start_evaluation,
 )
@@ -31,6 +30,7 @@ from sessions.engine.claiming import claim_run
 from sessions.engine.leases import lapsed_runs
 from sessions.files.attaching import attach_files
 from sessions.models import Run, Session, ToolCall
+from tests.evolution.evaluating import evaluate_cases
 from tests.support import builders
 from tests.support.builders import TRUSTED, change
 from tests.support.environment import eventually

@@ -11,7 +11,6 @@ from agents.models import Meter, Overhead
 from config.accounts.caller import present_caller
 from config.core.errors import Unavailable
 from config.core.outbound import run_apart
-from evolution.evaluation.running import evaluate_cases
 from evolution.memory.asking import find_memories
 from evolution.models import CaseResult, EvalSettings
 from sessions.engine import budgeting
@@ -21,6 +20,7 @@ from sessions.engine.starting import NewMessage, start_run
 from sessions.models import Run
 from sessions.models.run import TitleTask
 from sessions.titles import queue_title
+from tests.evolution.evaluating import evaluate_cases
 from tests.evolution.test_evaluations import add_case
 from tests.support.budgets import add_budget, priced_agent, set_clock, spend
 from tests.support.builders import change, person

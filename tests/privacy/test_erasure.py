@@ -4,7 +4,7 @@ from io import StringIO
 import pytest
 from axes.models import AccessAttempt
 from django.core.management import CommandError, call_command
-from django.db import transaction
+from django.db import models, transaction
 from django.utils import timezone
 
 from agents.models import EmbeddedVisit, Embedding, EmbeddingHost, ToolRestriction
@@ -24,7 +24,7 @@ from sessions.models import BatchNotice, Block, Session, ToolCall, Trigger
 from sessions.outcomes.summaries import summarise_runs
 from sessions.privacy import erasing
 from sessions.privacy.erasing import erase_person
-from sessions.privacy.holdings import undeclared_links
+from sessions.privacy.holdings import HOLDINGS, history_of
 from sessions.triggers.editing import save_trigger
 from tests.files.steps import upload
 from tests.privacy.support import places_holding, signed_in, unzipped
@@ -169,6 +169,17 @@ def test_a_richly_used_account_is_exported_whole_and_then_erased_everywhere(
     assert {page: administrator.get(page).status_code for page in pages} == dict.fromkeys(
         pages, 200
     )
+
+
+def undeclared_links():
+    declared = {(holding.model, holding.link) for holding in HOLDINGS}
+    declared |= {(history_of(model), link) for model, link in declared}
+    for relation in User._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ManyToOneRel):
+            model, link = relation.field.model, relation.field.name
+            # Who made an edit stays under the pseudonym, and is exported from the audit log.
+            if link != "history_user" and (model, link) not in declared:
+                yield f"{model._meta.label}.{link}"
 
 
 def test_every_link_to_a_person_is_declared_for_export_and_erasure():

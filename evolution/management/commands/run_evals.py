@@ -12,11 +12,12 @@ from config.accounts.models import User
 from config.core import exact_json
 from config.core.commands import TrustedCommand
 from evolution.evaluation import reports
-from evolution.evaluation.running import TRIES, cancel_evaluation, start_evaluation
+from evolution.evaluation.running import cancel_evaluation, start_evaluation
 from evolution.evaluation.working import claim, work_on
 from evolution.models import EvalCase, Evaluation
 
 QUOTED_LENGTH = 200
+TRIES = 2
 
 
 def _quoted(text: str) -> str:
