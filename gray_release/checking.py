@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.alerts import raise_alert
 from config.accounts.caller import Caller
 from config.core import audit
+from config.core.console.base import page_of
 from config.core.errors import Conflict
 from gray_release import releases
 from gray_release.judging import Evidence, Judgement, judge
@@ -73,5 +74,5 @@ def _alert(release: Release, topic: str, title: str, evidence: list[str]) -> Non
         title % release.candidate,
         evidence,
         agent=release.agent,
-        path=f"/admin/agents/agent/{release.agent_id}/release/",
+        path=page_of(release.agent, "release"),
     )

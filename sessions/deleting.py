@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from agents.models import AgentVersion
 from config.accounts.caller import Caller
 from config.core import audit
+from config.core.chunks import in_chunks
 from config.core.models import Notice
 from sessions.approvals.transitions import is_on_record
 from sessions.engine.starting import SessionBusy
@@ -38,8 +39,6 @@ from sessions.models import (
 )
 from sessions.models.run import TitleTask
 from sessions.organising import lock_own_session
-
-IDS_PER_QUERY = 500
 
 session_emptied = Signal()
 """Sent with `session`, inside the transaction, to whoever keeps copies of what was said."""
@@ -110,8 +109,7 @@ def _remove_calls(tree: list[uuid.UUID]) -> None:
     kept = {call.pk for call in stay} | {call.batch_id for call in stay}
     off_record = [call.pk for call in every if not is_on_record(call)]
     QueryRows.objects.filter(call__in=calls).delete()
-    for start in range(0, len(off_record), IDS_PER_QUERY):
-        ids = off_record[start : start + IDS_PER_QUERY]
+    for ids in in_chunks(off_record):
         calls.filter(pk__in=ids).update(result="", output=None, explanation="", facts=None)
         _delete_calls([pk for pk in ids if pk not in kept])
 

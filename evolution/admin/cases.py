@@ -14,11 +14,14 @@ from django.views.decorators.http import require_POST
 from agents.admin.pages import render_agent_page
 from agents.admin.tabs import Section, Tab
 from agents.models import Agent
+from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.core import exact_json
 from config.core.console.base import page_of
 from config.core.console.downloads import download
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, validate
+from config.core.forms import posted
+from config.core.versioned import lock_rows
 from evolution.access import (
     may_keep_cases,
     may_read_hidden,
@@ -98,7 +101,7 @@ def edit_case(request: HttpRequest, agent: Agent, case_id: int) -> HttpResponse:
 
 
 def _case_page(request: HttpRequest, agent: Agent, case: EvalCase | None) -> HttpResponse:
-    actor, data = Caller.of(request.user), request.POST if request.method == "POST" else None
+    actor, data = Caller.of(request.user), posted(request)
     content = case.content if case else None
     stored = content.checks if content else ()
     initial = {"tier": Tier.EXTENDED}
@@ -174,7 +177,7 @@ def delete(request: HttpRequest, agent: Agent, case_id: int) -> HttpResponse:
 @quality_page("cases/import", "import_cases")
 def import_file(request: HttpRequest, agent: Agent) -> HttpResponse:
     require_case_keeper(agent, actor := Caller.of(request.user))
-    data, problems = request.POST if request.method == "POST" else None, []
+    data, problems = posted(request), []
     form = ImportForm(data, initial={"tier": Tier.EXTENDED})
     if form.is_valid():
         tier = form.cleaned_data["tier"]
@@ -202,8 +205,8 @@ def sampling(request: HttpRequest, agent: Agent) -> HttpResponse:
     require_case_keeper(agent, actor := Caller.of(request.user))
     with transaction.atomic():
         if data := request.POST or None:
-            list(Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).values("pk"))
-            list(EvalSettings.objects.select_for_update(no_key=True).filter(agent=agent))
+            lock_agent(agent.pk)
+            lock_rows(EvalSettings.objects.filter(agent=agent))
         form = SamplingForm(data, instance=EvalSettings.of(agent))
         if form.is_valid() and form.has_changed():
             form.save()

@@ -19,6 +19,7 @@ from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, Invalid, validate
+from config.core.forms import posted
 from evolution.models import Practice, TrailStudy
 from evolution.practices.deciding import (
     Acceptance,
@@ -91,7 +92,7 @@ def word_tips(request: HttpRequest, agent: Agent, practice_id: int) -> HttpRespo
     shown = shown_practice(practice_of(agent, practice_id), actor)
     source = shown if shown.for_requesters or shown.for_approvers else shown.draft or shown
     initial = {**source.model_dump(), "revision": shown.revision}
-    form = TipsForm(request.POST if request.method == "POST" else None, initial=initial)
+    form = TipsForm(posted(request), initial=initial)
     if form.is_valid():
         try:
             accept_practice(

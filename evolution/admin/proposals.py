@@ -20,6 +20,7 @@ from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.console.word_diff import word_diff
 from config.core.errors import Conflict, Forbidden, Invalid, validate
+from config.core.forms import posted
 from evolution.access import may_evaluate, require_evaluator
 from evolution.admin.frame import quality_page
 from evolution.improving import proposals, schedules
@@ -85,7 +86,7 @@ def _start(agent: Agent, values: dict[str, Any], actor: Caller) -> int:
 @quality_page("proposals", "proposals", tab=Tab(Section.IMPROVE, _("Proposals"), 30))
 def proposal_list(request: HttpRequest, agent: Agent) -> HttpResponse:
     viewer = Caller.of(request.user)
-    form = ImproveForm(agent, request.POST if request.method == "POST" else None)
+    form = ImproveForm(agent, posted(request))
     if form.is_bound:
         require_evaluator(agent, viewer)
     if form.is_valid():

@@ -10,11 +10,13 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.models import Agent
+from agents.publishing import lock_agent
 from agents.skills.pins import LOAD_SKILL
 from config.accounts.caller import Caller
 from config.core.errors import Conflict, NotFound
+from config.core.versioned import lock_rows
 from evolution.access import may_read_run, require_case_keeper
-from evolution.datasets.keeping import Added, Shelf, add_cases
+from evolution.datasets.keeping import Added, add_cases
 from evolution.evaluation.lookups import recorded_lookups
 from evolution.evaluation.shapes import CaseContent, RecordedCall, Said
 from evolution.models import EvalCase
@@ -51,7 +53,7 @@ def topics_of(runs: Collection[uuid.UUID]) -> dict[uuid.UUID, Topic]:
 
 def case_from(run: Run, topic: Topic, *, tier: str, origin: str) -> EvalCase | None:
     """Not yet saved. None if the conversation is deleted, which it cannot be until commit."""
-    list(Session.objects.select_for_update(no_key=True).filter(pk=run.session_id).values("pk"))
+    lock_rows(Session.objects.filter(pk=run.session_id))
     asked = run.blocks.filter(kind=Block.Kind.USER).order_by("pk").first()
     if asked is None:
         return None
@@ -97,7 +99,7 @@ def make_case_of_run(
     agent: Agent, run_id: uuid.UUID, *, tier: str = EvalCase.Tier.EXTENDED, actor: Caller
 ) -> Added:
     require_case_keeper(agent, actor)
-    Shelf(agent)  # Its lock comes before the conversation's.
+    lock_agent(agent.pk)  # Its lock comes before the conversation's.
     run = Run.objects.filter(pk=run_id, session__agent=agent, parent=None, rehearsal=False).first()
     missing = NotFound(_("This agent has no such run that you may read."))
     if run is None or not may_read_run(run, actor):

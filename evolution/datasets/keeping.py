@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
 from agents.models import Agent
+from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core import audit, exact_json
@@ -62,7 +63,7 @@ class Shelf:
     """What an agent's cases are, for telling whether another fits. It locks them until commit."""
 
     def __init__(self, agent: Agent, *, without: int = 0) -> None:
-        list(Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).values("pk"))
+        lock_agent(agent.pk)
         self.agent = agent
         self._digests: set[str] = set()
         self._requests: set[tuple[str, bool]] = set()
@@ -132,7 +133,7 @@ def case_of(agent: Agent, case_id: int, caller: Caller) -> EvalCase:
 
 
 def protect_core_cases(agent: Agent, tiers: Collection[str], actor: Caller) -> None:
-    """`tiers` are those that the cases to be changed or deleted are in now. Hold the Shelf."""
+    """`tiers` are those that the cases to be changed or deleted are in now. Lock the agent first."""
     guarded = EvalSettings.objects.filter(agent=agent, requires_no_regression=True)
     if Tier.CORE in tiers and not actor.has_role(PUBLISHERS) and guarded.exists():
         raise Forbidden(
@@ -189,7 +190,7 @@ def _apply(change: CaseChange, case: EvalCase) -> None:
 @transaction.atomic
 def delete_case(agent: Agent, case_id: int, *, actor: Caller) -> None:
     require_case_keeper(agent, actor)
-    Shelf(agent)
+    lock_agent(agent.pk)
     case = case_of(agent, case_id, actor)
     protect_core_cases(agent, [case.tier], actor)
     Finding.objects.filter(run=case.source_run_id).update(state=Finding.State.DISMISSED)

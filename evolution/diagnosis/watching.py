@@ -1,6 +1,5 @@
 """Live scores against their own past and against the evaluation, and the alerts for both."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -137,8 +136,8 @@ def _contrast(
 
 def watch_scores(settings: EvalSettings) -> None:
     """An incident also ends when its version, the judges or the weights are replaced."""
-    yardstick = exact_json.canonical([current_basis(settings), settings.weights])
-    prefix = f"scores/{settings.agent_id}/{hashlib.sha256(yardstick).hexdigest()[:12]}"
+    yardstick = exact_json.digest([current_basis(settings), settings.weights])
+    prefix = f"scores/{settings.agent_id}/{yardstick[:12]}"
     contrasts = {f"{prefix}/{each.kind}/{each.version}": each for each in contrasts_of(settings)}
     with transaction.atomic():
         row = Diagnosis.objects.filter(agent=settings.agent)

@@ -1,6 +1,5 @@
 """When an earlier result still says what a snapshot makes of a case."""
 
-import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,17 +15,13 @@ from agents.skills.pins import pinned_rows
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core import exact_json
+from config.core.chunks import in_chunks
 from config.core.installation import read_live_stamp
 from evolution.models import CaseResult, EvalCase
 
 NOT_SEEN_BY_A_RUN = {"name", "description", "starter_prompts", "requires_review"}
-AT_A_TIME = 500
 MARKING_EDITION = 2
 """Raise it when checks or replay change their meaning, so that no older result is reused."""
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(exact_json.canonical(value)).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +34,13 @@ class Conditions:
     def key_of(self, case: EvalCase) -> str:
         is_core = case.tier == EvalCase.Tier.CORE
         skills = self.skills if is_core else self.skills.get(case.skill)
-        return _digest([self.common, case.digest, skills or None])
+        return exact_json.digest([self.common, case.digest, skills or None])
 
     def reusable(self, cases: Sequence[EvalCase]) -> dict[int, CaseResult]:
         """The newest for each case that has one, by its id. A run that failed is made again."""
         found = {}
-        for start in range(0, len(cases), AT_A_TIME):
-            some = {case.pk: case for case in cases[start : start + AT_A_TIME]}
+        for chunk in in_chunks(cases):
+            some = {case.pk: case for case in chunk}
             keys = {pk: self.key_of(case) for pk, case in some.items()}
             earlier = CaseResult.objects.filter(case__in=some, key__in=keys.values(), error="")
             for result in earlier.order_by("pk"):
@@ -65,7 +60,9 @@ def conditions_of(agent: Agent, snapshot: Snapshot, caller: Caller) -> Condition
     team = list(with_subagents(agent.slug, snapshot))
     live = [_live_part(slug, member, caller, stamp) for slug, member in team]
     skills, *of_subagents = [_skills(member) for _slug, member in team]
-    return Conditions(_digest([MARKING_EDITION, own, sorted(skills), of_subagents, live]), skills)
+    return Conditions(
+        exact_json.digest([MARKING_EDITION, own, sorted(skills), of_subagents, live]), skills
+    )
 
 
 def with_subagents(slug: str, snapshot: Snapshot) -> Iterator[tuple[str, Snapshot]]:
@@ -79,7 +76,9 @@ def with_subagents(slug: str, snapshot: Snapshot) -> Iterator[tuple[str, Snapsho
 def _skills(snapshot: Snapshot) -> dict[str, str]:
     rows = pinned_rows(snapshot.skills)
     return {
-        pin.name: _digest([pin.digest, pin.description, pin in rows and rows[pin].enabled])
+        pin.name: exact_json.digest(
+            [pin.digest, pin.description, pin in rows and rows[pin].enabled]
+        )
         for pin in snapshot.skills
     }
 

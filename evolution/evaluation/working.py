@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from config.core.chunks import in_chunks
 from config.core.errors import Problems
 from config.core.jobs import JobFailed, NotYet, heartbeat
 from evolution.evaluation.callers import caller_for, is_admitted
@@ -132,8 +133,7 @@ def work_through(evaluation: Evaluation) -> None:
 def _go_through(evaluation: Evaluation, rounds: _Stored) -> tuple[int, int]:
     """How many cases still lack a result, and how many results lack a verdict."""
     settings, missing, unjudged = EvalSettings.of(evaluation.agent), 0, 0
-    for start in range(0, len(evaluation.case_ids), CASES_PER_ROUND):
-        ids = evaluation.case_ids[start : start + CASES_PER_ROUND]
+    for ids in in_chunks(evaluation.case_ids, CASES_PER_ROUND):
         results = evaluation.results.filter(case__in=ids)
         cases = list(evaluation.agent.eval_cases.filter(pk__in=ids).exclude(results__in=results))
         if cases and not rounds.halt:

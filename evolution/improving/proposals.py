@@ -101,8 +101,7 @@ def start_proposal(agent_id: int, wanted: Improvement, *, actor: Caller) -> Prop
 def accept_proposal(agent_id: int, proposal_id: int, *, actor: Caller) -> Proposal:
     """It changes the draft only. Publishing is as for any other edit."""
     agent = lock_agent(agent_id)
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
+    agent.require_editor(actor)
     proposal = proposal_of(agent, proposal_id, lock=True)
     if not may_read_text(proposal, actor):
         raise Forbidden(_("It draws on other people's conversations, which you may not read."))

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import ask_once
 from config.accounts.caller import Caller
+from config.core.chunks import in_chunks
 from config.core.jobs import JobFailed, NotYet
 from evolution.evaluation.rounds import CASES_AT_ONCE, Rounds
 from evolution.evaluation.trying import forget_rehearsals
@@ -81,8 +82,8 @@ class Purse:
             rounds = _Counted(
                 proposal.agent, snapshot, self._caller, self._prefix, budget=self._limit
             )
-            for start in range(0, len(cases), CASES_AT_ONCE):
-                found |= self._some(rounds, cases[start : start + CASES_AT_ONCE])
+            for some in in_chunks(cases, CASES_AT_ONCE):
+                found |= self._some(rounds, some)
         return found
 
     def _some(self, rounds: "_Counted", cases: Sequence[EvalCase]) -> dict[int, CaseResult]:
@@ -98,10 +99,9 @@ class Purse:
             # Not the outage's own words, which may quote a hidden case.
             raise JobFailed(_("Some cases could not be run. A model or a tool may be down."))
         results = list(found.values()) if self._settings.small_judge else []
-        step = CASES_AT_ONCE if self._limit is None else 2
-        for start in range(0, len(results), step):
+        for some in in_chunks(results, CASES_AT_ONCE if self._limit is None else 2):
             self.require_room()
-            self._pay(judge_results(self._settings, results[start : start + step]))
+            self._pay(judge_results(self._settings, some))
         return found
 
 

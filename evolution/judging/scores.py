@@ -16,7 +16,7 @@ _RUBRIC_DIGEST = hashlib.sha256(BRIEF.encode()).hexdigest()
 def basis_of(*judges: LanguageModel | None) -> str:
     """It changes with the rubric, and when a judge's entry is pointed at another model."""
     models = [[judge.pk, judge.model] for judge in judges if judge]
-    return hashlib.sha256(exact_json.canonical([_RUBRIC_DIGEST, models])).hexdigest()[:16]
+    return exact_json.digest([_RUBRIC_DIGEST, models])[:16]
 
 
 def current_basis(settings: EvalSettings) -> str:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from pydantic import Field, StrictBool, StrictInt
 
 from agents.models import Agent, LanguageModel
+from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core.edits import acting_as
@@ -52,7 +53,7 @@ def shown_settings(settings: EvalSettings) -> dict[str, Any]:
 
 def locked_settings(agent: Agent) -> EvalSettings:
     """The agent's row is locked too, as there may be no settings yet."""
-    list(Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).values("pk"))
+    lock_agent(agent.pk)
     return EvalSettings.of(agent)
 
 

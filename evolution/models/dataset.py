@@ -1,4 +1,3 @@
-import hashlib
 import re
 import unicodedata
 
@@ -64,7 +63,7 @@ class EvalCase(models.Model):
     @content.setter
     def content(self, content: CaseContent) -> None:
         self.data = content.model_dump(exclude_defaults=True)
-        self.digest = hashlib.sha256(exact_json.canonical(self.data)).hexdigest()
+        self.digest = exact_json.digest(self.data)
         said = [*(each.content for each in content.history), content.input]
         asked = [[_bare(text) for text in said], [f.get("id") for f in content.files]]
-        self.request_digest = hashlib.sha256(exact_json.canonical(asked)).hexdigest()
+        self.request_digest = exact_json.digest(asked)

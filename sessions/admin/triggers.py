@@ -20,6 +20,7 @@ from agents.publishing import lock_as_editor
 from config.accounts.caller import Caller
 from config.core.console.base import page_of
 from config.core.errors import Conflict, Forbidden, Invalid, Refusal
+from config.core.forms import posted
 from sessions.models import Run, Trigger
 from sessions.triggers import editing
 from sessions.triggers.firing import hindrance, run_now
@@ -105,11 +106,10 @@ def _act(request: HttpRequest, agent: Agent, trigger: Trigger) -> HttpResponse:
 
 def _form_page(request: HttpRequest, agent: Agent, trigger: Trigger, title: Any) -> HttpResponse:
     actor = Caller.of(request.user)
-    if not agent.can_be_edited_by(actor):
-        raise Forbidden(_("Only its owners can edit the agent “%s”.") % agent.slug)
+    agent.require_editor(actor)
     former = trigger.acts_as if trigger.pk and trigger.acts_as_id != actor.id else None
     form_class = ScheduleForm if trigger.is_schedule else WebhookForm
-    form = form_class(request.POST if request.method == "POST" else None, instance=trigger)
+    form = form_class(posted(request), instance=trigger)
     if form.is_bound and "preview" not in request.POST:
         with transaction.atomic():
             lock_as_editor(agent.pk, actor)  # Its lock keeps the name free until the save.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from config.core import exact_json
 from config.core.stored_text import in_english
+from config.core.text import cut_short
 from sessions.approvals.totals import totals_of
 from sessions.models import Batch, ToolCall
 
@@ -45,7 +46,7 @@ def row_numbers(numbers: Sequence[int | None], limit: int = MAX_NUMBERS) -> str:
 def _words(row: ToolCall) -> str:
     """As JSON, so that a tool's or a person's text cannot pass for ours."""
     text = " ".join(filter(None, [row.explanation, row.released_result]))
-    return exact_json.dumps(text[:MAX_REASON_LENGTH] + "…" * (len(text) > MAX_REASON_LENGTH))
+    return exact_json.dumps(cut_short(text, MAX_REASON_LENGTH))
 
 
 def _reasons(rows: list[ToolCall]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from config.core.chunks import in_chunks
 from config.core.database import in_database
 from sessions.compaction.carrying import MAX_BYTES_OF_WRITES, carried_over
 from sessions.compaction.cuts import begun_request
@@ -60,8 +61,7 @@ def store_summary(run: ActiveRun, cut: int, text: str) -> None:
     summary = append_block(session.pk, run.id, Block.Kind.SUMMARY, str(uuid.uuid4()), text, data)
     # By id, not by range: a late correction may have been given an id among them.
     archived = sorted(covered.difference(block.id for block in staying))
-    for start in range(0, len(archived), ARCHIVED_AT_ONCE):
-        some = archived[start : start + ARCHIVED_AT_ONCE]
+    for some in in_chunks(archived, ARCHIVED_AT_ONCE):
         Block.objects.filter(pk__in=some).update(archived_by=summary.id)
     given_up = CompactTask.objects.filter(session=session, state=CompactTask.State.FAILED)
     given_up.update(state=CompactTask.State.DONE, error="")

@@ -1,6 +1,5 @@
 """From a filled form or a pressed button to a message, whichever interface it came by."""
 
-import hashlib
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ Kind = TypeVar("Kind", bound=Component)
 
 def digest_of(component: Component) -> str:
     """By which the server knows that a page still shows what is published."""
-    return hashlib.sha256(exact_json.canonical(component.model_dump())).hexdigest()[:16]
+    return exact_json.digest(component.model_dump())[:16]
 
 
 @dataclass(frozen=True, slots=True)

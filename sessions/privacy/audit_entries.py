@@ -8,8 +8,8 @@ from django.db.models import Q
 
 from config.accounts.models import User
 from config.core import audit
+from config.core.chunks import in_chunks
 from config.core.models import AuditEntry
-from sessions.deleting import IDS_PER_QUERY
 from sessions.privacy.names import ERASED, Names
 
 FIRST_LAYER_OF_RULES = 2
@@ -68,9 +68,8 @@ class AuditEraser:
 
         texts = [str(pk) for pk in ids]
         entries = AuditEntry.objects.filter(subject_type=model._meta.label_lower)
-        for start in range(0, len(texts), IDS_PER_QUERY):
-            some = entries.filter(subject_id__in=texts[start : start + IDS_PER_QUERY])
-            audit.erase(some, rewrite, erasure=self._erasure)
+        for some in in_chunks(texts):
+            audit.erase(entries.filter(subject_id__in=some), rewrite, erasure=self._erasure)
 
     def _account_without_details(self, payload: dict[str, Any]) -> dict[str, Any]:
         def rights_only(values: dict[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from django.db.models import Q
 from agents.models import AgentVersion
 from agents.rules.fields import EACH, as_number, steps_of
 from config.accounts.models import User
+from config.core.chunks import in_chunks
 from config.core.models import AuditEntry
-from sessions.deleting import IDS_PER_QUERY
 from sessions.models import Batch, BatchNotice, Block, RejectionCase, Run, Signature, ToolCall
 from sessions.privacy.audit_entries import FIRST_LAYER_OF_RULES, AuditEraser
 from sessions.privacy.names import ERASED, Names
@@ -24,8 +24,8 @@ _EMPTIED = ["arguments", "result", "output", "explanation", "reason", "facts", "
 def empty_calls(person: User, eraser: AuditEraser) -> None:
     capped = _capped_fields()
     ids = list(ToolCall.objects.filter(requester=person).values_list("pk", flat=True))
-    for start in range(0, len(ids), IDS_PER_QUERY):
-        _empty(ids[start : start + IDS_PER_QUERY], capped, eraser)
+    for some in in_chunks(ids):
+        _empty(some, capped, eraser)
     BatchNotice.objects.filter(run__user=person).delete()
     _empty_cases(person)
 
@@ -99,8 +99,8 @@ def rename_in_runs_of_others(person: User, names: Names) -> None:
         actor=person.username, subject_type=ToolCall._meta.label_lower
     )
     ids = list(acted_on.order_by().values_list("subject_id", flat=True).distinct())
-    for start in range(0, len(ids), IDS_PER_QUERY):
-        calls = ToolCall.objects.filter(pk__in=ids[start : start + IDS_PER_QUERY])
+    for some in in_chunks(ids):
+        calls = ToolCall.objects.filter(pk__in=some)
         runs = Run.objects.filter(
             Q(pk__in=calls.values("run")) | Q(pk__in=calls.values("run__root"))
         )

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agents.models import Agent
+from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core import audit
@@ -46,7 +47,7 @@ def set_retention(
     actor.require_role(PUBLISHERS)
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise Invalid(_("Choose from 1 to %d days.") % MAX_DAYS, field="days")
-    Agent.objects.select_for_update(no_key=True).get(pk=agent.pk)  # One saver at a time.
+    lock_agent(agent.pk)  # One saver at a time.
     row = Retention.objects.filter(agent=agent).first() or Retention(agent=agent)
     if days == row.days:
         return

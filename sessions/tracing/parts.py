@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.knowledge.search import Citation
 from config.core import exact_json
+from config.core.text import cut_short
 from sessions.models import TraceStep
 from sessions.tracing.shapes import Kind, Span
 
@@ -21,10 +22,7 @@ def texts(**values: Any) -> dict[str, str]:
         name: value if isinstance(value, str) else exact_json.dumps(value)
         for name, value in present(**values).items()
     }
-    return {
-        name: text[:MAX_TEXT_LENGTH] + "…" if len(text) > MAX_TEXT_LENGTH else text
-        for name, text in written.items()
-    }
+    return {name: cut_short(text, MAX_TEXT_LENGTH) for name, text in written.items()}
 
 
 def in_order(spans: Iterable[Span]) -> list[Span]:

@@ -11,6 +11,7 @@ from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.core import exact_json
 from config.core.commands import TrustedCommand
+from config.core.text import cut_short
 from evolution.evaluation import reports
 from evolution.evaluation.running import cancel_evaluation, start_evaluation
 from evolution.evaluation.working import claim, work_on
@@ -22,7 +23,7 @@ TRIES = 2
 
 def _quoted(text: str) -> str:
     """On one line, with nothing that a terminal would act on."""
-    return exact_json.dumps(text[:QUOTED_LENGTH] + "…" * (len(text) > QUOTED_LENGTH))
+    return exact_json.dumps(cut_short(text, QUOTED_LENGTH))
 
 
 def _printable(text: str) -> str:
