@@ -78,7 +78,7 @@ def case_from(run: Run, topic: Topic, *, tier: str, origin: str) -> EvalCase | N
 
 def _recorded(run: Run) -> tuple[RecordedCall, ...]:
     """Of other systems' tools. Built-in ones run again, and a withheld result stays withheld."""
-    calls = ToolCall.objects.filter(Q(run=run) | Q(run__root=run), layer__gt=0, batch=None)
+    calls = ToolCall.objects.filter(run.with_subagents, layer__gt=0, batch=None)
     answered = calls.filter(state__in=[State.SUCCEEDED, State.FAILED])
     results = tuple(
         RecordedCall(

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Q
 from pydantic import BaseModel
 
 from agents.snapshot import Snapshot
@@ -84,7 +83,7 @@ def failure_of_finding(finding: Finding) -> Failure | None:
         return None
     reasons = Feedback.objects.filter(run=run).values_list("reason", flat=True)
     # A malformed call has failed too, but was never sent: that is the agent's doing.
-    sent = ToolCall.objects.filter(Q(run=run) | Q(run__root=run), layer__gt=0)
+    sent = ToolCall.objects.filter(run.with_subagents, layer__gt=0)
     is_a_tools_fault = (
         finding.outcome == RunSummary.Outcome.TOOL_FAILED
         and sent.filter(state__in=TOOL_FAILURES).exists()

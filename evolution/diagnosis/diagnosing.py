@@ -29,6 +29,7 @@ from evolution.judging.asking import asking_for, route_of_judge
 from evolution.judging.reviews import queue_unjudged_reviews
 from evolution.judging.transcripts import masked_kinds, new_mask
 from evolution.models import CaseResult, Diagnosis, EvalSettings, Evaluation, Finding
+from evolution.requeuing import queue_again
 
 AT_A_TIME = 500
 """Of findings, and of results."""
@@ -56,8 +57,7 @@ def queue_diagnoses() -> None:
 def _queue(agent_id: int) -> bool:
     """False if one is under way already."""
     _diagnosis, is_new = Diagnosis.objects.get_or_create(agent_id=agent_id)
-    again = {"state": Diagnosis.State.PENDING, "attempts": 0, "error": "", "due_at": timezone.now()}
-    return is_new or bool(Diagnosis.objects.filter(agent=agent_id, due_at=None).update(**again))
+    return is_new or bool(queue_again(Diagnosis.objects.filter(agent=agent_id)))
 
 
 def diagnose(diagnosis: Diagnosis) -> None:

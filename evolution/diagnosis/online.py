@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from config.core.jobs import JobFailed
 from evolution.datasets.from_runs import topics_of
 from evolution.judging.judge import judge_transcripts
-from evolution.judging.measuring import performance_of_run
+from evolution.judging.scores import performance_of_run
 from evolution.judging.transcripts import transcript_of_run
 from evolution.models import EvalSettings, LiveScore
 from evolution.shares import is_in_share

@@ -17,12 +17,10 @@ from config.accounts.caller import Caller
 from config.core.installation import read_live_stamp
 from config.core.shapes import ExactNumber
 from evolution.evaluation.reuse import conditions_of
-from evolution.judging.judge import estimate_cost
+from evolution.judging.judge import CHARACTERS_PER_TOKEN, USUAL_ANSWER_TOKENS, estimate_cost
 from evolution.judging.scores import is_current
 from evolution.models import CaseResult, EvalCase, EvalSettings, Evaluation
 
-CHARACTERS_PER_TOKEN = 4
-TOKENS_PER_ANSWER = 300
 EVALUATIONS_SEARCHED = 5
 
 Steps = tuple[float, float, float]
@@ -89,7 +87,7 @@ def _guessed_steps(snapshot: Snapshot, cases: Sequence[EvalCase]) -> list[Steps]
     """From the length of what is sent."""
     compiled = compile_snapshot(snapshot)
     standing = len(compiled.system_prompt) + len(bytes(compiled.tool_definitions or b""))
-    written = min(TOKENS_PER_ANSWER, snapshot.model.max_tokens)
+    written = min(USUAL_ANSWER_TOKENS, snapshot.model.max_tokens)
     steps: list[Steps] = []
     for case in cases:
         content = case.content

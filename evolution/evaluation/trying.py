@@ -32,7 +32,7 @@ from sessions.engine.builtins import offered_builtins
 from sessions.engine.claiming import claim_run
 from sessions.engine.runner import work_apart
 from sessions.engine.staging import staged_key
-from sessions.files.attaching import HAS_FILES, HAS_TABLES
+from sessions.files.attaching import marks_for
 from sessions.models import Block, Run, Session, ToolCall, TraceStep, UserFile
 
 MAX_CALLS_KEPT = 200
@@ -114,7 +114,8 @@ def _begin(setting: Setting, case: EvalCase, content: CaseContent) -> ActiveRun 
         append_block(session.pk, row.pk, role, str(uuid.uuid4()), text)
         for role, text in _history(content)
     ]
-    data = _attached(content)
+    notes = list(content.files)
+    data = {"files": notes, "marks": marks_for(notes)} if notes else None
     run.blocks.append(
         append_block(session.pk, row.pk, Block.Kind.USER, row.message_id, content.input, data)
     )
@@ -141,15 +142,6 @@ def _has_its_files(case: EvalCase, content: CaseContent, caller: Caller) -> bool
         return True
     owner = case.source_run.user_id if case.source_run else caller.id
     return ids <= set(map(str, UserFile.objects.filter(owner=owner).values_list("pk", flat=True)))
-
-
-def _attached(content: CaseContent) -> dict[str, Any] | None:
-    notes = list(content.files)
-    marks = {
-        HAS_FILES: any(note["kind"] != UserFile.Kind.IMAGE for note in notes),
-        HAS_TABLES: any(note["tables"] for note in notes),
-    }
-    return {"files": notes, "marks": [mark for mark in marks if marks[mark]]} if notes else None
 
 
 async def _work_on_tree(root: ActiveRun) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field
 
@@ -26,8 +25,7 @@ from evolution.access import (
 )
 from evolution.datasets.from_runs import topics_of
 from evolution.judging.asking import Score, asking_for, means_of, route_of_judge
-from evolution.judging.measuring import performance_of_run
-from evolution.judging.scores import basis_of, performance_of_result
+from evolution.judging.scores import basis_of, performance_of_result, performance_of_run
 from evolution.judging.transcripts import (
     Transcript,
     masked_kinds,
@@ -36,6 +34,7 @@ from evolution.judging.transcripts import (
     transcript_of_run,
 )
 from evolution.models import BlindReview, CaseResult, EvalCase, EvalSettings
+from evolution.requeuing import queue_again
 from sessions.models import Run
 
 LATEST_OFFERED = 200
@@ -164,9 +163,7 @@ def queue_unjudged_reviews(settings: EvalSettings, *, failed_too: bool) -> None:
         for review in counted_reviews(settings.agent)
         if wanted - review.judgements.keys() and (failed_too or not review.error)
     ]
-    BlindReview.objects.filter(pk__in=ids, due_at=None).update(
-        state=BlindReview.State.PENDING, attempts=0, error="", due_at=timezone.now()
-    )
+    queue_again(BlindReview.objects.filter(pk__in=ids))
 
 
 def ask_the_judges(review: BlindReview) -> None:

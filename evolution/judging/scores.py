@@ -9,6 +9,7 @@ from config.core import exact_json
 from evolution.judging.asking import BRIEF
 from evolution.judging.rubric import BEST, DEFAULT_WEIGHTS, WORST, Weights, performance_of
 from evolution.models import CaseResult, EvalSettings
+from sessions.models import Run, TraceStep
 
 _RUBRIC_DIGEST = hashlib.sha256(BRIEF.encode()).hexdigest()
 
@@ -34,6 +35,13 @@ def weights_for(settings: EvalSettings, skill: str = "") -> Weights:
 
 def performance_of_result(result: CaseResult) -> float:
     return performance_of(result.milliseconds, result.steps, result.tokens)
+
+
+def performance_of_run(run: Run) -> float:
+    """Of a live run that has a summary, measured as a case's result is."""
+    steps = TraceStep.objects.filter(run.with_subagents, kind=TraceStep.Kind.MODEL, succeeded=True)
+    tokens = run.summary.input_tokens + run.summary.output_tokens
+    return performance_of(run.summary.milliseconds, steps.count(), tokens)
 
 
 def rubric_score(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from django.db.models import Q
 from pydantic import BaseModel
 
 from agents.models import Agent
@@ -107,7 +106,7 @@ def transcript_of_run(run: Run) -> Transcript | None:
     latest = said.order_by("-pk").values_list("kind", "text")
     answer = latest.filter(run=run, kind=Block.Kind.ASSISTANT).first()
     earlier = reversed(list(latest.filter(pk__lt=asked.pk)[:MAX_EARLIER]))
-    calls = ToolCall.objects.filter(Q(run=run) | Q(run__root=run), batch=None)
+    calls = ToolCall.objects.filter(run.with_subagents, batch=None)
     return Transcript(
         earlier=[EarlierMessage(role=kind, content=text) for kind, text in earlier],
         request=asked.text,

@@ -10,6 +10,7 @@ from agents.compiled import compiled_version
 from agents.live import published_agents
 from config.core.installation import read_live_stamp
 from evolution.models import MemoryExtraction
+from evolution.requeuing import queue_again
 from sessions.models import Run, Session
 
 LOOK_BACK = timedelta(days=30)
@@ -55,6 +56,4 @@ def _queue(agent_id: int, settings: Memory) -> None:
     for session_id, ended_at in sessions.values_list("pk", "ended_at")[:SESSIONS_PER_SWEEP]:
         job = MemoryExtraction(session_id=session_id, queued_for=ended_at)
         MemoryExtraction.objects.bulk_create([job], ignore_conflicts=True)
-        MemoryExtraction.objects.filter(pk=session_id, due_at=None).update(
-            queued_for=ended_at, state=MemoryExtraction.State.PENDING, attempts=0, due_at=now
-        )
+        queue_again(MemoryExtraction.objects.filter(pk=session_id), queued_for=ended_at)

@@ -16,6 +16,7 @@ from evolution.models import Practice, TrailStudy
 from evolution.practices.drafting import write_up
 from evolution.practices.figures import figures_of, groups_by_wording
 from evolution.practices.trails import decided_calls, trails_of
+from evolution.requeuing import queue_again
 from sessions.models import Signature
 
 PERIOD = timedelta(days=90)
@@ -43,12 +44,8 @@ def queue_daily_studies() -> None:
 def _queue(agent_id: int) -> bool:
     """False if one is under way already."""
     _study, is_new = TrailStudy.objects.get_or_create(agent_id=agent_id)
-    now = timezone.now()
-    return is_new or bool(
-        TrailStudy.objects.filter(agent=agent_id, due_at=None).update(
-            state=TrailStudy.State.PENDING, attempts=0, error="", due_at=now, requested_at=now
-        )
-    )
+    study = TrailStudy.objects.filter(agent=agent_id)
+    return is_new or bool(queue_again(study, requested_at=timezone.now()))
 
 
 def study_trails(study: TrailStudy) -> None:

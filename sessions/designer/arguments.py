@@ -54,11 +54,16 @@ def value_of(entered: Entered, shape: Shape) -> Any:
         raise ValueError(error.messages[0]) from None
 
 
-def _read_json(text: str) -> Any:
+def typed_json(text: str) -> Any:
+    """Raises ValueError, in words for the person who typed it."""
     try:
-        value = exact_json.loads(text)
+        return exact_json.loads(text)
     except ValueError as error:
         raise ValueError(_("Not valid JSON (%s).") % error) from None
+
+
+def _read_json(text: str) -> Any:
+    value = typed_json(text)
     if exact_json.depth(value) >= MAX_ARGUMENT_DEPTH:
         raise ValueError(_("It is nested too deeply."))
     return value

@@ -13,6 +13,7 @@ from agents.models import Agent
 from agents.rules.fields import as_number
 from config.accounts.caller import Caller
 from config.core import exact_json
+from sessions.designer.arguments import typed_json
 from sessions.models import ToolCall
 
 MAX_SAMPLE_LENGTH = 200_000
@@ -28,10 +29,7 @@ def read_sample(text: str) -> Any:
     """Raises ValueError, in words for the person who pasted it."""
     if len(text) > MAX_SAMPLE_LENGTH:
         raise ValueError(_("A sample can have up to %d characters.") % MAX_SAMPLE_LENGTH)
-    try:
-        return exact_json.loads(text)
-    except ValueError as error:
-        raise ValueError(_("Not valid JSON (%s).") % error) from None
+    return typed_json(text)
 
 
 def own_playground_result(agent: Agent, tool: str, caller: Caller) -> str:

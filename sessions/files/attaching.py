@@ -63,8 +63,16 @@ def attach_files(
     if len(readable) > MAX_FILES_PER_SESSION:
         message = _("A conversation may have %d files. Start a new one.") % MAX_FILES_PER_SESSION
         raise Invalid(message, field="files")
-    marks = {HAS_FILES: readable, HAS_TABLES: any(note["tables"] for note in notes)}
-    return {"files": notes[-len(attachments) :], "marks": [mark for mark in marks if marks[mark]]}
+    return {"files": notes[-len(attachments) :], "marks": marks_for(notes)}
+
+
+def marks_for(notes: list[Note]) -> list[str]:
+    """They say which tools these files call for."""
+    marks = {
+        HAS_FILES: any(note["kind"] != UserFile.Kind.IMAGE for note in notes),
+        HAS_TABLES: any(note["tables"] for note in notes),
+    }
+    return [mark for mark in marks if marks[mark]]
 
 
 def _rows_of(attachments: Sequence[Attachment], user_id: int) -> list[UserFile]:

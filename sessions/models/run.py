@@ -180,6 +180,11 @@ class Run(models.Model):
         """It has not ended, and no process works on it until something wakes it."""
         return self.status in self.ACTIVE and self.stopped_at is not None
 
+    @property
+    def with_subagents(self) -> Q:
+        """The test for the calls or steps of this outermost run, and of its sub-agents."""
+        return Q(run=self) | Q(run__root=self)
+
     def shown_blocks(self) -> "list[Block]":
         """Its message and answers. The words of a fragment come again if the run was continued."""
         blocks, kind = sorted(self.blocks.all(), key=lambda block: block.pk), Block.Kind
