@@ -10,10 +10,10 @@ from unfold.widgets import (
 
 from config.core.console.forms import MultilineField, VersionedForm
 from config.core.errors import Invalid
-from evolution.admin.findings import choice
 from evolution.datasets.typed_checks import Typed, as_check
 from evolution.evaluation.shapes import Check
 from evolution.models import EvalCase, EvalSettings
+from sessions.admin.fields import choice
 from sessions.engine.starting import MAX_MESSAGE_LENGTH
 
 KINDS = [

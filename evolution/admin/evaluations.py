@@ -33,14 +33,19 @@ SOURCES = {
 }
 
 
-class BudgetForm(forms.Form):
-    budget = forms.DecimalField(
+def budget_field(help_text: Any = "") -> forms.DecimalField:
+    return forms.DecimalField(
         label=_("Budget"),
         required=False,
         max_digits=19,
         decimal_places=12,
         widget=UnfoldAdminDecimalFieldWidget({"step": "any", "placeholder": _("No limit")}),
+        help_text=help_text,
     )
+
+
+class BudgetForm(forms.Form):
+    budget = budget_field()
 
 
 class StartForm(BudgetForm):

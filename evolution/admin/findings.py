@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Callable
-from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -12,7 +11,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from unfold.widgets import UnfoldAdminSelectWidget
 
 from agents.admin.pages import render_agent_page
 from agents.admin.tabs import Section, Tab
@@ -25,15 +23,11 @@ from evolution.admin.frame import quality_page
 from evolution.datasets.from_runs import make_case_of_run
 from evolution.findings.triage import Filters, finding_of, findings_of, read_findings, set_dismissed
 from evolution.models import Finding
+from sessions.admin.fields import choice
 from sessions.models import Run, RunSummary
 from sessions.tracing.buttons import Button, trace_button
 
 PER_PAGE = 25
-
-
-def choice(label: Any, choices: list[Any], *, required: bool = False) -> forms.ChoiceField:
-    widget = UnfoldAdminSelectWidget
-    return forms.ChoiceField(label=label, choices=choices, required=required, widget=widget)
 
 
 class FilterForm(forms.Form):

@@ -22,6 +22,7 @@ from config.core.console.word_diff import word_diff
 from config.core.errors import Conflict, Forbidden, Invalid, validate
 from config.core.forms import posted
 from evolution.access import may_evaluate, require_evaluator
+from evolution.admin.evaluations import budget_field
 from evolution.admin.frame import quality_page
 from evolution.improving import proposals, schedules
 from evolution.improving.reading import read_proposal, shown_proposal
@@ -44,14 +45,7 @@ class ImproveForm(forms.Form):
         help_text=_("In the search. The hidden check comes on top."),
         widget=widgets.UnfoldAdminIntegerFieldWidget,
     )
-    budget = forms.DecimalField(
-        label=_("Budget"),
-        required=False,
-        max_digits=19,
-        decimal_places=12,
-        help_text=_("Half is kept for the hidden check."),
-        widget=widgets.UnfoldAdminDecimalFieldWidget({"step": "any", "placeholder": _("No limit")}),
-    )
+    budget = budget_field(_("Half is kept for the hidden check."))
     every_days = forms.IntegerField(
         label=_("Repeat every … days"),
         required=False,

@@ -4,29 +4,23 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.models import Agent
 from mcp_servers.models import Tool
+from sessions.admin.fields import ANY, choice
 from sessions.models import ToolCall
 
-_ANY = ("", _("Any"))
 _NO_WRITE_IS = (ToolCall.State.SIMULATED, ToolCall.State.RUNNING)
 
 
 def _agents() -> list[tuple[str, Any]]:
-    return [_ANY, *Agent.objects.values_list("slug", "name")]
+    return [ANY, *Agent.objects.values_list("slug", "name")]
 
 
 def _tools() -> list[tuple[str, Any]]:
     names = Tool.objects.exclude(versions=None).values_list("server__name", "name")
-    return [_ANY, *((key, key) for key in map(".".join, names))]
-
-
-def _choice(label: Any, choices: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(
-        label=label, choices=choices, required=False, widget=UnfoldAdminSelectWidget
-    )
+    return [ANY, *((key, key) for key in map(".".join, names))]
 
 
 def _day(label: Any) -> forms.DateField:
@@ -47,15 +41,15 @@ class SearchForm(forms.Form):
             {"type": "search", "placeholder": _("An invoice number, payee, username, group or id")}
         ),
     )
-    agent = _choice(_("Agent"), _agents)
-    tool = _choice(_("Tool"), _tools)
-    state = _choice(
-        _("State"), [_ANY, *(c for c in ToolCall.State.choices if c[0] not in _NO_WRITE_IS)]
+    agent = choice(_("Agent"), _agents)
+    tool = choice(_("Tool"), _tools)
+    state = choice(
+        _("State"), [ANY, *(c for c in ToolCall.State.choices if c[0] not in _NO_WRITE_IS)]
     )
-    sign_off = _choice(
+    sign_off = choice(
         _("Sign-off"),
         [
-            _ANY,
+            ANY,
             ("automatic", _("Automatic")),
             ("approved", _("Approved first")),
             ("reviewed", _("Review afterwards")),

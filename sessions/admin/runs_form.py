@@ -4,20 +4,13 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
+from unfold.widgets import UnfoldAdminTextInputWidget
 
 from agents.models import Agent
 from config.accounts.models import User
+from sessions.admin.fields import ANY, choice
 from sessions.models import Run, RunSummary
 from sessions.tracing.search import ANY_POOR
-
-_ANY = ("", _("Any"))
-
-
-def _choice(label: Any, choices: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(
-        label=label, choices=[_ANY, *choices], required=False, widget=UnfoldAdminSelectWidget
-    )
 
 
 def _text(label: Any, **attributes: Any) -> forms.CharField:
@@ -40,7 +33,7 @@ class RunSearchForm(forms.Form):
     """Its fields, but for `run`, are the arguments of `find_runs`."""
 
     user = _text(_("Person"), placeholder=_("Username"))
-    agent = _choice(_("Agent"), [])
+    agent = choice(_("Agent"), [ANY])
     version = forms.IntegerField(
         label=_("Version"),
         min_value=1,
@@ -48,8 +41,10 @@ class RunSearchForm(forms.Form):
         required=False,
         widget=UnfoldAdminTextInputWidget({"inputmode": "numeric"}),
     )
-    status = _choice(_("State"), Run.Status.choices)
-    outcome = _choice(_("Outcome"), [(ANY_POOR, _("Any poor one")), *RunSummary.Outcome.choices])
+    status = choice(_("State"), [ANY, *Run.Status.choices])
+    outcome = choice(
+        _("Outcome"), [ANY, (ANY_POOR, _("Any poor one")), *RunSummary.Outcome.choices]
+    )
     tool = _text(_("Tool"), list="tool-names")
     since = _moment(_("From"))
     until = _moment(_("Before"))
@@ -60,7 +55,7 @@ class RunSearchForm(forms.Form):
         super().__init__(data)
         self._agents = {agent.slug: agent for agent in agents}
         field: Any = self.fields["agent"]
-        field.choices = [_ANY, *((agent.slug, agent.name) for agent in agents)]
+        field.choices = [ANY, *((agent.slug, agent.name) for agent in agents)]
 
     def clean_agent(self) -> Agent | None:
         return self._agents.get(self.cleaned_data["agent"])
