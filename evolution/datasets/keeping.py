@@ -133,7 +133,7 @@ def case_of(agent: Agent, case_id: int, caller: Caller) -> EvalCase:
 
 
 def protect_core_cases(agent: Agent, tiers: Collection[str], actor: Caller) -> None:
-    """`tiers` are those that the cases to be changed or deleted are in now. Lock the agent first."""
+    """For a locked agent. `tiers` are those of the cases that are to be changed or deleted."""
     guarded = EvalSettings.objects.filter(agent=agent, requires_no_regression=True)
     if Tier.CORE in tiers and not actor.has_role(PUBLISHERS) and guarded.exists():
         raise Forbidden(

@@ -11,15 +11,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q
 from django.dispatch import receiver
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from agents.models import Webhook
-from config.accounts.language import writing_to
+from config.accounts.mail import email_person
 from config.accounts.models import User
 from config.core.installation import absolute_url
 from config.core.jobs import NotYet
-from config.core.notifications.outbox import queue_email, queue_webhook
+from config.core.notifications.outbox import queue_webhook
 from sessions.approvals.recording import call_moved
 from sessions.approvals.signatures import possible_signers
 from sessions.batches.pausing import pause_changed, sendable_calls
@@ -97,9 +96,9 @@ def tell_people(notice: BatchNotice) -> None:
     key = f"approval/{notice.pk}"
     link = absolute_url(f"/approvals/batch/{notice.turn}/")
     for person, theirs in _recipients(notice.event, calls).items():
-        with writing_to(person):
-            subject, _newline, body = _email(notice.event, theirs, link).partition("\n")
-        queue_email(key, person.email, subject=subject, body=body.strip())
+        email_person(
+            key, person, "approvals/notice.txt", _email_context(notice.event, theirs, link)
+        )
     root = notice.run.outermost
     agents = {calls[0].agent_id, root.session.agent_id}
     for webhook in Webhook.objects.filter(agent__in=agents, enabled=True):
@@ -145,19 +144,19 @@ def _recipients(event: str, calls: list[ToolCall]) -> dict[User, list[ToolCall]]
             Event.OUTCOME: [requester] if call.signers or call.state == State.FAILED else [],
         }[Event(event)]
         for person in dict.fromkeys(people):
-            if person.is_active:
-                recipients[person].append(call)
+            recipients[person].append(call)
     return recipients
 
 
-def _email(event: str, calls: list[ToolCall], link: str) -> str:
+def _email_context(event: str, calls: list[ToolCall], link: str) -> dict[str, object]:
     expiries = [call.expires_at for call in calls if call.expires_at]
-    context = {
+    return {
         "event": event,
         "count": len(calls),
         "agent": calls[0].agent.name,
         "requester": calls[0].requester.display_name,
-        "lines": Counter((call.tool, call.standing) for call in calls).items(),
+        # Called by the template, and so in the reader's language.
+        "lines": lambda: Counter((call.tool, call.standing) for call in calls).items(),
         "rejections": dict.fromkeys(
             signature.reason
             for call in calls
@@ -167,7 +166,6 @@ def _email(event: str, calls: list[ToolCall], link: str) -> str:
         "expires_at": min(expiries, default=None),
         "link": link,
     }
-    return render_to_string("approvals/notice.txt", context).strip()
 
 
 def _webhook_data(calls: list[ToolCall], link: str) -> dict[str, object]:

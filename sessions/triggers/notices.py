@@ -6,7 +6,6 @@ What a run said goes only to the person whose run it is, and only if they asked 
 from typing import Any
 
 from django.db import transaction
-from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
@@ -14,10 +13,10 @@ from django.utils.translation import gettext as _
 from agents.alerts import close_alert, ongoing_alerts, raise_alert
 from agents.models import Alert
 from config.accounts.caller import Caller
-from config.accounts.language import writing_to
+from config.accounts.mail import email_person
 from config.accounts.models import User
 from config.core.installation import absolute_url
-from config.core.notifications.outbox import queue_email, queue_webhook
+from config.core.notifications.outbox import queue_webhook
 from sessions.models import Block, Firing, Run, Trigger
 
 Reason, Status = Firing.Reason, Run.Status
@@ -105,12 +104,7 @@ def _incident(trigger: Trigger, reason: str) -> str:
 
 
 def _email(person: User, key: str, event: str, trigger: Trigger, **context: Any) -> None:
-    if person.is_active:
-        with writing_to(person):
-            context |= {"event": event, "trigger": trigger}
-            text = render_to_string("triggers/notice.txt", context)
-        subject, _newline, body = text.strip().partition("\n")
-        queue_email(key, person.email, subject=subject, body=body.strip())
+    email_person(key, person, "triggers/notice.txt", context | {"event": event, "trigger": trigger})
 
 
 def _tell_webhooks(firing: Firing, key: str) -> None:
