@@ -88,6 +88,8 @@ def _advice(path: str) -> str:
     # What is missing or wrong before the call's own words is no reason to miss it.
     words = [word for word in path.split("/") if not re.fullmatch(r"|api|v\d", word)]
     methods = _described()[1]
+    if path.startswith("/v1/") and f"/api/v1/openai/{'/'.join(words)}" in methods:
+        return "For a client of OpenAI, the base URL ends in /api/v1/openai. "
     nearest = max(methods, key=lambda template: _likeness(template, words))
     likeness, call = _likeness(nearest, words), f"{' or '.join(methods[nearest])} {nearest}"
     if likeness < 0.7:
@@ -96,6 +98,11 @@ def _advice(path: str) -> str:
         return "Paths have no trailing slash. "
     if likeness == 1 and path.startswith("/api/v1/"):
         return f"Check what stands for each name in {call}. "
+    parent, _slash, last = nearest.rpartition("/")
+    if _likeness(parent, words[:-1]) == 1 and not difflib.get_close_matches(words[-1], [last]):
+        # A guess such as "approve" resembles none of them, and one picked by chance would mislead.
+        below = [each.rpartition("/")[2] for each in methods if each.rpartition("/")[0] == parent]
+        return f"Below {parent} are: {', '.join(below)}. "
     return f"The nearest is {call}. "
 
 

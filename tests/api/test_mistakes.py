@@ -17,10 +17,11 @@ def test_a_wrong_path_is_told_the_nearest_call(db, client):
     for path, advice in {
         "/api/v1/agents/payments/runs/": "Paths have no trailing slash.",
         "/api/v1/agent/payments/run": "The nearest is POST /api/v1/agents/{slug}/runs.",
-        f"/api/v1/approvals/{ID}/decide": "POST /api/v1/approvals/{call_id}/decision.",
+        f"/api/v1/approvals/{ID}/decisions": "POST /api/v1/approvals/{call_id}/decision.",
         "/api/v1/runs/12": "Check what stands for each name in GET /api/v1/runs/{run_id}.",
         "/api/agents": "The nearest is GET or POST /api/v1/agents.",
-        "/v1/chat/completions": "The nearest is POST /api/v1/openai/chat/completions.",
+        f"/api/v1/approvals/{ID}/approve": "{call_id} are: decision, outcome, withdraw.",
+        "/v1/models": "the base URL ends in /api/v1/openai.",
         "/api/v1/openai/v1/chat/completions": "POST /api/v1/openai/chat/completions.",
         "/api/v1/": "There is no such call. /api/v1/docs describes them all.",
     }.items():
