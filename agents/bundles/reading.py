@@ -21,6 +21,7 @@ from agents.models import Agent
 from config.core import exact_json
 from config.core.archives import MB, Files, as_text
 from config.core.errors import Invalid, Problems, Refusal, Shape
+from config.core.suggestions import instead_of_extra
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
 OWN_FILES = (SETTINGS, PROMPT, NOTES, TOOLS)
@@ -130,7 +131,10 @@ def _shaped(files: Files, name: str, read: _Reader, shape: type[Shape]) -> tuple
             place = reduce(truediv, as_written(fault["loc"]), top)
             where = place.says("")
             if not any(problem.startswith(where) for problem in misread):
-                problems.append(place.says(_in_plain_words(fault)))
+                words = _in_plain_words(fault)
+                if fault["type"] == "extra_forbidden":
+                    words += instead_of_extra(shape, place.path)
+                problems.append(place.says(words))
     if problems:
         raise Problems(problems[:MAX_PROBLEMS])
     return shaped, top

@@ -189,7 +189,8 @@ def test_a_bundles_faults_in_the_page_have_their_lines(agent):
 
     form = ["- kind: form", "  name: ask", "  title: Ask", "  fields:"]
     assert refusal(bundle, *form, "  - {name: a, label: A, requird: true}", "- {name: b}") == [
-        "agent.yaml, line 9, page[0].fields[0].requird: There is no such key.",
+        "agent.yaml, line 9, page[0].fields[0].requird: There is no such key. "
+        "Did you mean “required”?",
         "agent.yaml, line 10, page[1]: Give it a kind: "
         "text, starters, form, card, approval or button.",
     ]

@@ -77,7 +77,7 @@ def test_a_broken_bundle_names_file_line_and_key(operator):
     refused = operator.post("/bundles", bundle("max_stpes: 3\nrequires_review: maybe\n"))
     assert refused.body["problems"] == [
         "agent.yaml, line 5, requires_review: Write true or false.",
-        "agent.yaml, line 4, max_stpes: There is no such key.",
+        "agent.yaml, line 4, max_stpes: There is no such key. Did you mean “max_steps”?",
     ]
     assert "undamaged zip" in operator.post("/bundles", b"not a zip").body["detail"]
     assert operator.call("POST", "/bundles").status_code == 400
