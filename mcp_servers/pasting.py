@@ -48,7 +48,7 @@ def add_pasted_servers(text: str, *, actor: Caller) -> list[McpServer]:
             server = _as_server(name, validate(_Entry, stated))
             server.full_clean()
         except Invalid as error:
-            problems.append(f"{name}: {error.as_json()['detail']}")
+            problems.append(f"{name}: {error.detail}")
         except ValidationError as error:
             problems += [f"{name}: {message}" for message in error.messages]
         else:

@@ -13,12 +13,11 @@ from rest_framework.response import Response
 
 from agents.access import requests
 from agents.access.offers import MAX_LISTED, Offer, offers_to
-from agents.api.bundles import in_query
 from agents.models import AccessRequest, ToolRestriction
 from agents.models.access import MAX_REASON_LENGTH
 from config.accounts.api import caller_of
 from config.accounts.resources import Resource
-from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, in_query, page_of, paginate
 from config.core.errors import parse_body, validate
 from config.core.installation import read_live_stamp
 from config.core.serializers import RowSerializer

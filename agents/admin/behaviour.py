@@ -27,6 +27,7 @@ from agents.models import Agent
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.core.console.forms import MultilineField, VersionedForm
+from config.core.errors import fault_message
 
 _INPUTS = {
     "compaction": {
@@ -162,7 +163,7 @@ class BehaviourForm(VersionedForm):
             "too_long": _("There can be at most %(max_length)d."),
         }
         limit = limits.get(fault["type"])
-        message = limit % fault["ctx"] if limit else fault["msg"].removeprefix("Value error, ")
+        message = limit % fault["ctx"] if limit else fault_message(fault)
         self.add_error(name, message)
 
 

@@ -5,7 +5,7 @@ import io
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
@@ -18,7 +18,7 @@ from agents.bundles.importing import import_bundle
 from agents.bundles.reading import read_bundle
 from config.accounts.api import caller_of
 from config.accounts.roles import OPERATORS
-from config.core.api import answers
+from config.core.api import answers, in_query, refusals
 from config.core.archives import MB, write_archive
 from config.core.errors import validate
 from config.core.shapes import Frozen
@@ -54,20 +54,12 @@ class ImportResult(BaseModel):
     review: int | None = Field(description="The id of that request. A dry run makes none.")
 
 
-def in_query(shape: type[BaseModel]) -> list[OpenApiParameter]:
-    fields = shape.model_json_schema()["properties"]
-    return [
-        OpenApiParameter(name, field.get("anyOf", [field])[0], description=field["description"])
-        for name, field in fields.items()
-    ]
-
-
 @extend_schema(
     operation_id="export_bundle",
     parameters=in_query(ExportOptions),
     responses={
         (200, ZIP): OpenApiTypes.BINARY,
-        **{status: shape for status, shape in answers(None, 403).items() if shape},
+        **refusals(403),
     },
 )
 @api_view(["GET"])

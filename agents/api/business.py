@@ -14,7 +14,6 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.api.bundles import in_query
 from agents.api.drafts import DraftParts
 from agents.business import rights, syncing
 from agents.business.importing import import_values
@@ -24,7 +23,7 @@ from agents.models import AgentScope, Declaration, ObjectGrant, ObjectKind, Valu
 from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.accounts.roles import ROLES
-from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, in_query, page_of, paginate
 from config.core.errors import NotFound, parse_body, validate
 from config.core.serializers import RowSerializer
 from config.core.shapes import Frozen, NoNul

@@ -14,19 +14,18 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.api.bundles import in_query
 from agents.api.drafts import DraftParts
 from agents.knowledge import documents
 from agents.knowledge.search import MAX_QUERY_LENGTH, Hit, search
 from agents.models import KnowledgeBase, KnowledgeBinding, Revision
 from config.accounts.api import caller_of
 from config.accounts.resources import Resource
-from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, in_query, page_of, paginate, refusals
 from config.core.errors import NotFound, parse_body, validate
 from config.core.serializers import RowSerializer
 from config.core.shapes import Frozen
 
-NO_CONTENT = {204: None, **{code: shape for code, shape in answers(None, 403).items() if shape}}
+NO_CONTENT = {204: None, **refusals(403)}
 
 
 class KnowledgeBaseSerializer(RowSerializer):

@@ -45,13 +45,13 @@ def read_own_tools(entry: ServerEntry, files: Files, place: Place, problems: lis
             try:
                 own.queries.append(validate(SqlTool, {**tool.sql, "name": name}))
             except Invalid as refusal:
-                problems.append((place / "tools" / name / "sql").says(refusal.as_json()["detail"]))
+                problems.append((place / "tools" / name / "sql").says(refusal.detail))
     if entry.file:
         place /= "openapi" if entry.openapi else "definitions"
         try:
             _read_requests(entry, files, place, own)
         except Refusal as refusal:
-            problems.append(place.says(refusal.as_json()["detail"]))
+            problems.append(place.says(refusal.detail))
     return own
 
 

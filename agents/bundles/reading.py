@@ -20,7 +20,7 @@ from agents.bundles.shapes import AgentFile, ServerEntry, ToolsFile, check_as_co
 from agents.models import Agent
 from config.core import exact_json
 from config.core.archives import MB, Files, as_text
-from config.core.errors import Invalid, Problems, Refusal, Shape
+from config.core.errors import Invalid, Problems, Refusal, Shape, fault_message
 from config.core.suggestions import instead_of_extra
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"
@@ -157,7 +157,7 @@ def _in_plain_words(fault: Any) -> str:
         "tuple_type": _("Write a list here, such as [first, second]."),
         "model_type": keys,
         "dict_type": keys,
-    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    }.get(fault["type"], fault_message(fault))
 
 
 def _servers(

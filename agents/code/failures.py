@@ -18,9 +18,7 @@ class Failures(list[str]):
         try:
             yield
         except Refusal as refusal:
-            for cause in (
-                refusal.problems if isinstance(refusal, Problems) else [refusal.as_json()["detail"]]
-            ):
+            for cause in refusal.problems if isinstance(refusal, Problems) else [refusal.detail]:
                 self.add(subject, cause)
 
 

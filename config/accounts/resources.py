@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from config.accounts.api import caller_of
 from config.accounts.caller import Caller
 from config.accounts.roles import PERMISSIONS
-from config.core.api import PAGE_PARAMETERS, answers, json_object, paginate
+from config.core.api import PAGE_PARAMETERS, answers, json_object, paginate, refusals
 from config.core.console.uses import counted, uses_of
 from config.core.edits import acting_as
 from config.core.errors import Conflict, NotFound, Problems
@@ -56,8 +56,7 @@ class ResourceSchema(AutoSchema):
             return answers(inline_serializer(f"{name}Page", page), 403)
         if self.method == "GET":
             return answers(row, 403)
-        responses = answers(row, 403, 409, *(() if self.method == "POST" else (412, 428)))
-        del responses[200]
+        responses = refusals(403, 409, *(() if self.method == "POST" else (412, 428)))
         success = {"POST": 201, "PATCH": 200, "DELETE": 204}[self.method]
         return {success: None if success == 204 else row, **responses}
 

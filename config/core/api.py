@@ -110,4 +110,17 @@ def json_object(request: Request) -> dict[str, Any]:
 
 def answers(shape: Any, *more_refusals: int) -> dict[int, Any]:
     """A view's responses, for the OpenAPI schema."""
-    return {200: shape} | dict.fromkeys(sorted({400, 401, 404, *more_refusals}), Error)
+    return {200: shape} | refusals(*more_refusals)
+
+
+def refusals(*more: int) -> dict[int, Any]:
+    """For a view whose success is no JSON with status 200."""
+    return dict.fromkeys(sorted({400, 401, 404, *more}), Error)
+
+
+def in_query(shape: type[pydantic.BaseModel]) -> list[OpenApiParameter]:
+    fields = shape.model_json_schema()["properties"]
+    return [
+        OpenApiParameter(name, field.get("anyOf", [field])[0], description=field["description"])
+        for name, field in fields.items()
+    ]

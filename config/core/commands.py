@@ -33,4 +33,4 @@ class TrustedCommand(PlainCommand):
             with acting_as(self.actor_name):
                 return super().execute(*args, **options)
         except Refusal as refusal:
-            raise CommandError(refusal.as_json()["detail"]) from None
+            raise CommandError(refusal.detail) from None

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import pydantic
@@ -33,11 +34,14 @@ class Refusal(Exception):
             return {}
         return {"Retry-After": str(self.retry_after_seconds)}
 
+    @property
+    def detail(self) -> str:
+        """The message, after the field that it is about."""
+        return f"{self.field}: {self.message}" if self.field else self.message
+
     def as_json(self) -> dict[str, str]:
-        if self.field:
-            detail = f"{self.field}: {self.message}"
-            return {"code": self.code, "detail": detail, "field": self.field}
-        return {"code": self.code, "detail": self.message}
+        body = {"code": self.code, "detail": self.detail}
+        return body | {"field": self.field} if self.field else body
 
 
 class Invalid(Refusal):
@@ -99,10 +103,15 @@ def validate(shape: type[Shape], value: object, *, within: str = "") -> Shape:
     except pydantic.ValidationError as error:
         first = error.errors(include_input=False)[0]
         path = ".".join(str(part) for part in (within, *first["loc"]) if part != "")
-        message = first["msg"].removeprefix("Value error, ")
+        message = fault_message(first)
         if first["type"] == "extra_forbidden":
             message = _("There is no such field.") + instead_of_extra(shape, first["loc"])
         raise Invalid(message, field=path or "body") from None
+
+
+def fault_message(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, in the words of the validator that raised it."""
+    return fault["msg"].removeprefix("Value error, ")
 
 
 def read_json(body: bytes) -> Any:

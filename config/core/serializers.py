@@ -1,6 +1,5 @@
 """A versioned row as JSON. Its fields are the model's editable columns, checked by the model."""
 
-import hashlib
 import math
 from collections.abc import Mapping
 from functools import cached_property
@@ -223,15 +222,11 @@ class SecretHolderSerializer(RowSerializer):
 
 
 def _fingerprint(value: object) -> str:
-    return hashlib.sha256(exact_json.canonical(value)).hexdigest()[:FINGERPRINT_LENGTH]
+    return exact_json.digest(value)[:FINGERPRINT_LENGTH]
 
 
 def _differs(stored: Any, wanted: Any, *, is_link: bool) -> bool:
-    if is_link:
-        return set(stored.all()) != set(wanted)
-    if isinstance(wanted, list | dict):  # To Python, true equals 1.
-        return exact_json.canonical(stored) != exact_json.canonical(wanted)
-    return stored != wanted
+    return set(stored.all()) != set(wanted) if is_link else exact_json.differs(stored, wanted)
 
 
 def _refusal(faults: Mapping[str, Any]) -> Invalid:

@@ -34,6 +34,7 @@ from config.accounts.caller import Caller
 from config.accounts.links import Purpose, create_link
 from config.accounts.models import User
 from config.core.errors import Problems
+from config.core.home import write_privately
 from config.core.identity import public_keys
 from mcp_servers.models import McpServer
 
@@ -63,9 +64,7 @@ class DemoState(BaseModel):
         return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
 
     def save(self) -> None:
-        unfinished = settings.HOME / "demo.new"
-        unfinished.write_text(self.model_dump_json(), encoding="utf-8")
-        unfinished.replace(settings.HOME / "demo.json")
+        write_privately(settings.HOME / "demo.json", self.model_dump_json())
 
     def addresses(self, service: str, path: str) -> list[str]:
         return [f"http://{LOOPBACK}:{port}{path}" for port in self.ports[service]]

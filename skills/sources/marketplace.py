@@ -65,7 +65,7 @@ class _Market:
         try:
             index = parse_body(Index, as_text(INDEX, data).encode())
         except Refusal as refusal:
-            raise Invalid(about(INDEX, refusal.as_json()["detail"])) from None
+            raise Invalid(about(INDEX, refusal.detail)) from None
         self.offers, self.root = index.plugins, str(index.metadata.get("pluginRoot", ""))
 
     def entries(self, installed: list[str]) -> Iterator[Entry]:

@@ -23,6 +23,7 @@ from agents.business.live import Values
 from agents.rules.conditions import ORDERINGS, Condition, Op, Over, names_fact
 from agents.rules.context import BATCH, FACTS
 from agents.rules.fields import EACH
+from config.core.errors import fault_message
 from config.core.text import lines_of
 
 MAX_CONDITIONS = 20
@@ -241,7 +242,7 @@ class ConditionsField(forms.Field):
         try:
             return Condition.model_validate(stated).model_dump()
         except pydantic.ValidationError as error:
-            raise ValidationError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+            raise ValidationError(fault_message(error.errors()[0])) from None
 
     def _values(self, row: Row, kept: dict[str, Any]) -> list[Any]:
         if len(row.value) > MAX_VALUE_LENGTH:
