@@ -2,6 +2,8 @@
 
 from django.db import connection
 
+from config.accounts.models import User
+from sessions.models import Run
 from tests.bench.everyday import inputs
 from tests.support.server import Server, own_home
 
@@ -35,7 +37,9 @@ def measure(site):
     timed("verify_audit", says="is whole")
     copy = site.folder / "person.zip"
     timed("export_person", "requester", copy, says=copy.name, about=", a third of all runs")
-    timed("erase_person", "person1", "--yes", says="Erased")
+    busy = Run.objects.filter(status__in=Run.ACTIVE).values("user")
+    leaver = User.objects.filter(username__startswith="person").exclude(pk__in=busy).latest("pk")
+    timed("erase_person", leaver.username, "--yes", says="Erased")
     if connection.vendor == "sqlite":
         backup = site.folder / "backup.zip"
         timed("backup", backup, says=backup.name)

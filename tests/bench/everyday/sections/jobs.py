@@ -29,15 +29,14 @@ def _compaction(site):
     limits = {"enabled": True, "max_messages": 30, "max_bytes": 20_000_000}
     agent = site.publish_agent("compacting", compaction=limits)
     session = history.add_conversation(agent, client.user, turns)
-    site.model.will_say("Go on.")
-    site.model.will_say(summary := inputs.sentences(20))
     client.ask("And then?", "compacting", session=session.key)
     jobs = CompactTask.objects.filter(session=session)
     _time_jobs(site, f"Compact a conversation of {turns.both} turns", jobs, 1)
     client.ask("And now?", "compacting", session=session.key)
     sent = site.model.requests[-1]["messages"]
     assert len(sent) < 30
-    assert summary in str(sent) or session.blocks.filter(kind="summary").exists()
+    summary = session.blocks.get(kind="summary").text
+    assert any(summary[:200] in message["content"] for message in sent if message.get("content"))
 
 
 def _extraction(site):

@@ -6,10 +6,11 @@ from itertools import count
 
 import yaml
 
-from agents.models import Agent
+from agents.models import Agent, Revision
 from mcp_servers.models import Tool
 from tests.bench.everyday import inputs
 from tests.support import builders
+from tests.support.environment import eventually
 
 
 def measure(site):
@@ -42,6 +43,8 @@ def measure(site):
 
     with site.clock.once(f"Import a bundle of {about}"):
         assert upload(archive)
+    with site.clock.once("Index its documents"):
+        eventually(lambda: not Revision.objects.filter(is_indexed=False).exists(), 600)
     with site.clock.once("Export it"):
         exported = client.get("/agents/imported/bundle").raise_for_status().content
     assert len(zipfile.ZipFile(io.BytesIO(exported)).namelist()) > skills + documents
