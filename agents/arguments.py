@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -42,6 +42,12 @@ def _dialect(schema: dict[str, Any]) -> Any:
 
 
 def schema_problem(schema: dict[str, Any]) -> str | None:
+    return _problem_of_written(exact_json.encode(schema))
+
+
+@lru_cache(1024)  # A check takes milliseconds, and each publish repeats it for every tool.
+def _problem_of_written(written: bytes) -> str | None:
+    schema = exact_json.loads(written)
     try:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:

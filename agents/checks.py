@@ -33,6 +33,14 @@ further_checks: list[Callable[[Snapshot, str], Iterator[str]]] = []
 """Of the packages above this one. Each takes the snapshot and the agent's slug."""
 
 
+class Headcounts(dict[str, int]):
+    """How many people of each group can sign. Rules that share one count a group once."""
+
+    def __missing__(self, group: str) -> int:
+        self[group] = User.objects.approvers().filter(groups__name=group).count()
+        return self[group]
+
+
 def publishing_problems(snapshot: Snapshot, slug: str) -> list[str]:
     return list(
         dict.fromkeys(
@@ -74,12 +82,13 @@ def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
     delegated = Tool.objects.by_key(snapshot.delegated_tools).values()
     schemas = {tool.key: tool.input_schema for tool in delegated}
     schemas |= {pin.key: pin.input_schema for pin in snapshot.tools}
+    headcounts = Headcounts()
     for pin in snapshot.tools:
         if pin.approval:
-            yield from quorum_problems(pin.key, pin.approval)
+            yield from quorum_problems(pin.key, pin.approval, headcounts)
     for rule in snapshot.approval_rules:
         if rule.tool in schemas:
-            yield from rule_problems(rule, schemas[rule.tool])
+            yield from rule_problems(rule, schemas[rule.tool], headcounts)
         else:
             yield _("A rule is about %s, which is not one of the agent's tools.") % rule.tool
     for cap in snapshot.caps:
@@ -89,10 +98,12 @@ def _rule_problems(snapshot: Snapshot) -> Iterator[str]:
             yield from _field_problems(cap.tool, cap.field, schemas[cap.tool], as_number=True)
 
 
-def rule_problems(rule: Rule, schema: dict[str, Any]) -> Iterator[str]:
-    server, _dot, name = rule.tool.partition(".")
-    lookups = FactLookup.objects.filter(tool__server__name=server, tool__name=name)
+def rule_problems(
+    rule: Rule, schema: dict[str, Any], headcounts: Headcounts | None = None
+) -> Iterator[str]:
     if any(argument_behind(c.field) != c.field or c.fact_compared for c in rule.when):
+        server, _dot, name = rule.tool.partition(".")
+        lookups = FactLookup.objects.filter(tool__server__name=server, tool__name=name)
         schema = rule_schema(schema, [row.as_spec() for row in lookups])
     for condition in rule.when:
         as_number = condition.op in ORDERINGS
@@ -100,7 +111,7 @@ def rule_problems(rule: Rule, schema: dict[str, Any]) -> Iterator[str]:
         if fact := condition.fact_compared:
             yield from _field_problems(rule.tool, fact, schema, as_number=False)
     yield from code_problems(rule)
-    yield from quorum_problems(rule.tool, rule)
+    yield from quorum_problems(rule.tool, rule, headcounts)
 
 
 def _field_problems(
@@ -114,12 +125,12 @@ def _field_problems(
         yield _("“%(field)s” of %(tool)s is not a number.") % parts
 
 
-def quorum_problems(tool: str, sign_off: SignOff) -> Iterator[str]:
+def quorum_problems(
+    tool: str, sign_off: SignOff, headcounts: Headcounts | None = None
+) -> Iterator[str]:
+    headcounts = Headcounts() if headcounts is None else headcounts
     for group, needed in ((sign_off.approvers, sign_off.quorum), (sign_off.escalate_to, 1)):
-        if not group:
-            continue
-        members = User.objects.approvers().filter(groups__name=group).count()
-        if members < needed:
+        if group and (members := headcounts[group]) < needed:
             yield _(
                 "%(tool)s needs a quorum of %(needed)d from the group “%(group)s”, which has "
                 "%(members)d active people. Add people to the group first."

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.rules.listing import rule_rows
-from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
+from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm, group_choices
 from agents.admin.tabs import Section, Tab
 from agents.models import Agent, CatalogueRule, ToolBinding
 from agents.publishing import lock_agent
@@ -50,7 +50,7 @@ def approvals(request: HttpRequest, agent: Agent) -> HttpResponse:
         # Writes first: they are the ones that need a decision.
         "queryset": bindings.order_by("-tool__effect", "tool__server__name", "tool__name"),
         "page_number": request.GET.get("page"),
-        "form_kwargs": {"editable": editable},
+        "form_kwargs": {"editable": editable, "groups": group_choices()},
     }
     if request.method != "POST":
         formset = BindingFormSet(**options)

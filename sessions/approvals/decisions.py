@@ -186,7 +186,9 @@ def _sign_off(run: Run, call: ToolCall, actor: str | None) -> None:
 
 def sign_off_completed_calls() -> None:
     """A quorum can be met with no new signature: when a signer gets a right back."""
-    waiting = ToolCall.objects.filter(expires_at__gt=timezone.now()).only("run", "signers")
+    # As a subquery, or SQLite reads every call, in the order that it groups by.
+    open_calls = ToolCall.objects.filter(expires_at__gt=timezone.now()).values("pk")
+    waiting = ToolCall.objects.filter(pk__in=open_calls).only("run", "signers")
     for seen in waiting.annotate(given=Count("signatures")).filter(given__gt=0):
         if seen.given >= sum(signers["quorum"] for signers in seen.signers):
             with transaction.atomic():

@@ -1,8 +1,9 @@
 """Which approvals a person sees."""
 
 import uuid
+from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,13 +13,23 @@ from config.core.errors import NotFound, Refusal
 from sessions.models import ApproverGroup, Signature, ToolCall
 
 
-def visible_approvals(person: Caller) -> QuerySet[ToolCall]:
-    """A person's own requests, those put to their groups, and those that they signed."""
+def visible_approvals(person: Caller, *, all_of_them: bool = False) -> QuerySet[ToolCall]:
+    """A person's own requests, those put to their groups, and those that they signed.
+
+    Most callers narrow these to a few, which are then tested one by one. `all_of_them` gives the
+    same calls, but starts from the person's past, which suits a list of it.
+    """
+
+    def named_by(rows: QuerySet[Any]) -> Q:
+        if all_of_them:
+            return Q(pk__in=rows.values("call"))
+        return Q(Exists(rows.filter(call=OuterRef("pk"))))
+
     put_to_them = ApproverGroup.objects.filter(name__in=person.groups, opens_at__lte=timezone.now())
     signed = Signature.objects.filter(user=person.id)
     visible = Q(requester=person.id)
     if not person.is_service_account and person.has_scope(Scope.APPROVE, Scope.READ):
-        visible |= Q(pk__in=put_to_them.values("call")) | Q(pk__in=signed.values("call"))
+        visible |= named_by(put_to_them) | named_by(signed)
         if person.is_superuser:  # In case nobody is left who could record the outcome.
             visible |= Q(state=ToolCall.State.UNKNOWN) | Q(recorded_by=person.id)
     return ToolCall.objects.filter(visible, calls_within_token(person), asked_at__isnull=False)

@@ -15,7 +15,7 @@ from config.core.stored_text import translated
 from sessions.citations import citations_in
 from sessions.files.attaching import files_of
 from sessions.models import Block, Run, Session, ToolCall
-from sessions.protocols.presenting import run_object, session_object
+from sessions.protocols.presenting import run_objects, session_object
 from sessions.protocols.shapes import RunObject, SessionObject
 
 
@@ -50,21 +50,20 @@ class Transcript(SessionObject):
 def transcript_of(session: Session, viewer: Caller) -> Transcript:
     """The session is the viewer's own."""
     made = ToolCall.objects.filter(batch=None).only("run", "turn").order_by("position")
-    runs = session.runs.filter(parent=None).order_by("started_at")
-    runs = runs.prefetch_related("blocks", Prefetch("calls", made))
+    in_order = session.runs.filter(parent=None).order_by("started_at")
+    runs = list(in_order.prefetch_related("blocks", Prefetch("calls", made)))
     return Transcript(
         **dict(session_object(session)),
         exported_at=timezone.now(),
-        turns=[_turn(run, viewer) for run in runs],
+        turns=list(map(_turn, runs, run_objects(runs, viewer))),
     )
 
 
-def _turn(run: Run, viewer: Caller) -> ExportedTurn:
+def _turn(run: Run, shown: RunObject) -> ExportedTurn:
     calls = defaultdict(list)
     for call in run.calls.all():
         calls[call.turn].append(call.pk)
     messages = [_message(block, run, calls[block.message_id]) for block in run.shown_blocks()]
-    shown = run_object(run, viewer)
     shown.error = shown.error and translated(shown.error)
     return ExportedTurn(replaced_by=run.replaced_by, messages=messages, run=shown)
 

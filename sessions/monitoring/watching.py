@@ -48,7 +48,9 @@ def watch() -> None:
 
 def _watch_drift(kind: Kind) -> None:
     now, (failed, total) = timezone.now(), _IN_SUMMARIES[kind]
-    recent = RunSummary.objects.filter(ended_at__gte=now - WINDOW).values_list("agent", "user")
+    # As a subquery, or SQLite reads every run, in the order that it groups by.
+    ended = RunSummary.objects.filter(ended_at__gte=now - WINDOW).values("pk")
+    recent = RunSummary.objects.filter(pk__in=ended).values_list("agent", "user")
     people = defaultdict(list)
     for agent_id, _user, *counts in recent.annotate(bad=failed, tried=total).filter(tried__gt=0):
         people[agent_id].append(Attempts(*counts))

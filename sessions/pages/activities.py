@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from agents.pages.components import Button, Component, Form
+from agents.pages.components import Component, Form
 from agents.pages.forms import MAX_LISTED, ObjectField
 from config.accounts.caller import present_caller
 from sessions.engine import leases
 from sessions.engine.events import BlockAdded, Event
 from sessions.models import Block, Run, ToolCall
 from sessions.pages.cards import cards_of
-from sessions.pages.shown import buttons_under, cards_for, form_asked_by, page_shown_in
+from sessions.pages.shown import buttons_under, form_asked_by, page_shown_in
 from sessions.pages.using import UsedPage
 
 
@@ -55,11 +55,10 @@ def _with_those_handed_down(run: Run, call_id: str) -> list[ToolCall]:
 def _activities(call: ToolCall, page: UsedPage) -> Iterator[dict[str, Any]]:
     if form := form_asked_by(call, page.components):
         yield _activity("form", call, form.name, {**as_json(form, page), "values": call.arguments})
-    for card in cards_for(call, page.components):
-        buttons: list[Button] = buttons_under(card, page.components)
-        for filled in cards_of(call, (card,)):
-            beside = {"area": card.area, "buttons": [as_json(each, page) for each in buttons]}
-            yield _activity("card", call, card.name, {**filled.as_json(), **beside})
+    for filled in cards_of(call, page.components):
+        buttons = buttons_under(filled.card, page.components)
+        beside = {"area": filled.card.area, "buttons": [as_json(each, page) for each in buttons]}
+        yield _activity("card", call, filled.name, {**filled.as_json(), **beside})
 
 
 def _activity(kind: str, call: ToolCall, name: str, content: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
-from agents.pages.card_html import card_html
+from agents.pages.card_html import FilledCard, card_html
 from agents.pages.components import Card, Form, Page
 from config.accounts.caller import Caller
 from config.core.installation import read_live_stamp
@@ -50,17 +50,17 @@ def _asked_form(call: ToolCall, form: Form, page: Page, viewer: Caller) -> SafeS
 
 def _cards(call: ToolCall, cards: list[Card], page: Page, viewer: Caller) -> SafeString:
     shown = []
-    for card in cards:
-        if html := _card_of(call, card):
-            buttons = buttons_under(card, page)
-            drawing = _drawing(call, page, viewer) if buttons else None
-            shown.append((html, [drawing.button(each) for each in buttons] if drawing else []))
+    for filled in cards_of(call, tuple(cards)):
+        buttons = buttons_under(filled.card, page)
+        drawing = _drawing(call, page, viewer) if buttons else None
+        drawn = [drawing.button(each) for each in buttons] if drawing else []
+        shown.append((_html(call, filled), drawn))
     return render_to_string("pages/results.html", {"shown": shown})
 
 
-def _card_of(call: ToolCall, card: Card) -> SafeString | None:
-    address = "" if call.rehearsal else reverse("page-card-download", args=[call.pk, card.name])
-    return next((card_html(each, download_url=address) for each in cards_of(call, (card,))), None)
+def _html(call: ToolCall, filled: FilledCard) -> SafeString:
+    address = "" if call.rehearsal else reverse("page-card-download", args=[call.pk, filled.name])
+    return card_html(filled, download_url=address)
 
 
 def side_card(card: Card, drawing: Drawing) -> SafeString:
@@ -83,4 +83,5 @@ def _latest(card: Card, session_id: uuid.UUID) -> SafeString | None:
         state=ToolCall.State.SUCCEEDED,
         batch=None,
     ).order_by("-created_at", "-position")
-    return next(filter(None, (_card_of(c, card) for c in calls[:LATEST_CALLS_TRIED])), None)
+    tried = calls[:LATEST_CALLS_TRIED]
+    return next((_html(call, filled) for call in tried for filled in cards_of(call, (card,))), None)

@@ -1,6 +1,7 @@
 """From rows to the objects that the REST API answers with."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import prefetch_related_objects
@@ -122,7 +123,7 @@ def approval_object(call: ToolCall, viewer: Caller) -> Approval:
     )
 
 
-def _calls_of(runs: list[Run]) -> list[ToolCall]:
+def _calls_of(runs: Sequence[Run]) -> list[ToolCall]:
     by_id = {run.pk: run for run in runs}
     calls = ToolCall.objects.filter(run__in=by_id, batch=None).order_by("created_at", "position")
     for call in (calls := calls.select_related("requester", "started_batch")):
@@ -131,14 +132,27 @@ def _calls_of(runs: list[Run]) -> list[ToolCall]:
 
 
 def run_object(run: Run, viewer: Caller) -> RunObject:
-    calls = _calls_of([run])
-    if any(call.tool.startswith(SUBAGENT_PREFIX) for call in calls):
-        calls = _calls_of([run, *run.descendants.all()])
-    approvals = [call for call in calls if call.asked_at]
+    return run_objects([run], viewer)[0]
+
+
+def run_objects(runs: Sequence[Run], viewer: Caller) -> list[RunObject]:
+    """The calls and answers of all are read together."""
+    calls, blocks = defaultdict(list), defaultdict(list)
+    for call in _calls_of(runs):
+        calls[call.run_id].append(call)
+    for run in runs:
+        if any(call.tool.startswith(SUBAGENT_PREFIX) for call in calls[run.pk]):
+            calls[run.pk] = _calls_of([run, *run.descendants.all()])
+    approvals = [call for some in calls.values() for call in some if call.asked_at]
     prefetch_related_objects(approvals, "signatures__user")
-    output, data = "", None
     kinds = [Block.Kind.ASSISTANT, Block.Kind.PASSAGES]
-    blocks = list(run.blocks.filter(kind__in=kinds).order_by("pk"))
+    for block in Block.objects.filter(run__in=runs, kind__in=kinds).order_by("pk"):
+        blocks[block.run_id].append(block)
+    return [_run_object(run, calls[run.pk], blocks[run.pk], viewer) for run in runs]
+
+
+def _run_object(run: Run, calls: list[ToolCall], blocks: list[Block], viewer: Caller) -> RunObject:
+    output, data = "", None
     if run.status == Run.Status.COMPLETED:
         output, data = blocks[-1].text, blocks[-1].data
     return RunObject(
@@ -158,6 +172,7 @@ def run_object(run: Run, viewer: Caller) -> RunObject:
         # A result under review never travels with its run, not even to one who may review it.
         approvals=[
             approval_object(call, viewer).model_copy(update={"result": call.released_result})
-            for call in approvals
+            for call in calls
+            if call.asked_at
         ],
     )

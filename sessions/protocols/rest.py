@@ -196,7 +196,7 @@ def _message(block: Block) -> object:
 def approval_list(request: Request) -> Response:
     """Your own requests and those put to your groups, newest first."""
     caller = caller_of(request)
-    calls = _with_people(visible_approvals(caller))
+    calls = _with_people(visible_approvals(caller, all_of_them=True))
     if status := request.query_params.get("status"):
         if status not in ToolCall.State.values:
             raise Invalid(_("Use one of: %s.") % ", ".join(ToolCall.State.values), field="status")

@@ -99,7 +99,9 @@ class DraftPartAdmin(SentenceAdmin):
     def agent_of(self, request: HttpRequest, row: Any) -> Agent | None:
         if row:
             return row.agent
-        return Agent.objects.filter(pk=as_id(request.GET.get("agent", ""))).first()
+        # The menu of every page asks too, and names no agent.
+        agent_id = as_id(request.GET.get("agent", ""))
+        return Agent.objects.filter(pk=agent_id).first() if agent_id else None
 
     def _is_editor(self, request: HttpRequest, row: Any) -> bool:
         agent = self.agent_of(request, row)

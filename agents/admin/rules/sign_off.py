@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 from django.contrib.auth.models import Group
 from django.utils.translation import gettext_lazy as _
-from unfold.widgets import UnfoldAdminIntegerFieldWidget, UnfoldAdminSelectWidget
+from unfold.widgets import UnfoldAdminIntegerFieldWidget
 
 from agents.rules.sign_off import DEFAULT_EXPIRY_MINUTES
 from agents.rules.waits import DAY, HOUR, wait_in_words
 from config.core.console.forms import VersionedForm
+from config.core.console.widgets import LongSelect
 
 SIGN_OFF_FIELDS = (
     "mode",
@@ -34,33 +35,40 @@ def _waits(stored: int | None) -> list[tuple[Any, Any]]:
     return [(minutes, wait_in_words(minutes)) for minutes in waits]
 
 
+def group_choices() -> list[tuple[int, str]]:
+    return list(Group.objects.order_by("name").values_list("pk", "name"))
+
+
 class SignOffForm(VersionedForm):
     expires_in_minutes = forms.TypedChoiceField(
         label=_("Expires after"),
         coerce=int,
         initial=DEFAULT_EXPIRY_MINUTES,
-        widget=UnfoldAdminSelectWidget,
+        widget=LongSelect,
     )
     escalate_after_minutes = forms.TypedChoiceField(
         label=_("Escalate after"),
         coerce=int,
         required=False,
         empty_value=None,
-        widget=UnfoldAdminSelectWidget,
+        widget=LongSelect,
     )
 
     class Meta:
         widgets = {
-            **dict.fromkeys(("mode", "approvers", "escalate_to"), UnfoldAdminSelectWidget),
+            **dict.fromkeys(("mode", "approvers", "escalate_to"), LongSelect),
             "quorum": UnfoldAdminIntegerFieldWidget,
         }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, groups: list[tuple[int, str]] | None = None, **kwargs: Any
+    ) -> None:
+        """A page of many such forms reads `groups` once."""
         super().__init__(*args, **kwargs)
+        groups = group_choices() if groups is None else groups
         fields: dict[str, Any] = self.fields
         for name, empty in (("approvers", _("The person who asked")), ("escalate_to", _("Nobody"))):
-            fields[name].queryset = Group.objects.order_by("name")
-            fields[name].empty_label = empty
+            fields[name].choices = [("", empty), *groups]
         fields["expires_in_minutes"].choices = _waits(self.instance.expires_in_minutes)
         fields["escalate_after_minutes"].choices = [
             ("", _("Half of the time to expiry")),

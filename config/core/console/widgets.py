@@ -7,7 +7,7 @@ from unfold.widgets import UnfoldAdminSelectWidget
 
 
 class LongSelect(UnfoldAdminSelectWidget):
-    """For a choice among all agents. Django renders two templates for each option; this, none."""
+    """For many options. Django renders two templates for each option; this, none."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value)

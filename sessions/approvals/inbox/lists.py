@@ -28,7 +28,7 @@ class Tab(TextChoices):
 
 
 def calls_in(tab: Tab, viewer: Caller) -> QuerySet[ToolCall]:
-    calls = visible_approvals(viewer)
+    calls = visible_approvals(viewer, all_of_them=tab == Tab.ALL)
     if tab == Tab.WAITING:
         is_theirs_to_sign = ~Q(requester=viewer.id) | Q(signers=[])
         unsigned = calls.exclude(signatures__user=viewer.id)
@@ -51,7 +51,7 @@ class Filters(forms.Form):
 
     def __init__(self, data: Any, viewer: Caller) -> None:
         super().__init__(data)
-        rows = list(visible_approvals(viewer).values(*self.COLUMNS.values()).distinct())
+        rows = list(calls_in(Tab.ALL, viewer).values(*self.COLUMNS.values()).distinct())
         for name, column in self.COLUMNS.items():
             self._offer(name, {row[column]: row[column] for row in rows})
         states = {key: label for key, (label, _test) in STANDINGS.items() if key != State.SIMULATED}
@@ -111,7 +111,8 @@ def page_of_batches(
     is_first = Q(pk__in=[])
     for row in page:
         is_first |= Q(turn=row["turn"], position=row["first"])
-    firsts = {call.turn: call for call in calls.filter(is_first)}
+    on_page = calls.filter(is_first, turn__in=[row["turn"] for row in page])
+    firsts = {call.turn: call for call in on_page}
     shown = [(firsts[row["turn"]], row["size"]) for row in page if row["turn"] in firsts]
     summaries = summaries_of(calls, {call.turn: call.run_id for call, size in shown if size > 1})
     return page, [(call, summaries.get(call.turn)) for call, _size in shown]
