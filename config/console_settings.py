@@ -45,7 +45,8 @@ _NAVIGATION = [
     {
         "title": _("Watch over"),
         "items": [
-            {"title": _("Approval inbox"), "icon": "inbox", "link": "/approvals/"},
+            # The theme would mark it on every page with /approvals/ anywhere in its address.
+            {"title": _("Approval inbox"), "icon": "inbox", "link": "/approvals/", "active": False},
             {
                 "title": _("Dashboard"),
                 "icon": "monitoring",

@@ -22,3 +22,9 @@ def test_few_tabs_show_at_a_time_and_each_is_two_clicks_away(operator, draft):
     assert {path for paths in shown for path in paths} == {page_of(draft, name) for name in TABS}
     assert max(map(len, shown)) <= 14
     assert links_in(operator.get(page_of(draft, "new_case")))[1] == ["Test", "Test cases"]
+
+
+def test_the_sidebar_does_not_take_an_agents_rules_for_the_inbox(operator, draft):
+    groups = operator.get(page_of(draft, "approvals")).context["sidebar_navigation"]
+
+    assert [i["title"] for group in groups for i in group["items"] if i["active"]] == ["Agents"]
