@@ -14,6 +14,8 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home countersign && install -d -o countersign -m 700 /data
 COPY --from=build /opt/countersign /opt/countersign
 ENV PATH=/opt/countersign/bin:$PATH COUNTERSIGN_HOME=/data PYTHONUNBUFFERED=1
+# The base image has no bytecode for the standard library, and its user could not write any.
+RUN python -m compileall -q -x site-packages /usr/local/lib/python3.11
 USER countersign
 WORKDIR /home/countersign
 VOLUME /data

@@ -109,7 +109,7 @@ def commands(text):
         words = [word for word in shlex.split(line, comments=True) if word != "export"]
         while words and re.match(r"[A-Z_]+=", words[0]):
             variables.update([words.pop(0).split("=", 1)])
-        if words and words != ["uv", "run", "pytest"]:
+        if words and words[:3] != ["uv", "run", "pytest"]:
             name, *arguments = words[3 if words[:3] == ["uv", "run", "manage.py"] else 1 :]
             command = load_command_class(get_commands()[name], name)
             command.create_parser("countersign", name).parse_args(arguments)
@@ -233,6 +233,7 @@ def sample_mcp_server():
             process.kill()
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_the_examples_work_against_the_demo(tmp_path, sample_mcp_server):
     for program in ("bash", "curl", "jq"):

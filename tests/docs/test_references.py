@@ -12,7 +12,7 @@ from agents.llm.offers import USUAL_PROVIDERS
 from config.accounts.oidc.provider import PREFIX, read_provider
 from tests.docs.manual import DOCS, PACKAGES, pages, read_page, source_files
 
-READS = re.compile(r"env|env_\w+|(os\.)?(getenv|environ(\.get|\.setdefault)?)")
+READS = re.compile(r"env|env_\w+|get_secret\w*|(os\.)?(getenv|environ(\.get|\.setdefault)?)")
 # For names that are handed to such a call through a constant.
 KNOWN_FORM = re.compile(r"(COUNTERSIGN|OTEL|LITELLM)_[A-Z_]*[A-Z]|[A-Z]+_API_KEY")
 READ_BY_URLLIB = {"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"}
@@ -27,7 +27,7 @@ def variables_in_the_source():
     found = {}
     for path in source_files():
         text = path.read_text("utf-8")
-        if not re.search(r"env|COUNTERSIGN_|OTEL_|LITELLM_|_API_KEY", text):
+        if not re.search(r"env|get_secret|COUNTERSIGN_|OTEL_|LITELLM_|_API_KEY", text):
             continue
         for node in ast.walk(ast.parse(text)):
             match node:
