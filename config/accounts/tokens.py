@@ -103,7 +103,8 @@ _by_token = Select(
             is_active=True,
         ),
         *("tokens__id", "tokens__scopes", "tokens__agents", "tokens__expires_at"),
-    )
+    ),
+    keeps_plan=True,
 )
 
 

@@ -37,6 +37,8 @@ def run_target(target: Target, mocks: Mocks, options: argparse.Namespace, rows: 
         running.product.worker if running.product and options.worker else nullcontext(),
     ):
         wait_until_idle(running.server)
+        if running.product and options.worker:
+            wait_until_idle(running.product.worker)
         bench = Bench(target, running, mocks, postgres, options, rows)
         steps = [WORKLOADS[name] for name in options.workloads]
         for step in [*steps, Bench.check_safeguards] if running.product else steps:
