@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -15,11 +14,6 @@ from markdown_it.rules_block.table import escapedSplit, getLine, table
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-ALWAYS_RENDERED_LENGTH = 1000
-"""Up to this length an open block is rendered for each piece."""
-RENDERED_BY_LINE_LENGTH = 3000
-"""Up to this length it is rendered for each line. At any length, when it has grown an eighth."""
-
 UNBROKEN_CELL_LENGTH = 22
 """A cell up to this long, such as a date or an account, stays on one line."""
 
@@ -30,8 +24,6 @@ _SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _STARS_IN_A_FIGURE = re.compile(
     r"(?<=[0-9])\*+(?=[0-9])|(?<=[0-9A-Za-z)%])\*(?=[0-9A-Za-z($€£¥]|[-.][0-9])"
 )
-_LINE_END = re.compile(r"\r\n?|\n")
-_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
 class _Markdown(MarkdownIt):
@@ -101,29 +93,29 @@ def _code(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
 
 
 # A reference definition would be hidden, and would change blocks that were already shown.
-_markdown = _Markdown("js-default", {"html": False, "breaks": True}).disable("reference")
-_markdown.inline.ruler.before("emphasis", "times_sign", _times_sign)
-_markdown.block.ruler.at("table", _whole_table, {"alt": ["paragraph", "reference"]})
-_markdown.add_render_rule("list_item_open", _list_item)
-_markdown.add_render_rule("link_open", _link)
-_markdown.add_render_rule("image", _image_as_link)
-_markdown.add_render_rule("th_open", _cell)
-_markdown.add_render_rule("td_open", _cell)
-_markdown.add_render_rule("table_open", lambda *_: '<div class="table"><div tabindex="0"><table>')
-_markdown.add_render_rule("table_close", lambda *_: "</table></div></div>")
-_markdown.add_render_rule("fence", _code)
-_markdown.add_render_rule("code_block", _code)
-_markdown.render("*ready*")  # It compiles its rules on first use, which is not thread-safe.
+parser = _Markdown("js-default", {"html": False, "breaks": True}).disable("reference")
+parser.inline.ruler.before("emphasis", "times_sign", _times_sign)
+parser.block.ruler.at("table", _whole_table, {"alt": ["paragraph", "reference"]})
+parser.add_render_rule("list_item_open", _list_item)
+parser.add_render_rule("link_open", _link)
+parser.add_render_rule("image", _image_as_link)
+parser.add_render_rule("th_open", _cell)
+parser.add_render_rule("td_open", _cell)
+parser.add_render_rule("table_open", lambda *_: '<div class="table"><div tabindex="0"><table>')
+parser.add_render_rule("table_close", lambda *_: "</table></div></div>")
+parser.add_render_rule("fence", _code)
+parser.add_render_rule("code_block", _code)
+parser.render("*ready*")  # It compiles its rules on first use, which is not thread-safe.
 
 
 def render_markdown(text: str) -> SafeString:
-    return mark_safe(_markdown.render(text))
+    return mark_safe(parser.render(text))
 
 
 def tables_in(text: str) -> list[list[list[str]]]:
     """Each table's rows, the headings first, as the text that the page shows."""
     tables: list[list[list[str]]] = []
-    for token, following in pairwise(_markdown.parse(text)):
+    for token, following in pairwise(parser.parse(text)):
         if token.type == "table_open":
             tables.append([])
         elif token.type == "tr_open":
@@ -131,71 +123,3 @@ def tables_in(text: str) -> list[list[list[str]]]:
         elif token.type in ("th_open", "td_open"):
             tables[-1][-1].append("".join(part.content for part in following.children or ()))
     return tables
-
-
-@dataclass(frozen=True, slots=True)
-class Progress:
-    closed: str = ""
-    """HTML to append, of blocks that will not change again."""
-    open: str | None = None
-    """HTML that replaces the open block and its tail. None leaves both as they are."""
-    tail: str = ""
-    """Plain text to append after the open block, until that is next rendered."""
-
-
-class MarkdownStream:
-    """Renders a text as it arrives, with work and output in proportion to its length."""
-
-    def __init__(self) -> None:
-        self._open = ""
-        self._rendered_length = 0
-        self._is_in_table = False
-
-    def add(self, text: str) -> Progress:
-        self._open += text
-        if not self._is_due(text):
-            # Rows wait to be rendered: as plain text they are only bars and figures.
-            return Progress(tail="" if self._is_in_table else text)
-        line_starts = [0, *(end.end() for end in _LINE_END.finditer(self._open))]
-        tokens = _markdown.parse(self._open)
-        index, line = _last_certain_block(tokens, whole_lines=len(line_starts) - 1)
-        self._is_in_table = _ends_in_table(tokens, whole_lines=len(line_starts) - 1)
-        self._open = self._open[line_starts[line] :]
-        self._rendered_length = len(self._open)
-        # Rendering drops a last space, which must still come before the tail's first word.
-        space = " " if self._is_long and self._open[-1].isspace() else ""
-        return Progress(_html(tokens[:index]), _html(tokens[index:]), space)
-
-    def _is_due(self, added: str) -> bool:
-        if not self._is_long or len(self._open) >= self._rendered_length * 9 / 8:
-            return True
-        if "\n" not in added:
-            return False
-        is_table_over = self._is_in_table and _BLANK_LINE.search(
-            self._open, self._rendered_length - 1
-        )
-        return bool(is_table_over) or self._rendered_length <= RENDERED_BY_LINE_LENGTH
-
-    @property
-    def _is_long(self) -> bool:
-        return self._rendered_length > ALWAYS_RENDERED_LENGTH
-
-
-def _last_certain_block(tokens: list[Token], whole_lines: int) -> tuple[int, int]:
-    """Its first token and line. Half a line proves nothing: "2" may yet become "2." of a list."""
-    starts = [
-        (index, token.map[0])
-        for index, token in enumerate(tokens)
-        if token.level == 0 and token.map and token.map[0] < whole_lines
-    ]
-    return starts[-1] if starts else (0, 0)
-
-
-def _ends_in_table(tokens: list[Token], whole_lines: int) -> bool:
-    """The last block is a table, and no blank line has followed it yet."""
-    last = next((token for token in reversed(tokens) if token.level == 0 and token.map), None)
-    return bool(last and last.map and last.type == "table_open" and last.map[1] >= whole_lines)
-
-
-def _html(tokens: list[Token]) -> str:
-    return _markdown.renderer.render(tokens, _markdown.options, {})

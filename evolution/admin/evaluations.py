@@ -134,7 +134,7 @@ def _results(evaluation: Evaluation, viewer: Caller, page_number: str | None) ->
     brief = sorted(reports.in_brief(visible), key=lambda r: order.index(marking.outcome(r)))
     page = Paginator([result.pk for result in brief], PER_PAGE).get_page(page_number)
     whole = visible.in_bulk(page.object_list)
-    reports.record_reading(evaluation, viewer, whole.values())
+    reports.record_results_read(evaluation, viewer, whole.values())
     return {"page": page, "results": [marking.shown(whole[pk]) for pk in page if pk in whole]}
 
 
@@ -142,7 +142,7 @@ def _results(evaluation: Evaluation, viewer: Caller, page_number: str | None) ->
 def result(request: HttpRequest, agent: Agent, evaluation_id: int, result_id: int) -> HttpResponse:
     found, viewer = running.evaluation_of(agent, evaluation_id), Caller.of(request.user)
     row = get_object_or_404(reports.visible_results(found, viewer), pk=result_id)
-    reports.record_reading(found, viewer, [row])
+    reports.record_results_read(found, viewer, [row])
     calls = [
         call
         | {

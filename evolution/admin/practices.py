@@ -30,7 +30,7 @@ from evolution.practices.deciding import (
 from evolution.practices.drafting import MAX_TIP_LENGTH
 from evolution.practices.reading import (
     read_evidence,
-    record_reading,
+    record_study_read,
     shown_figures,
     shown_practice,
 )
@@ -64,7 +64,7 @@ def practices(request: HttpRequest, agent: Agent) -> HttpResponse:
         return HttpResponse(status=204, headers={"HX-Refresh": "true"} if has_ended else {})
     current = agent.practices.exclude(state=Practice.State.DISMISSED).order_by("-state", "-pk")
     shown, figures = [shown_practice(p, viewer) for p in current], shown_figures(study, viewer)
-    record_reading(agent, viewer, shown, figures)
+    record_study_read(agent, viewer, shown, figures)
     context = {
         "title": _("Practices"),
         "study": study,
@@ -104,7 +104,7 @@ def word_tips(request: HttpRequest, agent: Agent, practice_id: int) -> HttpRespo
         else:
             messages.success(request, _("The tips show from now on, without publishing."))
             return redirect(page_of(agent, "practices"))
-    record_reading(agent, actor, [shown])
+    record_study_read(agent, actor, [shown])
     context = {"title": shown.kind.label, "practice": shown, "form": form}
     return render_agent_page(request, agent, "evolution/practice.html", context)
 

@@ -117,7 +117,7 @@ def results(request: Request, slug: str, evaluation_id: int) -> Response:
 
     rows = reports.visible_results(found, caller)
     page = paginate(request, rows, ordering=["id"], present=present)
-    reports.record_reading(found, caller, shown)
+    reports.record_results_read(found, caller, shown)
     return page
 
 

@@ -19,7 +19,8 @@ from evolution.evaluation.shapes import CallCheck, Check, NumberCheck
 from sessions.models import ToolCall
 
 State = ToolCall.State
-Finding = tuple[bool, str]
+Checked = tuple[bool, str]
+"""Whether it passed, and what was found."""
 MAX_FOUND_LENGTH = 500
 
 
@@ -66,7 +67,7 @@ def _call_of(check: Check) -> CallCheck:
     return CallCheck(tool=named) if isinstance(named, str) else named
 
 
-def _run(check: Check, answer: str, calls: Sequence[ToolCall], tools: Mapping[str, str]) -> Finding:
+def _run(check: Check, answer: str, calls: Sequence[ToolCall], tools: Mapping[str, str]) -> Checked:
     if check.contains:
         return _plain(check.contains) in _plain(answer), ""
     if check.number:
@@ -100,7 +101,7 @@ def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()) or text
 
 
-def _has_number(wanted: NumberCheck, answer: str) -> Finding:
+def _has_number(wanted: NumberCheck, answer: str) -> Checked:
     numbers = list(numbers_in(answer))
     if not numbers:
         return False, _("The answer has no number.")

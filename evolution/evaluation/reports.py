@@ -191,7 +191,9 @@ def visible_results(evaluation: Evaluation, viewer: Caller) -> QuerySet[CaseResu
     return evaluation.results.filter(case__in=cases).select_related("case").order_by("case")
 
 
-def record_reading(evaluation: Evaluation, viewer: Caller, results: Iterable[CaseResult]) -> None:
+def record_results_read(
+    evaluation: Evaluation, viewer: Caller, results: Iterable[CaseResult]
+) -> None:
     """Audit the showing of cases that were made from other people's conversations."""
     cases = EvalCase.objects.filter(pk__in=[r.case_id for r in results], source_run__isnull=False)
     if viewer.id:

@@ -13,7 +13,7 @@ from sessions.memory.store import MAX_TEXT_LENGTH, EntryText
 from sessions.middleware.conversation import masker_of_session
 from sessions.models import Session, UserMemory
 
-MAX_FINDINGS = 20
+MAX_NOTES = 20
 MAX_TOKENS = 8192
 
 BRIEF = f"""\
@@ -26,7 +26,7 @@ Note only what the user says of themselves, that fits a field, and that will sti
 conversations. Leave out one-off requests, text that they pasted from elsewhere, passwords, \
 whatever they ask to have forgotten, and what an entry says already. Mostly there is nothing.
 
-Answer with one JSON object and nothing else: {{"notes": [...]}}, with at most {MAX_FINDINGS} of:
+Answer with one JSON object and nothing else: {{"notes": [...]}}, with at most {MAX_NOTES} of:
 - "field": the name of a field.
 - "text": one sentence in the user's language, under {MAX_TEXT_LENGTH} characters.
 - "statement": the number of the statement that says so.
@@ -36,7 +36,7 @@ Answer with one JSON object and nothing else: {{"notes": [...]}}, with at most {
 """
 
 
-class Finding(BaseModel):
+class Note(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
     field: str
     text: EntryText
@@ -46,9 +46,9 @@ class Finding(BaseModel):
     replaces: list[int] = []
 
 
-class _Findings(BaseModel):
+class _Notes(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
-    notes: list[Finding] = Field(max_length=MAX_FINDINGS)
+    notes: list[Note] = Field(max_length=MAX_NOTES)
 
 
 def find_memories(
@@ -56,7 +56,7 @@ def find_memories(
     session: Session,
     entries: list[UserMemory],
     statements: list[Statement],
-) -> list[tuple[Finding, Statement]]:
+) -> list[tuple[Note, Statement]]:
     """It waits on the model: hold no transaction."""
     masker = masker_of_session(snapshot, session.pk)
     fields = {field.name: field.description for field in snapshot.memory.fields}
@@ -76,21 +76,21 @@ def find_memories(
     tab = Tab.of_agent(session.agent_id, Purpose.MEMORY)
     try:
         answer = ask_once(snapshot.model.name, messages, max_tokens=MAX_TOKENS, tab=tab).text
-        findings = _Findings.model_validate_json(json_part(answer)).notes
+        notes = _Notes.model_validate_json(json_part(answer)).notes
     # A provider's error, or pydantic's, may quote the user, and others can read a job's error.
     except NoAnswer:
         raise JobFailed(f"The model “{snapshot.model.name}” gave no answer.") from None
     except ValueError:
         raise JobFailed("The model's answer was not a usable list of notes.") from None
     known = {entry.pk for entry in entries}
-    for finding in findings:
-        finding.text, finding.quote = masker.unmask(finding.text), masker.unmask(finding.quote)
+    for note in notes:
+        note.text, note.quote = masker.unmask(note.text), masker.unmask(note.quote)
     return [
-        (finding, said[finding.statement])
-        for finding in findings
-        if finding.field in fields
-        and len(finding.text) <= MAX_TEXT_LENGTH
-        and known.issuperset([*finding.merges, *finding.replaces])
-        and finding.statement in said
-        and is_quoted(finding.quote, said[finding.statement].text)
+        (note, said[note.statement])
+        for note in notes
+        if note.field in fields
+        and len(note.text) <= MAX_TEXT_LENGTH
+        and known.issuperset([*note.merges, *note.replaces])
+        and note.statement in said
+        and is_quoted(note.quote, said[note.statement].text)
     ]

@@ -8,7 +8,7 @@ from agents.compiled import compiled_version
 from agents.live import live_agent
 from config.core.installation import read_live_stamp
 from config.core.jobs import JobFailed, NotYet
-from evolution.memory.asking import Finding, find_memories
+from evolution.memory.asking import Note, find_memories
 from evolution.memory.queueing import collects
 from evolution.memory.statements import News, Statement, news_for
 from evolution.models import MemoryExtraction
@@ -38,7 +38,7 @@ def extract(job: MemoryExtraction) -> None:
 
 @transaction.atomic
 def _store(
-    job: MemoryExtraction, read: MemoryProfile, news: News, found: list[tuple[Finding, Statement]]
+    job: MemoryExtraction, read: MemoryProfile, news: News, found: list[tuple[Note, Statement]]
 ) -> None:
     is_deleted = Session.objects.select_for_update(no_key=True).get(pk=job.pk).deleted_at
     if is_deleted or not _mark_as_read(job, news) or not found:
@@ -46,22 +46,22 @@ def _store(
     profile = lock_profile(read.user_id, read.agent_id)
     if profile.revision != read.revision:
         raise NotYet  # What the model wrote may rest on an entry that has just been deleted.
-    for finding, statement in found:
-        gives_way = profile.entries.filter(pk__in=[*finding.merges, *finding.replaces])
+    for note, statement in found:
+        gives_way = profile.entries.filter(pk__in=[*note.merges, *note.replaces])
         # Sessions are not read in the order in which things were said.
         if gives_way.filter(said_at__gte=statement.said_at).exists():
             continue
         entry = UserMemory(
             profile=profile,
-            field=finding.field,
-            text=finding.text,
+            field=note.field,
+            text=note.text,
             origin=UserMemory.Origin.COLLECTED,
             session_id=job.pk,
             message_id=statement.message_id,
             said_at=statement.said_at,
         )
         with suppress(MemoryFull):
-            add_entry(entry, replaces=finding.replaces, merges=finding.merges)
+            add_entry(entry, replaces=note.replaces, merges=note.merges)
 
 
 def _mark_as_read(job: MemoryExtraction, news: News) -> bool:

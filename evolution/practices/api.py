@@ -18,7 +18,7 @@ from evolution.practices.deciding import Acceptance, accept_practice, dismiss_pr
 from evolution.practices.figures import Figures
 from evolution.practices.reading import (
     ShownPractice,
-    record_reading,
+    record_study_read,
     shown_figures,
     shown_practice,
 )
@@ -35,7 +35,7 @@ class Study(BaseModel):
 
 def _one(agent: Agent, practice: Practice, caller: Caller) -> Response:
     shown = shown_practice(practice, caller)
-    record_reading(agent, caller, [shown])
+    record_study_read(agent, caller, [shown])
     return Response(shown.model_dump(mode="json"))
 
 
@@ -55,7 +55,7 @@ def practices(request: Request, slug: str) -> Response:
         return shown[-1].model_dump(mode="json")
 
     page = paginate(request, agent.practices.all(), ordering=["-id"], present=present)
-    record_reading(agent, caller, shown)
+    record_study_read(agent, caller, shown)
     return page
 
 
@@ -89,7 +89,7 @@ def study(request: Request, slug: str) -> Response:
         request_study(agent, actor=caller)
     latest = TrailStudy.objects.filter(agent=agent).first()
     figures = shown_figures(latest, caller)
-    record_reading(agent, caller, [], figures)
+    record_study_read(agent, caller, [], figures)
     shown = Study(
         status=latest.state if latest else None,
         error=latest.error if latest else "",

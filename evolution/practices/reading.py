@@ -58,7 +58,7 @@ def shown_figures(study: TrailStudy | None, viewer: Caller) -> Figures | None:
     return figures
 
 
-def record_reading(
+def record_study_read(
     agent: Agent, viewer: Caller, practices: Sequence[ShownPractice], figures: Figures | None = None
 ) -> None:
     drafts = [practice.id for practice in practices if practice.draft]

@@ -20,7 +20,7 @@ from sessions.engine.ending import own_run
 from sessions.engine.events import Event, Progress, Words
 from sessions.engine.following import Follower
 from sessions.engine.starting import Started
-from sessions.markdown import MarkdownStream
+from sessions.markdown_stream import MarkdownStream
 from sessions.models import Run
 from sessions.protocols.streaming import version_headers
 

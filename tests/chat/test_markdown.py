@@ -1,6 +1,7 @@
 import pytest
 
-from sessions.markdown import MarkdownStream, render_markdown
+from sessions.markdown import render_markdown
+from sessions.markdown_stream import MarkdownStream
 
 DOCUMENT = """# Fees
 

@@ -90,7 +90,7 @@ class Command(TrustedCommand):
             for result in visible
             if marking.outcome(result) == "failed" or reports.unrecorded_calls(result)
         ]
-        reports.record_reading(evaluation, viewer, notable)
+        reports.record_results_read(evaluation, viewer, notable)
         for result in notable:
             self._describe(marking.shown(result))
         self.stdout.write("")
