@@ -109,8 +109,7 @@ _published_subagent = lru_cache(maxsize=256)(_subagent)
 def _ancestors(run: Run) -> Iterator[Ancestor]:
     while run.parent_id:
         run = Run.objects.select_related("version", "session__agent").get(pk=run.parent_id)
-        version = VersionKey(run.version.pk, run.version.digest) if run.version else None
-        yield Ancestor(run.session.agent.slug, version, run.draft)
+        yield Ancestor(run.session.agent.slug, run.version_key, run.draft)
 
 
 def snapshot_of(ancestor: Ancestor) -> Snapshot:

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.compiled import VersionKey
 from agents.models import LanguageModel
 from config.core.installation import read_live_stamp
 from sessions.approvals import transitions
@@ -36,11 +35,14 @@ def claim_run(run_id: uuid.UUID, *, staged: bool = False) -> ActiveRun | None:
             transitions.lose_answer(call, run.session_id, why)
         else:
             transitions.move(call, ToolCall.State.APPROVED)
-    version = VersionKey(run.version.pk, run.version.digest) if run.version else None
     agent = run.session.agent
     try:
         active = activate(
-            run, agent_id=agent.pk, slug=agent.slug, version=version, stamp=read_live_stamp()
+            run,
+            agent_id=agent.pk,
+            slug=agent.slug,
+            version=run.version_key,
+            stamp=read_live_stamp(),
         )
     except LanguageModel.DoesNotExist:  # Only a version protects its model from deletion.
         end_in_failure(run.pk, run.session_id, RunFailure(_("The run's model has been deleted.")))

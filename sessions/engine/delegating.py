@@ -20,7 +20,7 @@ from sessions.engine.active import ActiveRun
 from sessions.engine.blocks import append_block
 from sessions.engine.planning import not_before_a_plan
 from sessions.engine.staging import staged_key
-from sessions.files.attaching import HAS_FILES, HAS_TABLES, files_in
+from sessions.files.attaching import files_in, marks_for
 from sessions.models import Block, Run, Session, ToolCall
 
 State = ToolCall.State
@@ -99,8 +99,7 @@ def _start(run: ActiveRun, call: ToolCall, pin: SubagentPin, version: AgentVersi
 def _files(run: ActiveRun) -> dict[str, object] | None:
     """It gets the user's files, so that no model has to retell them."""
     notes = list({note["id"]: note for note in files_in(b.data for b in run.blocks)}.values())
-    marks = {HAS_FILES: notes, HAS_TABLES: any(note["tables"] for note in notes)}
-    return {"files": notes, "marks": [mark for mark in marks if marks[mark]]} if notes else None
+    return {"files": notes, "marks": marks_for(notes)} if notes else None
 
 
 def report_to_parent(run_id: uuid.UUID, *, answer: str = "", error: str = "") -> None:

@@ -9,10 +9,11 @@ from django.utils.translation import gettext as _
 from agents.pages.filled import FilledForm
 from config.core.errors import Invalid, validate
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE, read_image
-from sessions.engine.starting import Caption, Key, MessageText, NewMessage, OutputSchema
+from sessions.engine.starting import Caption, Key, MessageText, NewMessage
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files
 from sessions.files.reading import NewFile, from_base64
 from sessions.protocols.beginning import document
+from sessions.protocols.checking import checked_schema
 
 
 class ResumeEntry(pydantic.BaseModel):
@@ -66,9 +67,6 @@ class UserMessage(pydantic.BaseModel):
 class Captioned(pydantic.BaseModel):
     id: Key
     content: Caption
-
-
-_schema = pydantic.RootModel[OutputSchema]
 
 
 def last_user_message(request: RunAgentInput, overrides: dict[str, Any] | None) -> NewMessage:
@@ -140,4 +138,4 @@ def _document(part: dict[str, Any], place: str) -> NewFile:
 def _output_schema(props: Any) -> dict[str, Any] | None:
     if not isinstance(props, dict) or props.get("outputSchema") is None:
         return None
-    return validate(_schema, props["outputSchema"], within="forwardedProps.outputSchema").root
+    return checked_schema(props["outputSchema"], "forwardedProps.outputSchema")

@@ -6,6 +6,7 @@ from agents.models import Cap
 from agents.switches import set_stop_switch
 from sessions.models import Run
 from tests.files.steps import BILL, offered, upload
+from tests.sessions.test_images import PNG
 from tests.support import builders
 from tests.support.api import events_of, pay
 from tests.support.environment import eventually
@@ -103,6 +104,13 @@ def test_it_gets_the_users_files(declared, requester, model):
     model.will_call(("agent_payer", {"task": task}))
 
     assert "30.33" in requester.ask("Go", files=[upload(requester, "bill.csv", BILL)])["output"]
+
+
+def test_an_image_gives_it_no_tool_for_reading_files(declared, requester, model):
+    model.will_call(("agent_payer", {"task": "Look"}))
+    assert requester.ask("Go", images=[PNG])["calls"][0]["status"] == "succeeded"
+    tools = [tool for request in model.requests for tool in request.get("tools") or ()]
+    assert "read_file" not in {tool["function"]["name"] for tool in tools}
 
 
 def test_a_published_one_follows_its_own_rules_where_the_parent_is_silent(child, requester, ledger):
