@@ -64,7 +64,11 @@ def test_the_settings_are_the_variables_that_the_code_reads_with_their_defaults(
     }
     read = variables_in_the_source() | USUAL_PROVIDERS
     gateways = {name.replace("API_KEY", "BASE_URL") for name in USUAL_PROVIDERS}
-    defaults = {name: str(value).removesuffix(".0") for name, value in read.items() if value}
+    defaults = {
+        name: value if isinstance(value, str) else f"{value:g}"
+        for name, value in read.items()
+        if value
+    }
 
     assert set(listed) == {*read, *gateways, *variables_of_sign_in(), *READ_BY_URLLIB}
     assert {name: listed[name] for name in defaults} == defaults
