@@ -40,7 +40,7 @@ def _beside_the_peer(row: Row, theirs: Sequence[Row]) -> Iterator[Verdict]:
 def _many_streams(row: Row, rivals: Sequence[Row]) -> Iterator[Verdict]:
     figures = f"p99 delay {row.delay_p99_ms:.0f} ms (under {DELAY_LIMIT_MS})"
     yield f"{row.workload}, held: {figures}", row.delay_p99_ms < DELAY_LIMIT_MS
-    if paced := [rival for rival in rivals if rival.workload.startswith("paced@")]:
-        least = min(paced, key=lambda rival: rival.rss_mb)
-        figures = f"{row.rss_mb:.0f} MB against {least.rss_mb:.0f} at {least.workload}"
-        yield f"{row.workload}, memory: {figures}", row.rss_mb <= least.rss_mb
+    for rival in (rival for rival in rivals if rival.workload.startswith("paced@")):
+        figures = f"{row.rss_mb:.0f} MB against {rival.rss_mb:.0f}"
+        whose = f"{rival.target} at {rival.workload}"
+        yield f"{row.workload}, memory: {figures} of {whose}", row.rss_mb <= rival.rss_mb
