@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from agents.admin.rules.schema import Shape
 from agents.pages.components import MAX_COMPONENTS, Button, Component, Misfit, misfits
 from agents.pages.saving import Design, StarterPrompts
+from config.core.errors import fault_message
 from config.core.shapes import Frozen
 from sessions.designer.arguments import Entered, as_entered, value_of
 
@@ -124,4 +125,4 @@ def _in_words(fault: Any) -> str:
     }
     if wording := wordings.get(fault["type"]):
         return wording % fault["ctx"]
-    return fault["msg"].removeprefix("Value error, ")
+    return fault_message(fault)

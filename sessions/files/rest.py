@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.accounts.api import caller_of
-from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
+from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate, refusals
 from config.core.workbooks import XLSX
 from sessions.files.downloads import ANY_FILE, file_download, result_download
 from sessions.files.uploads import own_file, own_files, remove_file, upload_file
@@ -56,10 +56,6 @@ def _file_object(file: UserFile) -> dict[str, Any]:
     return FileObject(**plain, tables=tables).model_dump()
 
 
-def _refusals(*more: int) -> dict[Any, Any]:
-    return {status: shape for status, shape in answers(None, *more).items() if shape}
-
-
 @extend_schema(
     methods=["GET"],
     operation_id="list_files",
@@ -70,7 +66,7 @@ def _refusals(*more: int) -> dict[Any, Any]:
     methods=["POST"],
     operation_id="upload_file",
     request={"multipart/form-data": _FORM},
-    responses={201: FileObject, **_refusals(409, 413, 415)},
+    responses={201: FileObject, **refusals(409, 413, 415)},
 )
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
@@ -85,7 +81,7 @@ def files(request: Request) -> Response:
 
 @extend_schema(methods=["GET"], operation_id="get_file", responses=answers(FileObject))
 @extend_schema(
-    methods=["DELETE"], operation_id="remove_file", responses={204: None, **_refusals(409)}
+    methods=["DELETE"], operation_id="remove_file", responses={204: None, **refusals(409)}
 )
 @api_view(["GET", "DELETE"])
 def file_detail(request: Request, file_id: uuid.UUID) -> Response:
@@ -97,7 +93,7 @@ def file_detail(request: Request, file_id: uuid.UUID) -> Response:
 
 
 @extend_schema(
-    operation_id="download_file", responses={(200, ANY_FILE): OpenApiTypes.BINARY, **_refusals()}
+    operation_id="download_file", responses={(200, ANY_FILE): OpenApiTypes.BINARY, **refusals()}
 )
 @api_view(["GET"])
 def file_content(request: Request, file_id: uuid.UUID) -> StreamingHttpResponse:
@@ -106,7 +102,7 @@ def file_content(request: Request, file_id: uuid.UUID) -> StreamingHttpResponse:
 
 
 @extend_schema(
-    operation_id="download_result", responses={(200, XLSX): OpenApiTypes.BINARY, **_refusals()}
+    operation_id="download_result", responses={(200, XLSX): OpenApiTypes.BINARY, **refusals()}
 )
 @api_view(["GET"])
 def result_workbook(request: Request, call_id: uuid.UUID) -> StreamingHttpResponse:

@@ -2,8 +2,9 @@ import pytest
 
 from agents.behaviour import Memory
 from config.core.models import AuditEntry
+from sessions.compaction.sizes import BYTES_PER_TOKEN
 from sessions.memory import store
-from sessions.memory.prompt import BYTES_PER_TOKEN, within_budget
+from sessions.memory.prompt import within_budget
 from sessions.memory.quotes import sentences_around
 from sessions.models import MemoryProfile, UserMemory
 from tests.memory.conftest import MEMORY, entries, system_prompt, tell, texts

@@ -47,7 +47,7 @@ class OpenAiConsumer(StreamConsumer):
     def refusal_body(self, refusal: Refusal) -> dict[str, Any]:
         usual = "server_error" if refusal.status >= 500 else "invalid_request_error"
         error = {
-            "message": refusal.as_json()["detail"],
+            "message": refusal.detail,
             "type": _ERROR_TYPES.get(refusal.status, usual),
             "param": refusal.field,
             "code": refusal.code,
