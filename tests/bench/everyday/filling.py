@@ -12,6 +12,7 @@ from config.accounts.models import User
 from config.core.installation import renew_live_stamp
 from evolution.models import EvalCase
 from mcp_servers.models import McpServer, Tool
+from sessions.models import Run
 from skills.catalogue import write_skill
 from skills.models import Skill
 from tests.bench.everyday import history, inputs
@@ -40,6 +41,7 @@ def fill(site):
     owner = builders.person("owner", "operators", "publishers", is_superuser=True)
     large = add_one_of_everything(owner, address=site.sink.base_url)
     StopSwitch.objects.all().delete()
+    Run.objects.update(status=Run.Status.CANCELLED)  # Its one run has no answer.
     builders.person("approver", "treasury")
     builders.change(large.model, api_base=site.model.api_base)
     builders.add_server(site.books.url, "books")

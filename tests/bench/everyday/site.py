@@ -30,7 +30,7 @@ class Site:
         self.folder, self.scale, self._stack = folder, scale, stack
         self.model, self.books, self.sink = map(stack.enter_context, (FakeModel(), Books(), Sink()))
         self.server = Server(folder / "serve.log", env={})
-        self.clock = Clock(self.server)
+        self.clock = Clock()
         self.description = ""
 
     def size(self, usual):

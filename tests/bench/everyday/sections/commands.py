@@ -15,8 +15,9 @@ def measure(site):
     with site.clock.once("`serve` until ready", limit=SERVE_LIMIT):
         site.server.start()
     fresh = Server(site.folder / "new.log", env=own_home(site.folder / "new"))
-    with site.clock.once("`serve` on a new home, until ready and stopped"), fresh:
-        pass
+    with site.clock.once("`serve` on a new home, until ready"):
+        fresh.start()
+    fresh.stop()
 
     def timed(*arguments, says, about="", limit=None, **env):
         with site.clock.once(f"`{arguments[0]}`{about}", limit=limit):

@@ -11,6 +11,11 @@ TURNS = 15
 def measure(site):
     agent, client = site.publish_agent("clerk"), site.api("developer")
     client.headers["A2A-Version"] = "1.0"
+
+    def read():
+        assert "1200.50" in client.ask('call balance {"account": "1"}', "clerk")["output"]
+
+    read()  # The server loads the MCP SDK now, and not beside the first timings.
     length = site.size(100)
     for name, turn in PROTOCOLS.items():
 
@@ -19,9 +24,6 @@ def measure(site):
             assert text in turn(client, text)
 
         site.clock.repeat(f"{name}: a turn of {length.both} words each way", checked, TURNS)
-
-    def read():
-        assert "1200.50" in client.ask('call balance {"account": "1"}', "clerk")["output"]
 
     site.clock.repeat("REST: a turn that reads a tool", read, TURNS)
 
