@@ -1,6 +1,7 @@
 """What people wait for must not cost more for each row, or for a longer past."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -14,8 +15,10 @@ from agents.pages.editing import set_components
 from config.accounts.caller import Caller
 from config.core.exact_json import Number
 from sessions.approvals.decisions import sign_off_completed_calls
+from sessions.approvals.notices import plan_notices
 from sessions.exports.transcript import transcript_of
-from sessions.models import ApproverGroup, ToolCall
+from sessions.models import ApproverGroup, Batch, BatchNotice, ToolCall
+from sessions.monitoring.watching import watch
 from sessions.pages import cards
 from sessions.pages.parts import page_parts
 from tests.bench.everyday import history
@@ -25,6 +28,7 @@ from tests.support import builders
 from tests.support.writes import a_write, add_run, add_write
 
 pytestmark = pytest.mark.django_db
+on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
 
 
 def queries_of(action):
@@ -32,6 +36,17 @@ def queries_of(action):
     with CaptureQueriesContext(connection) as queries:
         action()
     return len(queries)
+
+
+def steps_of(action):
+    """In hundreds."""
+    taken = []
+    connection.connection.set_progress_handler(lambda: taken.append(1), 100)
+    try:
+        action()
+    finally:
+        connection.connection.set_progress_handler(None, 0)
+    return len(taken)
 
 
 def test_an_agents_tools_and_rules_add_no_queries(draft, operator):  # noqa: F811
@@ -78,7 +93,7 @@ def test_a_conversations_turns_add_no_queries_to_its_export(draft):  # noqa: F81
     assert export(5) == export(15)
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
+@on_sqlite
 def test_the_count_of_waiting_approvals_does_not_read_the_past(draft, sign_in):  # noqa: F811
     builders.publish(draft)
     run, client, now = add_run(draft), sign_in("approver", "treasury"), timezone.now()
@@ -90,21 +105,43 @@ def test_the_count_of_waiting_approvals_does_not_read_the_past(draft, sign_in): 
             ApproverGroup(call=call, name="treasury", opens_at=now) for call in calls
         )
 
-    def steps():
-        taken = []
-        connection.connection.set_progress_handler(lambda: taken.append(1), 100)
-        try:
-            assert client.get("/approvals/count").json() == {"waiting": 2}
-            sign_off_completed_calls()
-        finally:
-            connection.connection.set_progress_handler(None, 0)
-        return len(taken)
+    def count_and_sweep():
+        assert client.get("/approvals/count").json() == {"waiting": 2}
+        sign_off_completed_calls()
 
     ask(2, state="pending", expires_at=now + timedelta(1), signers=history.TREASURY)
-    before = steps()
+    before = steps_of(count_and_sweep)
     ask(500)
 
-    assert steps() < before + 10
+    assert steps_of(count_and_sweep) < before + 10
+
+
+@on_sqlite
+def test_the_end_of_a_row_does_not_read_those_sent_before(draft):  # noqa: F811
+    builders.publish(draft)
+    run = add_run(draft)
+    batch = Batch.objects.create(call=add_write(run, turn="t"), tool="ledger.pay", notes=[])
+    row = partial(a_write, run, turn="t", batch=batch, asked_at=timezone.now())
+    *sent, last = ToolCall.objects.bulk_create(
+        [*(row(answered=True) for _ in range(500)), row(state="approved")]
+    )
+
+    assert steps_of(lambda: plan_notices(sent[-1], "sending")) < 5
+    assert not BatchNotice.objects.exists()
+    plan_notices(builders.change(last, state="succeeded"), "sending")
+    assert BatchNotice.objects.get().event == BatchNotice.Event.OUTCOME
+
+
+@on_sqlite
+def test_the_watch_for_trouble_does_not_read_old_runs(draft):  # noqa: F811
+    builders.publish(draft)
+    people = [builders.person("requester")]
+    watch()
+    before = steps_of(watch)
+    history.add_runs([draft], people, 500)
+    history.summarise_at_once()
+
+    assert steps_of(watch) < before + 10
 
 
 def test_a_result_is_parsed_once_for_all_its_cards(draft, monkeypatch):  # noqa: F811

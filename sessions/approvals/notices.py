@@ -19,6 +19,7 @@ from config.accounts.models import User
 from config.core.installation import absolute_url
 from config.core.jobs import NotYet
 from config.core.notifications.outbox import queue_webhook
+from config.core.prepared import Select, Slot
 from sessions.approvals.recording import call_moved
 from sessions.approvals.signatures import possible_signers
 from sessions.batches.pausing import pause_changed, sendable_calls
@@ -31,6 +32,14 @@ State = ToolCall.State
 REMIND_AT_THE_LATEST = timedelta(hours=24)
 REST_OF_THE_BATCH = timedelta(seconds=5)
 """Each call has its own clock, and those of one batch run within this of each other."""
+
+_open_approval_among_rows = Select(
+    lambda: (
+        ToolCall.objects.filter(batch=Slot("batch", Batch, "call"), answered__in=[False])
+        .filter(~ToolCall.ENDED, asked_at__isnull=False)
+        .values_list("id")[:1]
+    )
+)
 
 
 @receiver(call_moved)
@@ -77,6 +86,9 @@ def _plan_news(call: ToolCall, event: str) -> None:
 
 
 def _has_open_approvals(call: ToolCall) -> bool:
+    # By its index first: the search below reads every row that has been sent before it finds one.
+    if call.batch_id and _open_approval_among_rows(batch=call.batch_id):
+        return True
     batch = ToolCall.objects.filter(run=call.run_id, turn=call.turn, asked_at__isnull=False)
     return batch.exclude(ToolCall.ENDED).exists()
 

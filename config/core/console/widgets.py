@@ -1,30 +1,18 @@
 from typing import Any
 
-from django.forms.utils import flatatt
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from unfold.widgets import UnfoldAdminSelectWidget
 
+from config.core.widgets import QuickSelect
 
-class LongSelect(UnfoldAdminSelectWidget):
-    """For many options. Django renders two templates for each option; this, none."""
+
+class LongSelect(QuickSelect, UnfoldAdminSelectWidget):
+    """In the console's style."""
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        chosen = self.format_value(value)
-
-        def option(key: Any, label: Any) -> SafeString:
-            if isinstance(label, list | tuple):
-                return format_html('<optgroup label="{}">{}</optgroup>', key, options(label))
-            selected = " selected" if str(key) in chosen else ""
-            return format_html('<option value="{}"{}>{}</option>', key, selected, label)
-
-        def options(choices: Any) -> SafeString:
-            return format_html_join("", "{}", ((option(*choice),) for choice in choices))
-
         return format_html(
-            '<div class="cs-select"><select name="{}"{}>{}</select>'
+            '<div class="cs-select">{}'
             '<span class="material-symbols-outlined" aria-hidden="true">expand_more</span></div>',
-            name,
-            flatatt(self.build_attrs(self.attrs, attrs)),
-            options(self.choices),
+            super().render(name, value, attrs, renderer),
         )

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from config.accounts.caller import Caller
 from config.accounts.models import ApiToken
 from config.core import exact_json
+from config.core.widgets import QuickSelect
 from sessions.approvals.summaries import STANDINGS, Summary, summaries_of
 from sessions.approvals.visibility import visible_approvals
 from sessions.models import Block, ToolCall
@@ -42,9 +43,9 @@ def calls_in(tab: Tab, viewer: Caller) -> QuerySet[ToolCall]:
 
 class Filters(forms.Form):
     q = forms.CharField(label=_("Search"), required=False, max_length=200)
-    agent = forms.ChoiceField(label=_("Agent"), required=False)
-    tool = forms.ChoiceField(label=_("Tool"), required=False)
-    requester = forms.ChoiceField(label=_("Asked by"), required=False)
+    agent = forms.ChoiceField(label=_("Agent"), required=False, widget=QuickSelect)
+    tool = forms.ChoiceField(label=_("Tool"), required=False, widget=QuickSelect)
+    requester = forms.ChoiceField(label=_("Asked by"), required=False, widget=QuickSelect)
     state = forms.ChoiceField(label=_("State"), required=False)
 
     COLUMNS = {"agent": "agent__slug", "tool": "tool", "requester": "requester__username"}
