@@ -254,7 +254,11 @@ GEMINI_STREAMS = {
         *gemini({"text": "Hi"}, counted=False),
         sse({"usageMetadata": {"promptTokenCount": 9, "thoughtsTokenCount": 4}}),
     ],
-    "counts only at first": [WORDS[0], *gemini(*[{"text": "."}] * 3, counted=False)],
+    "counts not to the end": [
+        *gemini({"text": "Hm", "thought": True}, stop=None),
+        *WORDS,
+        *gemini(*[{"text": "."}] * 3, counted=False),
+    ],
     "no counts": gemini({"text": "Hi"}, counted=False),
     **{
         reason: [*WORDS, counted({"text": "."}, made=4, finishReason=reason)]

@@ -116,7 +116,7 @@ class Exchange(ABC):
             for event in self._joined(events):
                 if error := (event.error if isinstance(event, Chunk) else event.get("error")):
                     return [*chunks, Chunk(error=error)]
-                if isinstance(event, dict) and (delta := self._take_in(event)):
+                if isinstance(event, dict) and (delta := self.take_in(event)):
                     chunks.append(Chunk([Choice(delta)]))
             # Counts before the end are partial: a cut answer has none, and is estimated.
             if self.finish_reason and events:
@@ -141,7 +141,7 @@ class Exchange(ABC):
                 yield latest
                 said, latest = [], {}
 
-    def _take_in(self, event: Json) -> Delta | None:
+    def take_in(self, event: Json) -> Delta | None:
         piece = self.parser.chunk_parser(event)
         self.awaits_continuation = False
         if counted := getattr(piece, "usage", None):

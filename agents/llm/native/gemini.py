@@ -37,6 +37,8 @@ _decode_call = msgspec.json.Decoder(Json, float_hook=_float_or_marked).decode
 
 
 class GeminiExchange(Exchange):
+    _held_counts: Json | None = None
+
     @staticmethod
     def key_of(endpoint: ModelEndpoint) -> str | None:
         return key_for(endpoint) or get_api_key_from_env()
@@ -104,6 +106,15 @@ class GeminiExchange(Exchange):
 
     def decode(self, event: bytes) -> Json:
         return _decode_call(event) if b'"functionCall"' in event else super().decode(event)
+
+    def take_in(self, event: Json) -> Delta | None:
+        """Each event has the counts so far. They are dear to parse, and only the last matter."""
+        if self.has_begun and not self.finish_reason and self.words_in(event):
+            self._held_counts = event.pop("usageMetadata", self._held_counts)
+        elif self._held_counts:
+            event.setdefault("usageMetadata", self._held_counts)
+            self._held_counts = None
+        return super().take_in(event)
 
     def finish_reason_in(self, piece: Any) -> str | None:
         """A choice also says `stop` where Gemini has named no reason."""
