@@ -13,8 +13,13 @@ from agents.llm.wire import END_OF_STREAM, Chunk
 from config.core.outbound import explain, http_session, proxy_for
 
 READ_PAUSE_SECONDS = 0.05
+LONGEST_READ_PAUSE_SECONDS = 0.125
+READS_PER_SECOND = 4000
+"""Of all streams together. Past it, each pauses longer, so that the process keeps up."""
 CLOSING_SECONDS = 0.25
 MAX_STREAM_BYTES = 256 * 1024 * 1024
+
+_paused: set[asyncio.BaseTransport] = set()
 
 
 class ConnectionFailure(ModelFailure):
@@ -73,9 +78,12 @@ async def _let_chunks_gather(response: aiohttp.ClientResponse) -> None:
     if transport is None or response.content.is_eof():
         return
     transport.pause_reading()
+    _paused.add(transport)
     try:
-        await asyncio.sleep(READ_PAUSE_SECONDS)
+        pause = max(READ_PAUSE_SECONDS, len(_paused) / READS_PER_SECOND)
+        await asyncio.sleep(min(pause, LONGEST_READ_PAUSE_SECONDS))
     finally:
+        _paused.discard(transport)
         if not transport.is_closing():
             transport.resume_reading()
 
