@@ -1,14 +1,25 @@
-"""The systems around the product, beside the tests' model: a ledger, and a sink for webhooks."""
+"""The systems around the product: a model, a ledger, and a sink for webhooks."""
 
 import json
 
 from starlette.responses import Response
 
+from agents.llm import summaries
+from tests.support.fake_model import FakeModel, chunk, ending
 from tests.support.ledger import Ledger
 from tests.support.threaded_server import ThreadedServer
 
 MORE_TOOLS = 13
 """With the others, twenty."""
+SUMMARY = "They asked about suppliers, and payments were made."
+
+
+class Model(FakeModel):
+    def _improvise(self, body):
+        """An echo would make each summary longer than what it stands for."""
+        if summaries.OPENING in str(body["messages"][0]):
+            return [chunk(content=SUMMARY), ending()]
+        return super()._improvise(body)
 
 
 class Books(Ledger):

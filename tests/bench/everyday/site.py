@@ -10,10 +10,9 @@ from django.test import Client
 from config.core.setup import bring_up_to_date
 from tests.bench.everyday import filling
 from tests.bench.everyday.clock import Clock
-from tests.bench.everyday.outside import Books, Sink
+from tests.bench.everyday.outside import Books, Model, Sink
 from tests.support import builders
 from tests.support.api import Api
-from tests.support.fake_model import FakeModel
 from tests.support.server import Server, manage
 
 PATIENCE_SECONDS = 600
@@ -28,7 +27,7 @@ class Size(int):
 class Site:
     def __init__(self, folder, scale, stack):
         self.folder, self.scale, self._stack = folder, scale, stack
-        self.model, self.books, self.sink = map(stack.enter_context, (FakeModel(), Books(), Sink()))
+        self.model, self.books, self.sink = map(stack.enter_context, (Model(), Books(), Sink()))
         self.server = Server(folder / "serve.log", env={})
         self.clock = Clock()
         self.description = ""

@@ -6,6 +6,7 @@ import time
 from evolution.models import MemoryExtraction
 from sessions.models import CompactTask, UserMemory
 from tests.bench.everyday import history, inputs
+from tests.bench.everyday.outside import SUMMARY
 from tests.support import builders
 from tests.support.environment import eventually
 
@@ -35,8 +36,7 @@ def _compaction(site):
     client.ask("And now?", "compacting", session=session.key)
     sent = site.model.requests[-1]["messages"]
     assert len(sent) < 30
-    summary = session.blocks.get(kind="summary").text
-    assert any(summary[:200] in message["content"] for message in sent if message.get("content"))
+    assert SUMMARY in str(sent)
 
 
 def _extraction(site):
