@@ -11,7 +11,6 @@ from config.accounts.caller import Caller
 from config.accounts.language import language_of
 from config.accounts.middleware import time_zone_of
 from config.accounts.sign_in import request_from_headers
-from config.core import exact_json
 from config.core.consumers import StreamConsumer, encode_headers
 from config.core.database import in_database
 from sessions.chat.parts import Turn, answer_part_id
@@ -22,6 +21,7 @@ from sessions.engine.following import Follower
 from sessions.engine.starting import Started
 from sessions.markdown_stream import MarkdownStream
 from sessions.models import Run
+from sessions.protocols.agui_events import frame
 from sessions.protocols.streaming import version_headers
 
 FRAME_SECONDS = 0.05
@@ -39,7 +39,7 @@ class TurnStream(StreamConsumer):
         self._has_ended = False
         opening = await in_database(self._read_turn)
         await self.begin_events(encode_headers(self._version))
-        await self.send_events(_frame(opening))
+        await self.send_events(frame(opening))
         if not self._has_ended:
             await self._follow()
         await self.send_events(b"", last=True)
@@ -67,7 +67,7 @@ class TurnStream(StreamConsumer):
         for piece in words:
             if answer_part_id(piece.message_id) not in self._sent and not self._has_ended:
                 frames.append(await asyncio.to_thread(self._render_words, piece))
-        return b"".join(map(_frame, frames))
+        return b"".join(map(frame, frames))
 
     def _read_turn(self) -> dict[str, Any]:
         """The order of the run's parts, and the HTML of those that are new or have changed."""
@@ -100,7 +100,3 @@ def _progress(report: Progress) -> dict[str, Any]:
     share = f"{report.done / report.total:.0%}" if report.total else ""
     text = f"{share} {report.message}".strip()
     return {"type": "progress", "id": f"call-{report.call_id}", "text": text}
-
-
-def _frame(event: dict[str, Any]) -> bytes:
-    return b"data: %b\n\n" % exact_json.encode(event)
