@@ -30,3 +30,6 @@ from config.settings import DATABASE_URL, DATABASES  # noqa: E402
 # The servers that tests start share the tests' database, so SQLite's is a file.
 _name = f"test_countersign_{os.getpid()}" if DATABASE_URL else DATABASES["default"]["NAME"]
 DATABASES["default"]["TEST"] = {"NAME": _name}
+
+# Or each test client would first list every static file. Servers that tests start do list them.
+SERVESTATIC_AUTOREFRESH = True

@@ -216,6 +216,7 @@ def expected(table, name):
     pytest.fail(f"{name} is not in the table")
 
 
+@pytest.mark.long
 @pytest.mark.timeout(1500)
 @pytest.mark.parametrize(
     ("prefix", "table", "methods"),

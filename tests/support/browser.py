@@ -14,7 +14,10 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 @pytest.fixture(scope="module")
 def browser():
-    path = require_program("chromium", "chromium-browser", "google-chrome")
+    # The first is Chromium without its windows and toolbars, which cost more than our pages do.
+    path = require_program(
+        "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+    )
     expect.set_options(timeout=20_000)
     # Playwright keeps a loop running in this thread, which Django takes for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
