@@ -25,11 +25,11 @@ if os.environ["REDIS_URL"]:  # Under `pytest -n`, each further process takes the
     os.environ["REDIS_URL"] = _redis._replace(path=f"/{_number}").geturl()
 
 from config.settings import *  # noqa: E402, F403
-from config.settings import DATABASE_URL, DATABASES  # noqa: E402
+from config.settings import DATABASE_URL, DATABASES, MIDDLEWARE  # noqa: E402
 
 # The servers that tests start share the tests' database, so SQLite's is a file.
 _name = f"test_countersign_{os.getpid()}" if DATABASE_URL else DATABASES["default"]["NAME"]
 DATABASES["default"]["TEST"] = {"NAME": _name}
 
-# Or each test client would first list every static file. Servers that tests start do list them.
-SERVESTATIC_AUTOREFRESH = True
+# Each test client would first list every static file. The servers that tests start keep it.
+MIDDLEWARE = [each for each in MIDDLEWARE if not each.startswith("servestatic.")]

@@ -16,6 +16,8 @@ from tests.support.api import Api
 from tests.support.environment import free_port
 from tests.support.server import Server, manage, own_home
 
+pytestmark = pytest.mark.long
+
 SMALL = "Pay the small bill B-1001 from Harbour Haulage"
 LARGE = "Pay the large bill B-1003 from Northsea Lines"
 PART = "Pay part of the bill B-1002"

@@ -29,6 +29,7 @@ def paid_by_currency(demo):
     return totals
 
 
+@pytest.mark.long
 @pytest.mark.timeout(400)
 def test_the_month_end_list_is_paid_once_and_to_the_cent(tmp_path):
     owed = Counter()

@@ -160,6 +160,8 @@ def record_what_the_erp_has(page, erp, row):
     page.get_by_role("link", name=f"Row {row} of a batch").click()
 
 
+@pytest.mark.database
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_300_invoices_are_paid_once_through_two_crashes(payables, server, erp, model, open_page):
     chat = open_page(server, person("requester"))

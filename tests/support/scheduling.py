@@ -13,6 +13,13 @@ def _stage(item):
     return "long" if item.get_closest_marker("long") else "alone"
 
 
+def _depends_on_the_database(item):
+    """A browser tests our pages, unless it is there to watch several processes at work."""
+    if "open_page" in item.fixturenames:
+        return "second_server" in item.fixturenames
+    return "django_db_setup" in item.fixturenames or _stage(item) not in ("long", "alone")
+
+
 STAGES = ["long", "in a transaction", "committing", "alone"]
 
 
@@ -22,7 +29,7 @@ def pytest_collection_modifyitems(items):
         stage = _stage(item)
         # A file's tests stay together, since they share its fixtures.
         item.add_marker(pytest.mark.xdist_group(f"{item.path}, {stage}"))
-        if "django_db_setup" in item.fixturenames or stage in ("in a transaction", "committing"):
+        if _depends_on_the_database(item):
             item.add_marker("database")
     yield
     items.sort(key=lambda item: (STAGES.index(_stage(item)), not item.get_closest_marker("long")))
