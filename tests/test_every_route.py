@@ -24,6 +24,8 @@ STAFF = OPERATORS | PUBLISHERS | INTEGRATORS | AUDITORS
 EVERYONE, NOBODY = STAFF | {"no_role"}, set()
 EITHER = PUBLISHERS | INTEGRATORS
 OVERSEERS = OWNER | PUBLISHERS | AUDITORS
+# On PostgreSQL the point is each page's queries, and these two reach every page.
+TRIED = EVERYONE if connection.vendor == "sqlite" else OWNER
 
 # Who may read, and who may send anything else. The first pattern that fits counts.
 CONSOLE = [
@@ -174,7 +176,7 @@ def people(db, model):
     add_one_of_everything(builders.person("owner", "operators"), address=model.api_base)
     plant_secrets(model)
     clients = {}
-    for role in sorted(EVERYONE):
+    for role in sorted(TRIED):
         groups = [role] if role in ("operators", "publishers", "integrators", "auditors") else []
         user = builders.person(role, *groups, is_superuser=role in ADMIN)
         token = issue_token(user, actor=Caller.of(user))
@@ -234,7 +236,7 @@ def test_each_role_is_let_in_only_where_it_belongs(people, prefix, table, method
             answers = {role: send(client, method, route.path) for role, client in people.items()}
             let_in = {role for role, answer in answers.items() if not is_turned_away(answer)}
             is_offered = answers["administrator"].status_code != 405
-            if is_offered and let_in != (who[method] if isinstance(who, dict) else who):
+            if is_offered and let_in != TRIED & (who[method] if isinstance(who, dict) else who):
                 differences.append(f"{method} {name} lets in {sorted(let_in)}")
 
     assert differences == []
