@@ -34,7 +34,9 @@ def test_the_readme_lists_every_page_and_every_image_is_shown():
 def test_the_files_that_the_manual_names_exist():
     text = "\n".join(page.path.read_text("utf-8") for page in pages())
     paths = re.findall(rf"(?<![\w/])(?:{TOPS})/[\w/]+\.(?:py|po)\b", text)
-    paths += [f"{name.replace('.', '/')}.py" for name in re.findall(r"-m (tests[\w.]+)", text)]
+    for name in re.findall(r"-m (tests[\w.]+)", text):
+        path = name.replace(".", "/")
+        paths.append(f"{path}/__main__.py" if (ROOT / path).is_dir() else f"{path}.py")
 
     assert len(paths) > 20
     assert [path for path in paths if not (ROOT / path).exists()] == []
