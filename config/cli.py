@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 
+from config.core.collector import collect_garbage_rarely
 from config.core.usage import about_itself
 
 
@@ -12,10 +13,8 @@ def main() -> None:
     if answer := about_itself(sys.argv[1:]):
         print(answer)
         return
-    # The collector would spend a third of a command's time walking modules that stay for good:
-    # again and again while they load, and once more on the way out.
-    gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # Or it would walk every module once more on the way out.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
     # The demo has a home of its own, and settings choose the home before any option is parsed.
     if sys.argv[1:2] == ["serve"] and "--demo" in sys.argv:

@@ -5,15 +5,15 @@ DATABASE_URL, which may name a real installation.
 """
 
 import atexit
-import gc
 import os
 import shutil
 import tempfile
 from urllib.parse import urlsplit
 
+from config.core.collector import collect_garbage_rarely
 from tests.support.environment import forget_real_settings
 
-gc.set_threshold(50_000, 20, 20)  # As the commands do.
+collect_garbage_rarely()
 forget_real_settings()
 os.environ["COUNTERSIGN_HOME"] = tempfile.mkdtemp(prefix="countersign-tests-")
 atexit.register(shutil.rmtree, os.environ["COUNTERSIGN_HOME"], ignore_errors=True)

@@ -10,6 +10,7 @@ from django.conf import settings
 
 from agents.tool_requests import load_tool_client
 from config.core import broadcast, health
+from config.core.collector import collect_garbage_rarely
 from config.core.outbound import close_http_sessions
 from sessions.approvals.inbox.changes import end_streams
 from sessions.engine import runner
@@ -64,4 +65,4 @@ async def _warm_up() -> None:
     # What start-up has loaded stays for good, so the collector need not walk it again and again.
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    collect_garbage_rarely()
