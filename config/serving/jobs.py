@@ -13,6 +13,13 @@ from config.celery import app
 STOP_TIMEOUT_SECONDS = 30
 
 
+class SleepingScheduler(beat.Scheduler):
+    """Celery's own wakes 10 ms before each task and spins, which here would hold up requests."""
+
+    def adjust(self, n: float, drift: float = 0) -> float:
+        return n
+
+
 @contextmanager
 def embedded_jobs() -> Iterator[None]:
     celery: Any = app
@@ -21,7 +28,7 @@ def embedded_jobs() -> Iterator[None]:
         without_heartbeat=True,
         without_mingle=True,
     )
-    clock: Any = beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler)
+    clock: Any = beat.Service(app, max_interval=1, scheduler_cls=SleepingScheduler)
     threads = [
         threading.Thread(target=worker.start, name="celery-worker", daemon=True),
         threading.Thread(target=clock.start, name="celery-beat", daemon=True),

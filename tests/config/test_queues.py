@@ -1,8 +1,10 @@
 """Slow jobs keep to their own queue and threads, and a dead worker's job is soon taken up."""
 
 import threading
+import time
 from datetime import timedelta
 
+from celery import Celery
 from celery.contrib.testing.worker import start_worker
 from django.utils import timezone
 
@@ -12,6 +14,7 @@ from config.celery import app
 from config.core import tasks
 from config.core.jobs import job_models
 from config.core.models import Notice
+from config.serving.jobs import SleepingScheduler
 from tests.support.builders import TRUSTED
 from tests.support.environment import eventually
 from tests.support.knowledge import add_base
@@ -78,3 +81,17 @@ def test_only_a_job_whose_worker_is_silent_is_due_before_its_time_limit(
 
     assert list(Notice.due()) == [abandoned]
     assert Notice.objects.get(pk=alive.pk).state == "done"
+
+
+def test_the_clock_of_serve_sleeps_until_a_task_is_due(monkeypatch):
+    idle = Celery(broker="memory://", set_as_current=False)
+    idle.conf.beat_schedule = {name: {"task": name, "schedule": 0.03} for name in "ab"}
+    scheduler, sent, ticks = SleepingScheduler(idle), [], 0
+    monkeypatch.setattr(scheduler, "apply_entry", lambda entry, **_: sent.append(entry.name))
+
+    while len(sent) < 10:
+        time.sleep(max(scheduler.tick(), 0))
+        ticks += 1
+
+    assert set(sent) == {"a", "b"}
+    assert ticks < 50
