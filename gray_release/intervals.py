@@ -8,10 +8,10 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from statistics import NormalDist
+
+from config.core.student import critical_t
 
 MIN_USERS = 5
-_Z = NormalDist().inv_cdf(0.975)
 
 Pair = tuple[float, float]
 
@@ -30,7 +30,7 @@ def mean(pairs: Iterable[Pair], least: float = 0, most: float = math.inf) -> Est
     value = _ratio(counted)
     if len(counted) < MIN_USERS:
         return Estimate(value)
-    margin = _t(len(counted) - 1) * math.sqrt(_variance(counted))
+    margin = critical_t(len(counted) - 1) * math.sqrt(_variance(counted))
     return Estimate(value, max(value - margin, least), min(value + margin, most))
 
 
@@ -45,7 +45,7 @@ def share(pairs: Iterable[Pair]) -> Estimate | None:
     if 0 < value < 1:
         runs, variance = sum(bottom for _top, bottom in counted), _variance(counted)
         size = min(value * (1 - value) / variance, runs) if variance else runs
-    pull = _t(users - 1) ** 2 / size
+    pull = critical_t(users - 1) ** 2 / size
     centre, margin = value + pull / 2, math.sqrt(pull * value * (1 - value) + pull**2 / 4)
     low, high = (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
     return Estimate(value, max(min(low, value), 0), min(max(high, value), 1))
@@ -94,13 +94,3 @@ def _variance(pairs: Sequence[Pair]) -> float:
     without = [(tops - top) / (bottoms - bottom) for top, bottom in pairs]
     centre = math.fsum(without) / len(pairs)
     return math.fsum((each - centre) ** 2 for each in without) * (1 - 1 / len(pairs))
-
-
-def _t(degrees: int) -> float:
-    """Student's 97.5% point, by its series. Within 0.01 from four degrees of freedom on."""
-    terms = (
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-    )
-    return _Z + sum(term / degrees**power for power, term in enumerate(terms, start=1))

@@ -6,13 +6,13 @@ losses among many small gains.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from statistics import fmean, stdev
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-RISK = 0.05
+from config.core.student import RISK, critical_t
+
 TIE = 0.2
 """In points. A provider's slow hour moves every case's score a little, and all the same way."""
 FEWEST_PAIRS = math.ceil(1 - math.log2(RISK))
@@ -55,23 +55,3 @@ def sign_test(wins: int, losses: int) -> float:
         ways = ways * (count - taken) // (taken + 1)
         tail += ways
     return min(1.0, 2 * tail / (1 << count))
-
-
-@lru_cache(maxsize=1024)
-def critical_t(freedom: int) -> float:
-    low, high = 0.0, math.pi / 2
-    for _halving in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if _share_within(middle, freedom) < 1 - RISK else (low, middle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
-def _share_within(angle: float, freedom: int) -> float:
-    """P(|T| < sqrt(freedom) * tan(angle)), which is a finite series in the angle's cosine."""
-    is_odd, cosine = freedom % 2, math.cos(angle)
-    total, term = 0.0, cosine**is_odd
-    for power in range(is_odd, freedom - 1, 2):
-        total += term
-        term *= cosine * cosine * (power + 1) / (power + 2)
-    series = math.sin(angle) * total
-    return (angle + series) * 2 / math.pi if is_odd else series

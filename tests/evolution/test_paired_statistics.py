@@ -3,7 +3,8 @@ import random
 import pytest
 from scipy import stats
 
-from evolution.comparing.statistics import FEWEST_PAIRS, critical_t, difference_of, sign_test
+from config.core.student import critical_t
+from evolution.comparing.statistics import FEWEST_PAIRS, difference_of, sign_test
 
 TRIALS = 2000
 SCORES = {
@@ -13,7 +14,7 @@ SCORES = {
 }
 
 
-@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 10, 29, 100, 999, 5000])
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 10, 29, 100, 999, 5000, 100_000])
 def test_the_critical_value_is_scipys(freedom):
     assert critical_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-9)
 
