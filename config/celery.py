@@ -6,6 +6,9 @@ from celery import Celery
 from django.conf import settings
 from kombu import Queue
 
+from config.core.collector import collect_garbage_rarely
+
+collect_garbage_rarely()
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 
 QUICK_THREADS = 8

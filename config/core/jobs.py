@@ -7,7 +7,8 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
 from typing import ClassVar, Self
 
 from django.apps import apps
@@ -20,6 +21,7 @@ from django.utils.translation import gettext_lazy as _
 from config.core.database import DatabaseDown
 from config.core.errors import TooManyRequests
 from config.core.fields import OutsideTextField
+from config.core.prepared import Select, Slot
 
 logger = logging.getLogger(__name__)
 
@@ -66,19 +68,25 @@ class Job(models.Model):
         raise NotImplementedError
 
     @classmethod
-    def due(cls) -> models.QuerySet[Self]:
-        return cls._default_manager.filter(due_at__lte=timezone.now())
+    def due(cls, now: Slot | None = None) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(due_at__lte=now or timezone.now())
+
+    @classmethod
+    def abandoned(
+        cls, now: datetime | Slot, silent_since: datetime | Slot
+    ) -> models.QuerySet[Self]:
+        return cls._default_manager.filter(
+            state=cls.State.RUNNING, due_at__gt=now, heard_at__lt=silent_since
+        )
 
     @classmethod
     def release_abandoned(cls) -> None:
         """A dead worker's job is due again, without waiting out a time limit of up to an hour."""
         now = timezone.now()
-        silence = timedelta(seconds=settings.RUN_LEASE_SECONDS * MISSED_HEARTBEATS)
-        abandoned = cls._default_manager.filter(
-            state=cls.State.RUNNING, due_at__gt=now, heard_at__lt=now - silence
-        )
-        if abandoned.exists():  # On SQLite, even an update of nothing takes the write lock.
-            abandoned.update(due_at=now, heard_at=None)
+        silent_since = now - timedelta(seconds=settings.RUN_LEASE_SECONDS * MISSED_HEARTBEATS)
+        # On SQLite, even an update of nothing takes the write lock.
+        if _find_abandoned(cls)(now=now, silent_since=silent_since):
+            cls.abandoned(now, silent_since).update(due_at=now, heard_at=None)
 
     @classmethod
     def claim_and_perform(cls, pk: object) -> None:
@@ -117,6 +125,18 @@ class Job(models.Model):
             return {"state": self.State.FAILED, "due_at": None, "error": str(failure)}
         due_at = timezone.now() + timedelta(seconds=self.RETRY_WAITS_SECONDS[self.attempts - 1])
         return {"state": self.State.RETRYING, "due_at": due_at, "error": str(failure)}
+
+
+def worker_is_stopping() -> bool:
+    from celery.worker import state  # Commands and a cluster's web processes need no Celery.
+
+    return state.should_stop is not None
+
+
+@cache
+def _find_abandoned(model: type[Job]) -> Select:
+    times = Slot("now", model, "due_at"), Slot("silent_since", model, "heard_at")
+    return Select(lambda: model.abandoned(*times).order_by().values_list("pk"))
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """ORM queries that are compiled once.
 
 Building a query costs Django several times what running it does, and a run makes the same few
-queries on every turn. Use these on a run's path only; everywhere else, use the ORM as usual.
+queries on every turn. Use these on a run's path and in the sweeps that never rest; everywhere
+else, use the ORM as usual.
 
     find = Select(lambda: Run.objects.filter(pk=Slot("id", Run, "id")).values_list("status"))
     rows = find(id=run_id)

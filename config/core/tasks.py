@@ -1,18 +1,20 @@
 import threading
 import time
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
 from celery import shared_task
 from celery.signals import task_failure
-from celery.worker import state as worker
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
+from django.utils import timezone
 
 from config.core.blobs import remove_unused_blobs
 from config.core.database import DatabaseDown, drop_dead_connections
-from config.core.jobs import Job, job_models
+from config.core.jobs import Job, job_models, worker_is_stopping
+from config.core.prepared import Select, Slot
 
 QUICK_JOBS = {
     "core.Notice",
@@ -29,14 +31,18 @@ SLOW_TURN_SECONDS = 30
 _slow_threads = threading.Semaphore(settings.MAX_SLOW_JOBS)
 
 
+@cache
+def _find_due(model: type[Job]) -> Select:
+    due = model.due(Slot("now", model, "due_at")).order_by("due_at")
+    return Select(lambda: due.values_list("due_at", "pk")[:JOBS_PER_SWEEP])
+
+
 def _oldest_due(*, quick: bool) -> list[tuple[type[Job], object]]:
     found = [
         (due_at, model, pk)
         for model in job_models()
         if (model._meta.label in QUICK_JOBS) == quick
-        for due_at, pk in model.due()
-        .order_by("due_at")
-        .values_list("due_at", "pk")[:JOBS_PER_SWEEP]
+        for due_at, pk in _find_due(model)(now=timezone.now())
     ]
     return [(model, pk) for _due_at, model, pk in sorted(found, key=itemgetter(0))]
 
@@ -67,7 +73,7 @@ def run_slow_jobs() -> None:
     try:
         turn_ends = time.monotonic() + SLOW_TURN_SECONDS
         for model, pk in _oldest_due(quick=False):
-            if worker.should_stop is not None or time.monotonic() > turn_ends:
+            if worker_is_stopping() or time.monotonic() > turn_ends:
                 break
             model.claim_and_perform(pk)
     finally:

@@ -5,14 +5,13 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from celery.worker import state as worker_state
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from config.core.chunks import in_chunks
 from config.core.errors import Problems
-from config.core.jobs import JobFailed, NotYet, heartbeat
+from config.core.jobs import JobFailed, NotYet, heartbeat, worker_is_stopping
 from evolution.evaluation.callers import caller_for, is_admitted
 from evolution.evaluation.rounds import CASES_AT_ONCE, CASES_PER_ROUND, Rounds, why_over_budget
 from evolution.evaluation.trying import forget_rehearsals
@@ -67,10 +66,6 @@ def work_on(evaluation: Evaluation, *, tries: int | None = None) -> None:
     ours.update(lease="", **ending)
 
 
-def _worker_is_stopping() -> bool:
-    return worker_state.should_stop is not None
-
-
 class _Stored(Rounds):
     """Rounds that keep an evaluation's row up to date, and hear from it of a cancel."""
 
@@ -90,7 +85,7 @@ class _Stored(Rounds):
         )
 
     def should_stop(self) -> bool:
-        return bool(self.halt) or _worker_is_stopping() or super().should_stop()
+        return bool(self.halt) or worker_is_stopping() or super().should_stop()
 
     def note(self, results: Sequence[CaseResult], cost: Decimal, *, reused: bool = False) -> None:
         ours, more = _ours(self._evaluation), len(results) if reused else 0
@@ -118,7 +113,7 @@ def work_through(evaluation: Evaluation) -> None:
     if rounds.is_budget_spent:
         _ours(evaluation).update(halt=Halt.BUDGET_SPENT)
         raise JobFailed(why_over_budget(rounds), final=True)
-    if _worker_is_stopping():
+    if worker_is_stopping():
         raise NotYet
     if not missing:  # Not tried again unasked: a judge's unusable answers cost money too.
         message = _(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 
-from celery.worker import state as worker_state
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,7 +12,7 @@ from agents.llm.budgets.tabs import Purpose, Tab
 from agents.llm.once import ask_once
 from config.accounts.caller import Caller
 from config.core.chunks import in_chunks
-from config.core.jobs import JobFailed, NotYet
+from config.core.jobs import JobFailed, NotYet, worker_is_stopping
 from evolution.evaluation.rounds import CASES_AT_ONCE, Rounds
 from evolution.evaluation.trying import forget_rehearsals
 from evolution.improving.texts import on_trial
@@ -50,7 +49,7 @@ class Purse:
     def require_room(self) -> None:
         if not still_ours(self._proposal).exists():
             raise JobFailed("", final=True)
-        if worker_state.should_stop is not None:
+        if worker_is_stopping():
             raise NotYet
         if self._limit is not None and self._cost_is_unknown:
             raise JobFailed(_("A cost is unknown, so the budget cannot be kept."), final=True)

@@ -16,15 +16,17 @@ SLOW_LIBRARIES = {
 
 def test_slow_libraries_wait_for_their_first_use(tmp_path):
     code = (
-        "import sys, config.asgi, config.urls; from config.celery import app\n"
+        "import sys, config.asgi, config.urls, config.serving.management.commands.serve\n"
+        "print(*sys.modules); from config.celery import app\n"
         "app.loader.import_default_modules(); print(*sys.modules)"
     )
     env = child_environment(own_home(tmp_path))
     output = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT, text=True)
 
-    modules = set(output.split())
-    assert {"sessions.tracing.exporting", "evolution.tasks"} <= modules
-    assert modules & SLOW_LIBRARIES == set()
+    for_the_web, with_jobs = (set(line.split()) for line in output.splitlines())
+    assert "celery" not in for_the_web
+    assert {"sessions.tracing.exporting", "evolution.tasks"} <= with_jobs
+    assert with_jobs & SLOW_LIBRARIES == set()
 
 
 def test_a_first_migration_holds_nothing_that_it_would_pass_over():

@@ -16,7 +16,6 @@ from config.core.models import Installation
 from config.core.setup import one_process_at_a_time
 from config.core.usage import program
 from config.serving.first_admin import first_admin_link
-from config.serving.jobs import embedded_jobs
 from config.serving.servers import SERVERS
 
 ALL_INTERFACES = ("0.0.0.0", "::")
@@ -48,6 +47,8 @@ class Command(TrustedCommand):
             super().execute(*args, **options)
             connection.close()
             if not settings.REDIS_URL:
+                from config.serving.jobs import embedded_jobs  # With Redis, Celery runs apart.
+
                 self._running.enter_context(embedded_jobs())
             on_ready = partial(print, "\n".join(self._lines), flush=True)
             SERVERS[options["server"]](options["host"], options["port"], on_ready)
