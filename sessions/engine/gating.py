@@ -77,10 +77,8 @@ def pass_gate(
     decisions, is_capped = [], False
     for whose, its_pins in [(agent, pins), *_ancestors_say(run, pins[0], caller, stamp)]:
         caps = [cap for pin in its_pins for cap in pin.caps]
-        history, is_capped = (
-            precedents.history_of(call, tool, whose.id, caps),
-            is_capped or bool(caps),
-        )
+        is_capped |= bool(caps)
+        history = precedents.history_of(call, tool, whose.id, caps)
         decided = [
             decide(
                 pin,
