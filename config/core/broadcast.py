@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import logging
+import os
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 
 GROUP = "processes"
 SEND_TIMEOUT_SECONDS = 2
-THIS_PROCESS = uuid.uuid4().hex
+_IMPORT_ID = uuid.uuid4().hex
 
 _handlers: defaultdict[str, list[Handler]] = defaultdict(list)
 _tasks: set[asyncio.Task[Any]] = set()
@@ -67,13 +68,18 @@ async def listen() -> None:
                 await layer.group_add(GROUP, channel)
                 while True:
                     message = await layer.receive(channel)
-                    if message["from"] != THIS_PROCESS:
+                    if message["from"] != _this_process():
                         _deliver(message)
             except Exception as error:
                 logger.warning("Not receiving from other processes: %r", error)
                 await asyncio.sleep(1)
     finally:
         _server_loop = None
+
+
+def _this_process() -> str:
+    """Processes that were forked after this import, as by a preloading server, share its id."""
+    return f"{_IMPORT_ID}-{os.getpid()}"
 
 
 def _send_from_thread(message: Message) -> None:
@@ -100,6 +106,6 @@ async def _publish(message: Message) -> None:
     layer: Any = get_channel_layer()
     try:
         async with asyncio.timeout(SEND_TIMEOUT_SECONDS):
-            await layer.group_send(GROUP, {**message, "from": THIS_PROCESS})
+            await layer.group_send(GROUP, {**message, "from": _this_process()})
     except Exception as error:
         logger.warning("Could not tell other processes of %s: %r", message["type"], error)
