@@ -24,7 +24,8 @@ from config.accounts.caller import Caller
 from config.accounts.models import User
 from config.accounts.roles import PUBLISHERS
 from config.core.api import answers
-from config.core.errors import Invalid, NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid, NotFound
 from config.core.installation import read_live_stamp
 from config.core.shapes import Frozen, NoNul
 from gray_release import releases

@@ -18,7 +18,8 @@ from agents.publishing import lock_agent, make_current
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core import audit
-from config.core.errors import Conflict, Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Conflict, Invalid
 from config.core.installation import renew_live_stamp
 from gray_release.models import Release
 

@@ -20,7 +20,8 @@ from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.accounts.roles import INTEGRATORS
 from config.core.api import answers
-from config.core.errors import NotFound, Unavailable, parse_body, validate
+from config.core.checking import parse_body, validate
+from config.core.errors import NotFound, Unavailable
 from config.core.serializers import ByName, RowSerializer, SecretHolderSerializer
 from config.core.shapes import Frozen, NoNul
 from mcp_servers.definitions import accept_definition

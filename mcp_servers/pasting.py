@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core import exact_json
-from config.core.errors import Invalid, Problems, validate
+from config.core.checking import validate
+from config.core.errors import Invalid, Problems
 from mcp_servers.commands import command_line
 from mcp_servers.models import McpServer, Transport
 

@@ -18,7 +18,8 @@ from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import NotFound
 from config.core.serializers import SecretHolderSerializer
 from config.core.shapes import Frozen
 from skills import catalogue

@@ -16,8 +16,9 @@ from tests.support.fake_model import FakeModel
 from tests.support.ledger import Ledger
 from tests.support.own_database import django_db_setup  # noqa: F401
 from tests.support.scheduling import pytest_collection_modifyitems  # noqa: F401
-from tests.support.server import Server, celery_worker, shared_database
+from tests.support.server import Server, celery_worker
 from tests.support.stack_room import pytest_pyfunc_call  # noqa: F401
+from tests.support.starting import shared_database
 
 
 @pytest.fixture(scope="session")

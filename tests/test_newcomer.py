@@ -6,7 +6,8 @@ import threading
 from playwright.sync_api import expect
 
 from tests.support.console_steps import set_up_and_publish_an_agent
-from tests.support.server import Server, own_home
+from tests.support.server import Server
+from tests.support.starting import own_home
 
 
 def test_a_newcomer_builds_publishes_and_uses_an_agent(tmp_path, open_page, model, ledger):

@@ -18,7 +18,7 @@ from agents.models.access import MAX_REASON_LENGTH
 from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.core.api import PAGE_PARAMETERS, answers, in_query, page_of, paginate
-from config.core.errors import parse_body, validate
+from config.core.checking import parse_body, validate
 from config.core.installation import read_live_stamp
 from config.core.serializers import RowSerializer
 from config.core.shapes import Frozen, NoNul

@@ -26,8 +26,8 @@ from agents.middleware import available_middleware
 from agents.models import Agent
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
+from config.core.checking import fault_message
 from config.core.console.forms import MultilineField, VersionedForm
-from config.core.errors import fault_message
 
 _INPUTS = {
     "compaction": {

@@ -21,7 +21,8 @@ from config.accounts.caller import Caller
 from config.accounts.resources import Resource
 from config.accounts.roles import OPERATORS, ROLES
 from config.core.api import answers, paginate
-from config.core.errors import NotFound, validate
+from config.core.checking import validate
+from config.core.errors import NotFound
 from config.core.installation import read_live_stamp
 from config.core.serializers import RowSerializer
 

@@ -16,7 +16,8 @@ from agents.models import Alert
 from config.accounts.api import caller_of
 from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import Invalid, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid
 from config.core.shapes import Frozen
 
 STATES = ("open", "closed")

@@ -20,7 +20,7 @@ from config.accounts.api import caller_of
 from config.accounts.roles import OPERATORS
 from config.core.api import answers, in_query, refusals
 from config.core.archives import MB, write_archive
-from config.core.errors import validate
+from config.core.checking import validate
 from config.core.shapes import Frozen
 
 ZIP = "application/zip"

@@ -19,7 +19,7 @@ from agents.rules.rule import Rule
 from agents.rules.sign_off import Mode
 from agents.subagents.pins import delegated_tools
 from config.accounts.resources import Resource
-from config.core.errors import validate
+from config.core.checking import validate
 from config.core.serializers import RowSerializer
 from mcp_servers.api import ToolByKey
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from agents.tools.fact_lookups import save_fact_lookup
 from config.accounts.resources import Resource
-from config.core.errors import validate
+from config.core.checking import validate
 from config.core.serializers import RowSerializer
 from mcp_servers.api import ToolByKey
 from mcp_servers.lookups import LookupSpec

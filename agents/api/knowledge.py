@@ -21,7 +21,8 @@ from agents.models import KnowledgeBase, KnowledgeBinding, Revision
 from config.accounts.api import caller_of
 from config.accounts.resources import Resource
 from config.core.api import PAGE_PARAMETERS, answers, in_query, page_of, paginate, refusals
-from config.core.errors import NotFound, parse_body, validate
+from config.core.checking import parse_body, validate
+from config.core.errors import NotFound
 from config.core.serializers import RowSerializer
 from config.core.shapes import Frozen
 

@@ -17,7 +17,8 @@ from agents.models import LanguageModel, ModelRedirect
 from config.accounts.api import caller_of
 from config.accounts.roles import ROLES
 from config.core.api import answers
-from config.core.errors import Invalid, NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid, NotFound
 from config.core.shapes import Frozen, NoNul
 
 

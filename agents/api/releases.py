@@ -22,7 +22,8 @@ from agents.snapshot import Snapshot
 from config.accounts.api import caller_of
 from config.accounts.roles import PUBLISHERS
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import NotFound
 from config.core.shapes import Frozen
 
 

@@ -18,7 +18,8 @@ from agents.models import ReviewRequest
 from config.accounts.api import caller_of
 from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import Invalid, NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid, NotFound
 from config.core.shapes import Frozen, NoNul
 
 Note = Annotated[str, Field(max_length=500), NoNul]

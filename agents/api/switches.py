@@ -15,7 +15,8 @@ from agents.switches import lift_stop_switch, set_stop_switch
 from config.accounts.api import caller_of
 from config.accounts.roles import ROLES
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import NotFound
 from config.core.shapes import Frozen, NoNul
 
 

@@ -12,7 +12,8 @@ from agents.bundles.places import Place
 from agents.bundles.shapes import ServerEntry
 from config.core import exact_json
 from config.core.archives import Files, as_bytes, as_text
-from config.core.errors import Invalid, Refusal, validate
+from config.core.checking import validate
+from config.core.errors import Invalid, Refusal
 from config.core.shapes import Frozen
 from config.core.text import some_of
 from mcp_servers.calls import ToolDefinition

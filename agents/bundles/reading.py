@@ -20,7 +20,8 @@ from agents.bundles.shapes import AgentFile, ServerEntry, ToolsFile, check_as_co
 from agents.models import Agent
 from config.core import exact_json
 from config.core.archives import MB, Files, as_text
-from config.core.errors import Invalid, Problems, Refusal, Shape, fault_message
+from config.core.checking import Shape, fault_message
+from config.core.errors import Invalid, Problems, Refusal
 from config.core.suggestions import instead_of_extra
 
 SETTINGS, PROMPT, NOTES, TOOLS = "agent.yaml", "AGENTS.md", "MEMORY.md", "tools.json"

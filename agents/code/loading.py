@@ -27,7 +27,8 @@ from agents.code.failures import (
 from agents.code.middleware import Middleware
 from agents.code.run_log import RunLog
 from agents.compiled import PROVIDER_SAFE_NAME
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from mcp_servers.models import Effect, McpServer
 from mcp_servers.python.signatures import PythonTool, describe_function
 from mcp_servers.python.toolkits import PythonToolkit

@@ -13,7 +13,8 @@ from agents.models.rules import SignOffFields
 from agents.output_schemas import validate_output_schema
 from agents.rules.sign_off import Mode
 from config.accounts.caller import Caller
-from config.core.errors import Forbidden, Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Forbidden, Invalid
 from config.core.fields import ExactJSONField
 from config.core.versioned import history
 from mcp_servers.models import Tool

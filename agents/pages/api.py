@@ -13,7 +13,7 @@ from agents.pages.components import Page
 from agents.pages.saving import Design, StarterPrompts, save_page
 from config.accounts.api import caller_of
 from config.core.api import answers
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from config.core.serializers import PreconditionRequired
 from config.core.shapes import Frozen
 

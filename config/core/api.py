@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core import errors, exact_json
+from config.core.checking import parse_body
 
 PAGE_PARAMETERS = [
     OpenApiParameter("cursor", str, description="From the `next` link of the page before."),
@@ -105,7 +106,7 @@ def paginate(
 
 def json_object(request: Request) -> dict[str, Any]:
     """The body, whatever its Content-Type says, with exact numbers."""
-    return errors.parse_body(pydantic.RootModel[dict[str, Any]], request.body).root
+    return parse_body(pydantic.RootModel[dict[str, Any]], request.body).root
 
 
 def answers(shape: Any, *more_refusals: int) -> dict[int, Any]:

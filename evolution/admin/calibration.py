@@ -14,8 +14,9 @@ from agents.admin.pages import render_agent_page
 from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
+from config.core.checking import validate
 from config.core.console.base import page_of
-from config.core.errors import Conflict, Forbidden, Invalid, NotFound, validate
+from config.core.errors import Conflict, Forbidden, Invalid, NotFound
 from evolution.access import may_evaluate, require_evaluator
 from evolution.admin.frame import quality_page
 from evolution.judging.calibration import MIN_ANSWERS, calibration_of

@@ -17,9 +17,10 @@ from agents.models import Agent
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.core import exact_json
+from config.core.checking import validate
 from config.core.console.base import page_of
 from config.core.console.downloads import download
-from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, validate
+from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from config.core.forms import posted
 from config.core.versioned import lock_rows
 from evolution.access import (

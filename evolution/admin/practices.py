@@ -17,8 +17,9 @@ from agents.admin.pages import agent_page, render_agent_page
 from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
+from config.core.checking import validate
 from config.core.console.base import page_of
-from config.core.errors import Conflict, Invalid, validate
+from config.core.errors import Conflict, Invalid
 from config.core.forms import posted
 from evolution.models import Practice, TrailStudy
 from evolution.practices.deciding import (

@@ -17,9 +17,10 @@ from agents.admin.pages import render_agent_page
 from agents.admin.tabs import Section, Tab
 from agents.models import Agent, LanguageModel
 from config.accounts.caller import Caller
+from config.core.checking import validate
 from config.core.console.base import page_of
 from config.core.console.word_diff import word_diff
-from config.core.errors import Conflict, Forbidden, Invalid, validate
+from config.core.errors import Conflict, Forbidden, Invalid
 from config.core.forms import posted
 from evolution.access import may_evaluate, require_evaluator
 from evolution.admin.evaluations import budget_field

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from agents.drafts import snapshot_draft
 from config.core.api import answers
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from config.core.shapes import Frozen
 from evolution.comparing.against_live import Comparison, default_tiers, start_missing
 from evolution.comparing.guard import regression_problems

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import parse_body, validate
+from config.core.checking import parse_body, validate
 from config.core.shapes import Frozen
 from evolution.access import record_reading, require_case_keeper, visible_cases
 from evolution.datasets.from_runs import make_case_of_run

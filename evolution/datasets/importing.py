@@ -12,7 +12,8 @@ from agents.knowledge.tables.cells import quoted
 from agents.knowledge.tables.totals import ONLY_TOTAL
 from agents.models import Agent
 from config.accounts.caller import Caller
-from config.core.errors import Invalid, about, validate
+from config.core.checking import validate
+from config.core.errors import Invalid, about
 from evolution.access import record_reading, require_case_keeper, visible_cases
 from evolution.datasets.keeping import Added, add_cases
 from evolution.datasets.lines import (

@@ -16,7 +16,8 @@ from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
 from config.core import audit, exact_json
-from config.core.errors import Conflict, Forbidden, Invalid, NotFound, about, validate
+from config.core.checking import validate
+from config.core.errors import Conflict, Forbidden, Invalid, NotFound, about
 from config.core.shapes import Frozen
 from evolution.access import may_read_hidden, require_case_keeper, visible_cases
 from evolution.datasets.lines import Intent, SkillName, refuse_if_any

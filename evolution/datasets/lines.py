@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 from pydantic import Field
 
 from config.core import exact_json
-from config.core.errors import Invalid, Problems, about, validate
+from config.core.checking import validate
+from config.core.errors import Invalid, Problems, about
 from config.core.shapes import Frozen, NoNul
 from evolution.evaluation.shapes import CaseContent, Check, RecordedCall, Said
 from evolution.models import EvalCase

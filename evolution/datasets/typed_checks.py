@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 from agents.knowledge.tables.amounts import read_amount
 from agents.knowledge.tables.cells import quoted
 from config.core import exact_json
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from evolution.evaluation.shapes import CallCheck, Check
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from config.core.shapes import ExactNumber, Frozen
 from evolution.evaluation import reports, running
 from evolution.evaluation.estimates import Estimate

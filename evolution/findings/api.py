@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import validate
+from config.core.checking import validate
 from evolution.findings.triage import (
     Filters,
     ShownFinding,

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from config.accounts.caller import Caller
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from evolution.access import require_evaluator
 from evolution.improving import proposals, schedules
 from evolution.improving.reading import ShownProposal, WholeProposal, read_proposal, shown_proposal

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.api import answers
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from evolution.access import require_evaluator
 from evolution.judging.calibration import Calibration, calibration_of
 from evolution.judging.reviews import (

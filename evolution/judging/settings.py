@@ -11,8 +11,9 @@ from agents.models import Agent, LanguageModel
 from agents.publishing import lock_agent
 from config.accounts.caller import Caller
 from config.accounts.roles import PUBLISHERS
+from config.core.checking import validate
 from config.core.edits import acting_as
-from config.core.errors import Forbidden, Invalid, validate
+from config.core.errors import Forbidden, Invalid
 from config.core.shapes import Frozen, NoNul
 from config.core.versioned import StaleSave
 from evolution.access import require_evaluator

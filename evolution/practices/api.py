@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from evolution.models import Practice, TrailStudy
 from evolution.practices.deciding import Acceptance, accept_practice, dismiss_practice
 from evolution.practices.figures import Figures

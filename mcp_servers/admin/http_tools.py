@@ -18,9 +18,10 @@ from unfold.widgets import (
 
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
+from config.core.checking import validate
 from config.core.console.base import page_of, render_page
 from config.core.console.forms import MultilineField
-from config.core.errors import Conflict, Invalid, Refusal, validate
+from config.core.errors import Conflict, Invalid, Refusal
 from config.core.forms import posted
 from mcp_servers.admin.tools import chosen_tool
 from mcp_servers.connectors.catalogue import TOOL_NAME, Defined, remove_tool

@@ -14,8 +14,9 @@ from unfold.widgets import (
 )
 
 from config.core import exact_json
+from config.core.checking import validate
 from config.core.console.forms import MultilineField
-from config.core.errors import Refusal, validate
+from config.core.errors import Refusal
 from mcp_servers.connectors.sql.definitions import (
     CALLER,
     DEFAULT_ROWS,

@@ -16,7 +16,8 @@ from config.accounts.api import caller_of
 from config.accounts.caller import Caller
 from config.accounts.roles import INTEGRATORS
 from config.core.api import answers
-from config.core.errors import NotFound, parse_body, validate
+from config.core.checking import parse_body, validate
+from config.core.errors import NotFound
 from config.core.shapes import Frozen, NoNul
 from mcp_servers.connectors.catalogue import Defined, remove_tool
 from mcp_servers.connectors.rest.by_hand import HttpTool, define_http_tool

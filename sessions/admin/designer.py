@@ -18,7 +18,8 @@ from agents.pages.components import MAX_COMPONENTS
 from agents.pages.saving import Design, save_page
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
-from config.core.errors import NotFound, parse_body
+from config.core.checking import parse_body
+from config.core.errors import NotFound
 from config.core.serializers import PreconditionFailed
 from config.core.shapes import Frozen
 from mcp_servers.models import Tool

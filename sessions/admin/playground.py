@@ -15,7 +15,8 @@ from agents.admin.tabs import Section, Tab
 from agents.models import Agent
 from config.accounts.caller import Caller
 from config.core import exact_json
-from config.core.errors import Forbidden, validate
+from config.core.checking import validate
+from config.core.errors import Forbidden
 from sessions.engine.ending import own_run
 from sessions.engine.starting import Key, MessageText
 from sessions.models import Run

@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts.caller import Caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from sessions.chat.conversations import own_conversation, own_conversations
 from sessions.chat.listing import AT_A_TIME, MAX_SHOWN, conversation_list
 from sessions.deleting import delete_session

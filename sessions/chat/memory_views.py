@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import validate
+from config.core.checking import validate
 from sessions.chat.conversations import agent_if_open
 from sessions.chat.listing import conversation_list
 from sessions.memory import store

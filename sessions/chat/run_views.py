@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import validate
+from config.core.checking import validate
 from sessions.chat.turns import feedback_html, turns_of
 from sessions.continuing import continue_run
 from sessions.engine.ending import own_run

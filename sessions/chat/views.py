@@ -13,7 +13,7 @@ from agents.access.requests import lately_answered, own_requests, waiting_for
 from agents.live import usable_agent
 from config.accounts.caller import Caller, present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import validate
+from config.core.checking import validate
 from sessions.chat.conversations import (
     ChatAgent,
     agent_if_open,

@@ -10,7 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from agents.admin.rules.schema import Shape
 from agents.pages.components import MAX_COMPONENTS, Button, Component, Misfit, misfits
 from agents.pages.saving import Design, StarterPrompts
-from config.core.errors import fault_message
+from config.core.checking import fault_message
 from config.core.shapes import Frozen
 from sessions.designer.arguments import Entered, as_entered, value_of
 

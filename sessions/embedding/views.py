@@ -10,7 +10,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
-from config.core.errors import Forbidden, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Forbidden
 from config.core.shapes import Frozen
 from sessions.embedding import visits
 from sessions.embedding.responses import framing_policy, keep_cookies_to_visit

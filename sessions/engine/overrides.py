@@ -11,7 +11,8 @@ from agents.live import live_model
 from agents.models import LanguageModel
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
-from config.core.errors import Forbidden, Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Forbidden, Invalid
 from config.core.shapes import ExactNumber, Frozen
 
 

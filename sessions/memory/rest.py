@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from config.accounts.api import caller_of
 from config.core.api import Error, answers
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from sessions.memory import store
 from sessions.memory.overview import own_memory
 from sessions.models import UserMemory

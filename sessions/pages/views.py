@@ -15,7 +15,8 @@ from agents.pages.forms import ObjectField
 from agents.rules.conditions import loosely
 from config.accounts.caller import present_caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import Conflict, NotFound, validate
+from config.core.checking import validate
+from config.core.errors import Conflict, NotFound
 from sessions.chat.conversations import own_conversation
 from sessions.chat.views import start_turn
 from sessions.engine.starting import Key, NewMessage

@@ -10,8 +10,9 @@ from agents.live import usable_agent
 from config.accounts.caller import Caller
 from config.accounts.models import Scope
 from config.accounts.tokens import authenticate_bearer
+from config.core.checking import parse_body
 from config.core.database import in_database
-from config.core.errors import Invalid, NotAuthenticated, NotFound, Refusal, parse_body
+from config.core.errors import Invalid, NotAuthenticated, NotFound, Refusal
 from sessions.engine.ending import cancel_run
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Started, is_stored_as

@@ -7,7 +7,8 @@ import pydantic
 from django.utils.translation import gettext as _
 
 from agents.pages.filled import FilledForm
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from sessions.engine.images import MAX_IMAGES_PER_MESSAGE, read_image
 from sessions.engine.starting import Caption, Key, MessageText, NewMessage
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files

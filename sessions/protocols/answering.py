@@ -10,7 +10,8 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from config.accounts.caller import Caller
-from config.core.errors import Conflict, Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Conflict, Invalid
 from sessions.approvals.decisions import decide_call
 from sessions.approvals.inputs import OutcomeInput, Remark
 from sessions.approvals.signatures import may_sign

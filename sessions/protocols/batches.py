@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from config.accounts.api import caller_of
 from config.core.api import PAGE_PARAMETERS, answers, page_of, paginate
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from config.core.shapes import Frozen
 from sessions.approvals.inputs import Remark
 from sessions.batches.access import visible_batch, visible_rows

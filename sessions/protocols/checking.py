@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import RootModel
 
-from config.core.errors import validate
+from config.core.checking import validate
 from sessions.engine.starting import Caption, Key, MessageText, OutputSchema
 
 _key, _schema = RootModel[Key], RootModel[OutputSchema | None]

@@ -14,7 +14,8 @@ from rest_framework.response import Response
 from config.accounts.api import caller_of
 from config.accounts.caller import Caller
 from config.core.api import PAGE_PARAMETERS, Error, answers, page_of, paginate
-from config.core.errors import Invalid, NotFound, parse_body, validate
+from config.core.checking import parse_body, validate
+from config.core.errors import Invalid, NotFound
 from sessions.approvals.decisions import decide_call
 from sessions.approvals.inputs import DecisionInput, OutcomeInput
 from sessions.approvals.unknown_outcomes import record_outcome

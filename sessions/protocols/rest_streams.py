@@ -5,8 +5,9 @@ import uuid
 from config.accounts.caller import Caller
 from config.accounts.models import Scope
 from config.accounts.tokens import AGENT_CHECKED_LATER, authenticate_bearer
+from config.core.checking import parse_body
 from config.core.database import in_database
-from config.core.errors import Invalid, parse_body
+from config.core.errors import Invalid
 from sessions.engine import runner
 from sessions.engine.ending import own_run
 from sessions.engine.events import Event

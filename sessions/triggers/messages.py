@@ -9,7 +9,8 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from config.core import exact_json
-from config.core.errors import Invalid, TooLarge, read_json
+from config.core.checking import read_json
+from config.core.errors import Invalid, TooLarge
 from config.core.invisible import is_invisible
 from sessions.models import Trigger
 

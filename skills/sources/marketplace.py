@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from config.core.archives import Entry, as_text, collect
-from config.core.errors import Invalid, Refusal, about, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid, Refusal, about
 from config.core.validators import validate_http_address
 from skills.front_matter import as_name
 from skills.limits import source_limits

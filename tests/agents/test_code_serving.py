@@ -12,7 +12,8 @@ from tests.docs.manual import example
 from tests.support import builders
 from tests.support.api import Api, at_once, pay
 from tests.support.environment import ROOT, free_port, require_program
-from tests.support.server import Server, manage, shared_database
+from tests.support.server import Server, manage
+from tests.support.starting import shared_database
 
 AMOUNT = "12345678901234567890123456789012.10"
 

@@ -14,7 +14,8 @@ import yaml
 from agents import examples
 from tests.support.api import Api
 from tests.support.environment import free_port
-from tests.support.server import Server, manage, own_home
+from tests.support.server import Server, manage
+from tests.support.starting import own_home
 
 pytestmark = pytest.mark.long
 

@@ -7,7 +7,8 @@ import pytest
 from django.test import Client
 
 from config.core.api_description import TOPICS
-from config.core.errors import Invalid, parse_body
+from config.core.checking import parse_body
+from config.core.errors import Invalid
 from sessions.protocols.shapes import RunInput
 
 ID = uuid.uuid4()

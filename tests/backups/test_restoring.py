@@ -28,7 +28,8 @@ from sessions.models import ToolCall, Trigger
 from sessions.triggers.sweeping import sweep
 from tests.support.builders import person
 from tests.support.connecting import browser_of
-from tests.support.server import manage, own_home
+from tests.support.server import manage
+from tests.support.starting import own_home
 from tests.support.writes import add_run, add_write
 
 

@@ -22,7 +22,8 @@ from agents.examples.stand_in import stand_in_application
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from tests.agents.test_demo import LARGE, PAID, SEVERAL, SMALL, Demo, visiting
 from tests.support.environment import eventually
-from tests.support.server import MANAGE, Server, child_environment, own_home
+from tests.support.server import MANAGE, Server
+from tests.support.starting import child_environment, own_home
 
 pytestmark = pytest.mark.long
 

@@ -22,7 +22,8 @@ from tests.support.api import pay
 from tests.support.builders import person
 from tests.support.environment import eventually
 from tests.support.fake_model import chunk, ending
-from tests.support.server import Server, celery_worker, shared_database
+from tests.support.server import Server, celery_worker
+from tests.support.starting import shared_database
 
 THREE = ("One", "Two", "Three")
 

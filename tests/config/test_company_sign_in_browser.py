@@ -7,7 +7,8 @@ from tests.config.test_two_step import PASSWORD, app_code
 from tests.support.axe import serious_violations
 from tests.support.builders import person
 from tests.support.company import Company
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 
 @pytest.fixture

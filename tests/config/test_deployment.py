@@ -19,7 +19,8 @@ from sessions.models import Block, Run, Session
 from tests.support.api import Api, events_of, text_of
 from tests.support.builders import person
 from tests.support.environment import ROOT, eventually, free_port, require_program
-from tests.support.server import Server, manage, own_home, shared_database
+from tests.support.server import Server, manage
+from tests.support.starting import own_home, shared_database
 
 WEBSOCKET = {
     "Connection": "Upgrade",

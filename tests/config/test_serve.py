@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from tests.support.environment import free_port
-from tests.support.server import Server, manage, own_home
+from tests.support.server import Server, manage
+from tests.support.starting import own_home
 
 
 def test_a_first_start_needs_nothing_and_prints_a_link_that_works_once(tmp_path):

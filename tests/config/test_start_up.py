@@ -6,7 +6,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from config.core.first_migration import FirstMigration
 from tests.support.environment import ROOT
-from tests.support.server import child_environment, own_home
+from tests.support.starting import child_environment, own_home
 
 SLOW_LIBRARIES = {
     *("a2a", "botocore", "docx", "duckdb", "dulwich", "fastembed", "gepa", "litellm", "mcp"),

@@ -16,7 +16,7 @@ from sessions.admin.home import AGENTS_PER_PAGE
 from sessions.outcomes.summaries import summarise_runs
 from tests.support import builders
 from tests.support.receivers import mail_server
-from tests.support.server import MAIL_PORT
+from tests.support.starting import MAIL_PORT
 from tests.support.writes import add_run, add_write
 
 CHECKLIST = "Get ready to go live"

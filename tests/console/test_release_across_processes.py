@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from tests.support import builders
 from tests.support.api import Api
 from tests.support.environment import eventually, free_port, require_program
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 
 def is_listening(port):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from tests.support.environment import ROOT
-from tests.support.server import child_environment
+from tests.support.starting import child_environment
 
 ADDRESS_IN_THE_MANUAL = "http://127.0.0.1:8000"
 

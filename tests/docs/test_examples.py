@@ -25,7 +25,8 @@ from skills.models import SkillSource
 from tests.docs.manual import DOCS, example, examples, read_page
 from tests.docs.terminal import Terminal
 from tests.support.environment import ROOT, eventually, free_port, require_program
-from tests.support.server import Server, own_home
+from tests.support.server import Server
+from tests.support.starting import own_home
 from tests.support.threaded_server import ThreadedServer
 
 # In this order, in one terminal, against the demo.

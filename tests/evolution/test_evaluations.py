@@ -11,7 +11,8 @@ from agents.drafts import snapshot_draft
 from agents.models import LanguageModel
 from config.core.blobs import store_blob
 from config.core.breakers import live_breakers
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from config.core.installation import read_live_stamp
 from evolution.evaluation import rounds
 from evolution.evaluation.api import EvaluationRequest

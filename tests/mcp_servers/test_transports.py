@@ -14,7 +14,8 @@ from tests.support import stdio_server
 from tests.support.api import Api, pay
 from tests.support.builders import TRUSTED, person
 from tests.support.ledger import Ledger
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 COMMANDS = {"echo": {"command": [sys.executable, stdio_server.__file__], "env": ["LEDGER_KEY"]}}
 DIGITS = '{"payee":"Acme","account":6200001234567890123,"amount":1234567890123456.78}'

@@ -7,7 +7,8 @@ from tests.files.steps import upload
 from tests.long_work.test_subagents import hand
 from tests.support import builders
 from tests.support.api import Api, events_of, pay, text_of
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 EXTENSION = "tests.middleware.hooks"
 CACHED = 'call balance {"account": "cached"}'

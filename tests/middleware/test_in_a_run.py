@@ -9,7 +9,8 @@ from tests.docs.manual import example
 from tests.files.steps import upload
 from tests.support import builders
 from tests.support.api import Api, pay
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 CARD = "4111 1111 1111 1111"
 KINDS = ["card", "bank_account", "id_number"]

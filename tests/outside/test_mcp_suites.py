@@ -12,7 +12,7 @@ import pytest
 from tests.support.environment import require_program
 from tests.support.isolation import isolated, isolated_tests, require_isolation
 from tests.support.npm import install_packages
-from tests.support.server import child_environment, own_home
+from tests.support.starting import child_environment, own_home
 
 FOLDER = Path(__file__).parent / "mcp_suites"
 NEWER_NODE = os.environ.get("TEST_CONFORMANCE_NODE")

@@ -11,7 +11,8 @@ import httpx
 import pytest
 
 from tests.support.environment import ROOT, eventually, require_program
-from tests.support.server import Server, own_home
+from tests.support.server import Server
+from tests.support.starting import own_home
 
 pytestmark = [
     pytest.mark.long,

@@ -5,7 +5,8 @@ import threading
 from sessions.models import Run
 from tests.support.api import events_of, text_of
 from tests.support.environment import eventually
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 PAY = 'call pay {"payee": "Acme", "amount": 100}'
 

@@ -12,7 +12,8 @@ import redis
 from tests.support.api import at_once
 from tests.support.databases import Database, postgres_data
 from tests.support.environment import eventually, free_port, require_program
-from tests.support.server import MAIL_PORT, Server, manage, start_celery
+from tests.support.server import Server, manage, start_celery
+from tests.support.starting import MAIL_PORT
 
 OUTAGE_SECONDS = 3
 

@@ -54,8 +54,10 @@ def require_program(*names):
 
 def eventually(probe, timeout=30):
     """The first true value that `probe` gives."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.03)
+        waited = time.monotonic() - began
+        assert waited < timeout, "it never came true"
+        # In a long wait, frequent probes would take the CPU from the work that they wait for.
+        time.sleep(min(0.03 + waited / 8, 0.25))
     return value

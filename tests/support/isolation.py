@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from tests.support.environment import ROOT, missing, require_program
-from tests.support.server import own_home
+from tests.support.starting import own_home
 
 
 def isolated(*command, env):

@@ -10,7 +10,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from tests.support.server import MAIL_PORT
+from tests.support.starting import MAIL_PORT
 from tests.support.threaded_server import ThreadedServer
 
 

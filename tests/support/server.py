@@ -1,57 +1,30 @@
-"""`manage.py serve` as a real process."""
+"""`manage.py serve`, other commands and Celery as real processes."""
 
-import os
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from urllib.parse import urlsplit
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
-from django.conf import settings
-from django.db import connection
 
 from tests.support.environment import ROOT, eventually, free_port
+from tests.support.starting import shared_database, start
 
 MANAGE = (sys.executable, str(ROOT / "manage.py"))
-MAIL_PORT = free_port()
-
-
-def own_home(folder):
-    """The environment of an embedded installation that has nothing to do with the tests' one."""
-    return {"COUNTERSIGN_HOME": str(folder), "DATABASE_URL": "", "REDIS_URL": ""}
-
-
-def shared_database():
-    """The environment of a process that works on the tests' database."""
-    url = settings.DATABASE_URL
-    if url:
-        url = urlsplit(url)._replace(path=f"/{connection.settings_dict['NAME']}").geturl()
-    return {
-        "DATABASE_URL": url,
-        "COUNTERSIGN_LEASE_SECONDS": "3",
-        "COUNTERSIGN_ALLOWED_NETWORKS": "127.0.0.1",
-        "COUNTERSIGN_EMAIL_HOST": "127.0.0.1",
-        "COUNTERSIGN_EMAIL_PORT": str(MAIL_PORT),
-        "COUNTERSIGN_EMAIL_TLS": "0",
-    }
 
 
 def start_celery(log, *arguments, env):
-    with log.open("ab") as file:
-        return subprocess.Popen(
-            [sys.executable, "-m", "celery", "-A", "config.celery", *arguments],
-            env=child_environment(env),
-            cwd=ROOT,
-            stdout=file,
-            stderr=file,
-        )
+    command = [sys.executable, "-m", "celery", "-A", "config.celery", *arguments]
+    return start(command, env=env, stdout=log, stderr=log)
 
 
 @contextmanager
 def celery_worker(folder):
     """A worker and beat on Redis, as a cluster runs them beside its web processes."""
-    options = ["--beat", "--schedule", str(folder / "schedule")]
+    # Alone, it has no other workers to wait for.
+    options = ["--beat", "--schedule", str(folder / "schedule"), "--without-mingle"]
     process = start_celery(folder / "worker.log", "worker", *options, env=shared_database())
     try:
         yield
@@ -60,14 +33,16 @@ def celery_worker(folder):
         process.wait(60)
 
 
-def child_environment(env):
-    return {**os.environ, "DJANGO_SETTINGS_MODULE": "config.settings", **env}
-
-
 def manage(*args, env):
-    return subprocess.run(
-        [*MANAGE, *args], env=child_environment(env), capture_output=True, text=True, timeout=300
-    )
+    with TemporaryDirectory() as folder:
+        outputs = {name: Path(folder, name) for name in ("stdout", "stderr")}
+        process = start([*MANAGE, *args], env=env, **outputs)
+        try:
+            status = process.wait(300)
+        finally:
+            process.kill()
+        printed = (file.read_text(encoding="utf-8") for file in outputs.values())
+        return subprocess.CompletedProcess(args, status, *printed)
 
 
 class Server:
@@ -87,15 +62,9 @@ class Server:
         return self.process is not None and self.process.poll() is None
 
     def start(self):
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(
-                self._command,
-                env=child_environment(self._env),
-                cwd=self._cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        self.process = start(
+            self._command, env=self._env, cwd=self._cwd, stdout=self._log, stderr=self._log
+        )
         try:
             eventually(self._is_ready, timeout=300)
         except BaseException:

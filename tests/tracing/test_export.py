@@ -19,7 +19,8 @@ from tests.support import builders
 from tests.support.api import Api, pay
 from tests.support.environment import eventually
 from tests.support.receivers import WebhookReceiver
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 TRACE, CALLER = "ab" * 16, "cd" * 8
 

@@ -23,7 +23,7 @@ from agents.business.live import Values
 from agents.rules.conditions import ORDERINGS, Condition, Op, Over, names_fact
 from agents.rules.context import BATCH, FACTS
 from agents.rules.fields import EACH
-from config.core.errors import fault_message
+from config.core.checking import fault_message
 from config.core.text import lines_of
 
 MAX_CONDITIONS = 20

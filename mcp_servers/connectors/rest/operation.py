@@ -9,7 +9,8 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from config.core.shapes import Frozen
 from config.core.validators import validate_header_name
 from mcp_servers.calls import ToolDefinition

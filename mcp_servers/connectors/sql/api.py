@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from config.accounts.api import caller_of
 from config.accounts.roles import INTEGRATORS
 from config.core.api import answers
-from config.core.errors import parse_body
+from config.core.checking import parse_body
 from config.core.shapes import Frozen
 from mcp_servers.api import CatalogueToolSerializer, named_server
 from mcp_servers.connectors.sql.authoring import save_sql_tool, try_sql_tool

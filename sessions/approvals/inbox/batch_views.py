@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts.caller import Caller
 from config.accounts.sign_in import SignedInRequest, signed_in
+from config.core.checking import validate
 from config.core.console.downloads import download
-from config.core.errors import validate
 from sessions.approvals.cards import card_of, cards_of
 from sessions.approvals.equal_writes import equal_writes, same_keys
 from sessions.approvals.inbox import batches

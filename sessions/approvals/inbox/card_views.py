@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from config.accounts.caller import Caller
 from config.accounts.sign_in import SignedInRequest, signed_in
-from config.core.errors import validate
+from config.core.checking import validate
 from sessions.approvals.cards import card_of
 from sessions.approvals.decisions import decide_call
 from sessions.approvals.inputs import DecisionInput, OutcomeInput

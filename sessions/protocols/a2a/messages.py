@@ -14,7 +14,8 @@ from django.utils.translation import gettext as _
 from google.protobuf.json_format import MessageToDict  # type: ignore[import-untyped]
 
 from config.core import exact_json
-from config.core.errors import Invalid, validate
+from config.core.checking import validate
+from config.core.errors import Invalid
 from sessions.engine.starting import NewMessage
 from sessions.files.attaching import MAX_FILES_PER_MESSAGE, Attachment, too_many_files
 from sessions.protocols.answering import Answer, read_answer

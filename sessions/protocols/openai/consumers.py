@@ -16,9 +16,10 @@ from agents.models import Agent
 from config.accounts.caller import Caller
 from config.accounts.models import Scope
 from config.accounts.tokens import AGENT_CHECKED_LATER, authenticate_bearer
+from config.core.checking import parse_body
 from config.core.consumers import StreamConsumer
 from config.core.database import in_database
-from config.core.errors import NotFound, Refusal, Unavailable, parse_body
+from config.core.errors import NotFound, Refusal, Unavailable
 from sessions.engine.overrides import read_overrides
 from sessions.engine.starting import Started, start_run
 from sessions.models import Run

@@ -13,7 +13,8 @@ from tests.mcp_servers.conftest import agent_for  # noqa: F401
 from tests.support.api import Api, events_of
 from tests.support.builders import person
 from tests.support.environment import eventually, free_port
-from tests.support.server import Server, shared_database
+from tests.support.server import Server
+from tests.support.starting import shared_database
 
 EVERYTHING = ["node", os.environ["EVERYTHING_SCRIPT"]]
 COMMANDS = {"everything": {"command": [*EVERYTHING, "stdio"]}}

@@ -5,7 +5,9 @@ from django.db import connection
 from config.accounts.models import User
 from sessions.models import Run
 from tests.bench.everyday import inputs
-from tests.support.server import Server, own_home
+from tests.support.databases import postgres_data
+from tests.support.server import Server
+from tests.support.starting import own_home
 
 SERVE_LIMIT, COMMAND_LIMIT = 3, 1.5
 
@@ -44,4 +46,10 @@ def measure(site):
     if connection.vendor == "sqlite":
         backup = site.folder / "backup.zip"
         timed("backup", backup, says=backup.name)
-        timed("restore", backup, says="Restored", **own_home(site.folder / "restored"))
+        # No server runs on this copy. Beside one, a rotation would wait for its writes.
+        restored = own_home(site.folder / "restored")
+        timed("restore", backup, says="Restored", **restored)
+        timed("halt_restored", says="writes are stopped", **restored)
+        timed("rotate_encryption_key", says="retired the old", **restored)
+        with postgres_data() as (url, running), running():
+            timed("move_to_postgres", f"{url}/postgres", says="digests agree", **restored)
