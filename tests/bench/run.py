@@ -1,8 +1,8 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#   "httptools>=0.6", "orjson>=3.10", "psutil>=6", "psycopg[binary]>=3.2", "pyyaml>=6",
-#   "redis>=5", "uvloop>=0.21",
+#   "httptools>=0.6", "orjson>=3.10", "psutil>=6", "psycopg[binary]>=3.2", "py-spy>=0.4",
+#   "pyyaml>=6", "redis>=5", "uvloop>=0.21",
 # ]
 # ///
 """Measure AG-UI agent servers, one at a time, against the same mock model and MCP server."""
@@ -67,6 +67,7 @@ def parse_options(argv: Sequence[str] | None = None) -> argparse.Namespace:
     add("--peer-streams", nargs="+", type=int, help="the peers' levels, if they differ")
     add("--soak-turns", type=int, default=20_000, help="length of soak (default 20,000)")
     add("--all-streams", action="store_true", help="go on past the first level that is too slow")
+    add("--profile", action="store_true", help="say where the product's time goes")
     add("--json", action="store_true", help="print the rows as JSON instead of a table")
     options = parser.parse_args(argv)
     if options.seconds <= 0 or min([*options.streams, *(options.peer_streams or ())]) < 1:

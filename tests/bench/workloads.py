@@ -11,7 +11,7 @@ import sys
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -19,6 +19,7 @@ import psutil
 
 from client import Answer, Client, Thread, WrongAnswer
 from meters import Postgres, Row, cpu_seconds, percentile, redis_cpu, rss_mb, sqlite_bytes
+from profiling import profiled
 from realistic import HISTORY, MEMORIES, SKILLS, TOOLS
 from services import Mocks
 from targets import Running, Target
@@ -65,14 +66,20 @@ class Bench:
             self.postgres.size() if self.postgres else sqlite_bytes(self.running.folder),
         )
 
+    def profile(self, workload: str) -> AbstractContextManager[None]:
+        if not (self.options.profile and self.running.product):
+            return nullcontext()
+        return profiled(self.running.server.tree(), self.running.product.checkout, workload)
+
     @asynccontextmanager
     async def measure(self, workload: str) -> AsyncIterator[None]:
         rest = SWEEPS_SECONDS if self.worker else 0.3
         await asyncio.sleep(rest)
         self.first_tokens, self.delays = [], []
-        before, start = self.counters(), time.perf_counter()
-        yield
-        wall, turns = time.perf_counter() - start, len(self.first_tokens)
+        with self.profile(workload):
+            before, start = self.counters(), time.perf_counter()
+            yield
+            wall, turns = time.perf_counter() - start, len(self.first_tokens)
         await asyncio.sleep(rest)  # Work that a server defers past RUN_FINISHED counts too.
         spent = zip(before, self.counters(), strict=True)
         cpu, worker, pg, red, size = ((b - a) / turns for a, b in spent)
