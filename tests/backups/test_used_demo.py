@@ -3,7 +3,6 @@
 import json
 import re
 import sqlite3
-import subprocess
 import uuid
 import zipfile
 from contextlib import ExitStack, closing, contextmanager
@@ -22,8 +21,8 @@ from agents.examples.stand_in import stand_in_application
 from agents.llm.stand_in_name import STAND_IN_MODEL
 from tests.agents.test_demo import LARGE, PAID, SEVERAL, SMALL, Demo, visiting
 from tests.support.environment import eventually
-from tests.support.server import MANAGE, Server
-from tests.support.starting import child_environment, own_home
+from tests.support.server import Server, manage
+from tests.support.starting import own_home
 
 pytestmark = pytest.mark.long
 
@@ -80,12 +79,7 @@ def lacking(wanted, found):
 
 
 def run(*args, home):
-    done = subprocess.run(
-        [*MANAGE, *map(str, args)],
-        env=child_environment(own_home(home)),
-        capture_output=True,
-        text=True,
-    )
+    done = manage(*map(str, args), env=own_home(home))
     assert "Traceback" not in done.stderr, done.stderr
     return done.stdout if done.returncode == 0 else f"Refused. {done.stderr}"
 
