@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 
 import pytest
+from django.utils import translation
 
 from sessions.models import Run
 from tests.support import builders
@@ -24,6 +25,13 @@ from tests.support.starting import shared_database
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings():
     """tests/settings.py has already named this process's database."""
+
+
+@pytest.fixture(autouse=True)
+def _default_language():
+    """A request of Django's test client leaves its language active in the tests' one thread."""
+    yield
+    translation.deactivate()
 
 
 @pytest.fixture
