@@ -110,6 +110,7 @@ def run_uvicorn(host: str, port: int, on_ready: Callable[[], None]) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        reset_contextvars=True,  # Or a pipelined request has the last one's language.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
