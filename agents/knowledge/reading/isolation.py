@@ -116,3 +116,4 @@ def answer_request() -> None:
     except MemoryError:
         answer = OutOfMemory()
     Path("answer").write_bytes(pickle.dumps(answer))
+    os._exit(0)  # Taking the modules and a sheet's objects apart would only delay the answer.
