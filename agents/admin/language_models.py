@@ -49,9 +49,12 @@ class LanguageModelForm(VersionedForm):
 
 
 def try_model(request: HttpRequest, row: LanguageModel) -> HttpResponse:
-    for finding in probe_model(row, actor=Caller.of(request.user)):
+    findings = probe_model(row, actor=Caller.of(request.user))
+    for finding in findings:
         level = messages.SUCCESS if finding.passed else messages.ERROR
         messages.add_message(request, level, finding.detail)
+    if all(finding.passed for finding in findings) and not Agent.objects.exists():
+        return redirect("admin:index")  # It shows a newcomer the next step.
     return redirect(page_of(row))
 
 
@@ -96,11 +99,6 @@ class LanguageModelAdmin(VersionedAdmin):
             context["breaker"] = _breaker_of(row, read_live_stamp())
             context["may_redirect"] = may_redirect(Caller.of(request.user))
         return super().render_change_form(request, context, **kwargs)
-
-    def response_post_save_add(self, request: HttpRequest, obj: Any) -> HttpResponse:
-        if Agent.objects.exists():
-            return super().response_post_save_add(request, obj)
-        return redirect("admin:index")  # It shows a newcomer the next step.
 
     @admin.display(description=_("key"))
     def key(self, row: LanguageModel) -> str:

@@ -110,6 +110,18 @@ def test_the_test_button_checks_streaming_and_a_whole_tool_call(integrator, oper
     assert model.last_results == ["12.50"]
 
 
+def test_a_first_model_leads_to_its_test_and_once_that_passes_to_the_checklist(integrator, model):
+    fields = {"name": "main", "model": "openai/fake", "api_base": model.api_base}
+    saved, row = submit(integrator.get(ADD), fields), LanguageModel.objects.get()
+    assert saved.url == page_of(row)
+    model.will_fail(401)
+    assert press_test(integrator, row).request["PATH_INFO"] == page_of(row)
+
+    model.will_say("Hello")
+    model.will_call(("get_balance", {"account": "1001"}))
+    assert press_test(integrator, row).request["PATH_INFO"] == "/admin/"
+
+
 def test_the_test_button_explains_a_failure(integrator, model):
     row = add_model(model.api_base)
     assert "did not call the tool" in press_test(integrator, row).text

@@ -7,13 +7,17 @@ def save(page):
     page.get_by_role("button", name="Save", exact=True).click()
 
 
-def add_model(page, api_base):
+def add_model(page, model):
     page.goto("/admin/")
     page.get_by_role("link", name="Add a model").click()
     page.locator("#id_name").fill("main")
     page.get_by_label("Provider and model").fill("openai/fake")
-    page.get_by_label("Address").fill(api_base)
+    page.get_by_label("Address").fill(model.api_base)
     save(page)
+    model.will_say("Hello")
+    model.will_call(("get_balance", {"account": "1001"}))
+    page.get_by_role("button", name="Test").click()
+    expect(page.get_by_text("Tool calling works.")).to_be_visible()
 
 
 def add_server(page, url):
@@ -52,7 +56,7 @@ def publish(page):
 
 def set_up_and_publish_an_agent(page, model, ledger):
     """From an empty installation to the agent "payments", on a page with "Chat with it"."""
-    add_model(page, model.api_base)
+    add_model(page, model)
     add_server(page, ledger.url)
     build_agent(page)
     publish(page)
