@@ -11,6 +11,11 @@ from sessions.playground.requests import request_after
 from tests.support.api import pay
 from tests.support.builders import add_rule, change, person
 
+IS_UNCOVERED = """button => {
+    const {x, width, bottom} = button.getBoundingClientRect();
+    return button.contains(document.elementFromPoint(x + width / 2, bottom - 2));
+}"""
+
 
 @pytest.fixture
 def editor(agent):
@@ -38,6 +43,9 @@ def test_beside_the_form_it_shows_the_gate_the_prompt_and_the_cost(
     # A process of its own: saving caches content types, which the next test's database lacks.
     page = open_page(second_server, editor)
     page.goto(page_of(agent))
+    for height in (900, 650):
+        page.set_viewport_size({"width": 1440, "height": height})
+        assert page.get_by_role("button", name="Send").evaluate(IS_UNCOVERED)
 
     say(page, f"call list_accounts\n{pay('1234567890123456.78')}")
 
