@@ -39,7 +39,7 @@ def import_cases(agent: Agent, given: Sequence[UploadedFile], *, tier: str, acto
     """From a request's form field. Call it outside a transaction: reading can take seconds."""
     require_case_keeper(agent, actor)
     if len(given) != 1:
-        raise Invalid(_("Send one file, as multipart/form-data."), field="file")
+        raise Invalid(_("Send one file, in the multipart/form-data field “file”."), field="file")
     if tier not in EvalCase.Tier.values:
         raise Invalid(_("Choose core, extended or hidden."), field="tier")
     placed = read_cases(given[0].name or "", given[0].read())

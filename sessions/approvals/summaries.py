@@ -29,6 +29,7 @@ STANDINGS = {
 """What lists can be narrowed to: each with its label and its test."""
 
 _ON_THE_WAY = (State.APPROVED, State.SENDING)
+_NOT_MADE = (State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED, State.FAILED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,8 @@ class Summary:
     tools: list[str]
     standings: list[Standing]
     totals: list[Total]
+    """Without the calls that did not go through, unless none did."""
+    not_made: int
     expires_at: datetime | None
     recalled: int
     """How many follow an earlier rejection."""
@@ -113,12 +116,14 @@ def _summary(
     amounts = _amounts_by_position(run_id, turn)
     standings = [_standing(example, its, amounts) for example, its in alike]
     every = [position for _example, its in alike for position in its]
+    kept = [at for example, its in alike if example.state not in _NOT_MADE for at in its]
     return Summary(
         turn=turn,
         count=len(every),
         tools=list(tools),
         standings=sorted(standings, key=lambda standing: list(STANDINGS).index(standing.key)),
-        totals=standings[0].totals if len(standings) == 1 else _totals(every, amounts),
+        totals=standings[0].totals if len(standings) == 1 else _totals(kept or every, amounts),
+        not_made=len(every) - len(kept),
         expires_at=expires_at,
         recalled=recalled,
         duplicates=duplicates,

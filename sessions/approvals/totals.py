@@ -140,12 +140,17 @@ def _total(tool: str, path: str, currency: Currency, values: list[object]) -> To
         field=readable(path),
         currency=readable(label) if currency else None,
         count=len(numbers),
-        net=f"{exact_sum(numbers):,f}",
-        largest=f"{max(numbers, default=Decimal(0)):,f}",
-        positive=f"{exact_sum([number for number in numbers if number > 0]):,f}",
-        negative=f"{exact_sum(negatives):,f}",
+        net=_figure(exact_sum(numbers)),
+        largest=_figure(max(numbers, default=Decimal(0))),
+        positive=_figure(exact_sum([number for number in numbers if number > 0])),
+        negative=_figure(exact_sum(negatives)),
         negative_count=len(negatives),
         unreadable_count=len(values) - len(numbers),
         path=path,
         code=label,
     )
+
+
+def _figure(amount: Decimal) -> str:
+    """No digit is dropped, and no money is written with one decimal."""
+    return f"{amount:,.2f}" if amount.as_tuple().exponent == -1 else f"{amount:,f}"

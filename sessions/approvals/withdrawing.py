@@ -34,7 +34,7 @@ def withdraw_calls(
             elif call.waits_for_signatures or call.state == State.APPROVED:
                 end_as_withdrawn(call, run, actor)
             elif call.state != State.WITHDRAWN:
-                late = _("It is too late to withdraw: %s.") % call.standing.lower()
+                late = _("It is too late to withdraw. Its state is “%s”.") % call.standing
                 refused[call.pk] = Conflict(late)
     return refused
 

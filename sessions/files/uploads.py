@@ -24,7 +24,7 @@ def upload_file(given: Sequence[UploadedFile], *, actor: Caller) -> UserFile:
     """From a request's form field. Call it outside a transaction: reading can take seconds."""
     assert actor.id
     if len(given) != 1:
-        raise Invalid(_("Send one file, as multipart/form-data."), field="file")
+        raise Invalid(_("Send one file, in the multipart/form-data field “file”."), field="file")
     if own_files(actor).filter(sessions=None).count() >= MAX_UNSENT:
         message = _("You have %d files that were never sent. They are removed after a day.")
         raise Conflict(message % MAX_UNSENT)

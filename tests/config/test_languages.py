@@ -124,6 +124,16 @@ def test_figures_are_the_same_and_dates_name_their_parts():
     assert shown == "1,250,000.50 2027年1月2日 09:05 UTC"
 
 
+@pytest.mark.parametrize(
+    ("language", "shown"),
+    [("en", "2 Jan 2027, 09:05 UTC"), ("zh-hans", "2027年1月2日 09:05 UTC")],
+)
+def test_a_time_with_no_filter_has_the_same_form(language, shown):
+    at = datetime(2027, 1, 2, 9, 5, tzinfo=UTC)
+    with translation.override(language):
+        assert Template("{{ at }}").render(Context({"at": at})) == shown
+
+
 def test_a_stored_rule_reads_as_if_it_had_been_written_in_chinese():
     awkward = {"field": "payee", "op": "in", "value": ["Smith and Sons. It is not", "deny it"]}
     fields = ["total amount", "lines[].amount", "@facts.due", "@batch.rows", "@batch.total.sum"]

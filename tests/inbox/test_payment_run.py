@@ -194,6 +194,8 @@ def test_300_invoices_are_paid_once_through_two_crashes(payables, server, erp, m
     assert erp.received == [SHEET[row].invoice for row in signed]
     assert erp.invoices_paid() == [SHEET[row].invoice for row in paid]
     assert erp.totals() == totals(paid)
+    expect(chat.locator(".card")).to_contain_text("Without 4 calls that did not go through.")
+    expect_totals(chat.locator(".card"), paid)
 
     with second.expect_download() as download:
         second.get_by_role("link", name="XLSX").click()

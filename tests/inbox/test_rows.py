@@ -118,6 +118,9 @@ def test_twins_in_one_list_are_held_back_until_one_is_left_out(agent, keyed, req
 
     post(client, "decisions", [twin], action="reject", reason="Listed twice")
     assert confirm_all(client, rows)[1] == [str(one.pk), str(other.pk)]
+    page = words(client.get(batch_of(rows)))
+    assert "3.30 EUR total amount · 2 items" in page
+    assert "Without 1 call that did not go through." in page
     assert not Signature.objects.filter(approves=True).exists()
 
 
@@ -131,7 +134,8 @@ def test_each_sees_and_exports_only_their_own_part(agent, requester, model):
 
     own, put_to_them = (words(c.get(batch_of(rows))) for c in (signed_in("requester"), approver))
 
-    assert all(text in own for text in ("FREE", "ASK", "NEVER", "5,201 EUR", "FROM list"))
+    assert all(text in own for text in ("FREE", "ASK", "NEVER", "201 EUR total", "FROM list"))
+    assert "Denied 1 call · 5,000 EUR" in own
     assert "2 more calls, which were not put to you" in put_to_them
     for seen in (put_to_them, exported(approver, rows, "csv").decode()):
         assert ("ASK" in seen, "FREE" in seen, "NEVER" in seen) == (True, False, False)

@@ -22,6 +22,13 @@ def test_every_digit_counts_and_identifiers_are_not_added():
 
 
 @pytest.mark.parametrize(
+    ("amount", "shown"), [("1200", "1,200"), ("1200.1", "1,200.10"), ("0.125", "0.125")]
+)
+def test_money_never_has_one_decimal(amount, shown):
+    assert figures(f'{{"amount": {amount}}}') == [("amount", "", shown)]
+
+
+@pytest.mark.parametrize(
     "path", ["netAmount", "amount.value", "amount_cents", "lines[].fee", "金额"]
 )
 def test_names_of_amounts(path):

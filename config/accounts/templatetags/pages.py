@@ -6,7 +6,6 @@ from django import template
 from django.conf import settings
 from django.utils import formats, timezone
 from django.utils.html import format_html
-from django.utils.translation import gettext as _
 
 from config.accounts.sign_in import may_open_console
 from config.core.stored_text import translated
@@ -24,6 +23,5 @@ def is_demo() -> bool:
 @register.filter
 def moment(value: datetime) -> str:
     """A time in the reader's zone, which it names."""
-    # Translators: a format for Django's `date` filter.
-    text = formats.date_format(timezone.localtime(value), _("j M Y, H:i T"))
+    text = formats.date_format(timezone.localtime(value), "DATETIME_FORMAT")
     return format_html('<time datetime="{}">{}</time>', value.isoformat(), text)

@@ -48,8 +48,8 @@ class Command(TrustedCommand):
             raise CommandError(f"There is no agent “{options['slug']}”.")
         if not agent.eval_cases.exists():
             raise CommandError(
-                f"“{agent.slug}” has no cases, so nothing was evaluated. Add some on its Quality "
-                "tab, or in evals/core.jsonl of its bundle."
+                f"“{agent.slug}” has no cases, so nothing was evaluated. Add some on its Test "
+                "cases tab, or in evals/core.jsonl of its bundle."
             )
         command = Caller.command(self.actor_name)
         evaluation = self._start(agent, command, options)

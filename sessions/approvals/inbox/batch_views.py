@@ -59,7 +59,7 @@ def batch(request: SignedInRequest, turn: str) -> HttpResponse:
         "card": card,
         "rolled_back_version": max(each.rolled_back_version or 0 for each in (card, *others)),
         "summary": summary,
-        "names_fields": len({total.field for total in summary.totals}) > 1,
+        "names_fields": len({t.field for each in summary.standings for t in each.totals}) > 1,
         "others": 0 if seen.is_own else seen.every_call.count() - summary.count,
         "marked": {name: calls.filter(test).count() for name, test in marked.items()},
         "shown": shown,

@@ -21,7 +21,7 @@ class Command(BaseCommand):
         with chdir(settings.PACKAGE_DIR.parent):
             call_command(
                 MakeMessages(),
-                all=True,
+                exclude=[settings.LANGUAGE_CODE],
                 add_location="file",
                 no_wrap=True,
                 no_obsolete=True,
