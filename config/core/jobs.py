@@ -116,7 +116,9 @@ class Job(models.Model):
         except JobFailed as failure:
             return self._after(failure)
         except Exception:
-            logger.exception("%s failed", self)
+            # A job goes with its conversation or document, and nothing is amiss if it then fails.
+            if type(self)._default_manager.filter(pk=self.pk, created_at=self.created_at).exists():
+                logger.exception("%s failed", self)
             return self._after(JobFailed("An internal error, which is in the worker's log."))
         return {"state": self.State.DONE, "due_at": None, "error": ""}
 

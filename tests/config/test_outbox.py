@@ -62,6 +62,22 @@ def test_settings_can_allow_a_network_and_a_notice_goes_out_once(receiver, loopb
     assert len(receiver.deliveries) == 1
 
 
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_crash_is_logged_unless_the_job_was_deleted_under_way(
+    receiver, monkeypatch, caplog, is_deleted
+):
+    def perform(_notice):
+        if is_deleted:
+            Notice.objects.all().delete()
+        raise Notice.DoesNotExist
+
+    monkeypatch.setattr(Notice, "perform", perform)
+    queue(receiver.url)
+    Notice.claim_and_perform(Notice.objects.get().pk)
+
+    assert ("Traceback" in caplog.text) is not is_deleted
+
+
 def test_a_redirect_is_not_followed(receiver, loopback_allowed):
     receiver.answers.append(RedirectResponse(f"{receiver.base_url}/elsewhere"))
     queue(receiver.url)
