@@ -54,6 +54,7 @@ for column, in_words in IN_WORDS.items():
 
 show_event("agent.published", lambda told: _("Published version %(after)d") % told)
 show_event("agent.rolled_back", lambda told: _("Went from version %(before)d to %(after)d") % told)
+show_event("agent.imported", lambda told: _("Imported a bundle"))
 show_event("agent.restored", lambda told: _("Restored version %(version)d into the draft") % told)
 show_event("review.requested", lambda told: _("Asked for a review of “%(subject)s”") % told)
 show_event("review.approved", lambda told: _("Approved the request of %(requested_by)s") % told)

@@ -20,6 +20,7 @@ from config.core import exact_json
 from config.core.checking import validate
 from config.core.console.base import page_of
 from config.core.console.downloads import download
+from config.core.console.history import show_event
 from config.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from config.core.forms import posted
 from config.core.versioned import lock_rows
@@ -222,3 +223,6 @@ def sampling(request: HttpRequest, agent: Agent) -> HttpResponse:
         except Conflict as refusal:
             messages.error(request, refusal.message)
     return redirect(page_of(agent, "cases"))
+
+
+show_event("cases.added", lambda told: _("Added test cases: %d") % sum(told["tiers"].values()))

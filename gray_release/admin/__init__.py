@@ -1,1 +1,1 @@
-from gray_release.admin import release, trials  # noqa: F401
+from gray_release.admin import history, release, trials  # noqa: F401

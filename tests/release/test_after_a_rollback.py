@@ -12,7 +12,7 @@ from config.accounts.caller import Caller
 from config.core import audit
 from config.core.console.base import page_of
 from gray_release.models import Release
-from gray_release.releases import abort
+from gray_release.releases import abort, change_plan, promote, set_paused
 from sessions.approvals.cards import card_of
 from sessions.continuing import continue_runs, may_be_continued
 from sessions.models import ToolCall
@@ -67,6 +67,29 @@ def test_its_release_says_how_it_ended(release, publisher):  # noqa: F811
     page = publisher.get(page_of(release.agent, "release")).text
     assert "Ended automatically, <time" in page
     assert "Nobody, on rollback (5% before)" in page
+
+
+def test_each_of_its_steps_is_in_the_agents_history(release, publisher):  # noqa: F811
+    change_plan(release.pk, {"percent": 25}, actor=SYSTEM)
+    change_plan(release.pk, {"min_runs": 70}, actor=SYSTEM)
+    for is_paused in (True, False):
+        set_paused(release.pk, is_paused, actor=SYSTEM)
+    roll_back(release)
+    publish_agent(release.agent_id, actor=builders.TRUSTED, gray=GrayPlan(kind="ab_test"))
+    promote(Release.objects.get(status="running").pk, actor=SYSTEM)
+
+    page = publisher.get(page_of(release.agent, "history")).text
+    for line in (
+        "Started a canary of version 2, at 5%",
+        "Took version 2 from 5% to 25%",
+        "Changed the settings of the release of version 2",
+        "Paused the release of version 2",
+        "Resumed the release of version 2",
+        "Rolled back the candidate, version 2. Its last ten runs failed.",
+        "Started an A/B test of version 3, at 50%",
+        "Promoted version 3.",
+    ):
+        assert line in page
 
 
 def test_why_it_ended_is_stored_in_english(release, publisher):  # noqa: F811
