@@ -1068,6 +1068,7 @@ class Migration(FirstMigration):
                 ("input_tokens", models.BigIntegerField(default=0)),
                 ("output_tokens", models.BigIntegerField(default=0)),
                 ("cost", models.DecimalField(decimal_places=12, max_digits=24, null=True)),
+                ("has_unknown_cost", models.BooleanField(default=False)),
                 ("tool_calls", models.PositiveIntegerField(default=0)),
                 ("tool_failures", models.PositiveIntegerField(default=0)),
                 ("approvals", models.PositiveIntegerField(default=0)),

@@ -62,6 +62,8 @@ class RunSummary(models.Model):
     output_tokens = models.BigIntegerField(default=0)
     cost = models.DecimalField(max_digits=24, decimal_places=12, null=True)
     """Null when no price is known."""
+    has_unknown_cost = models.BooleanField(default=False)
+    """One of its models has no price, or reported no tokens."""
     tool_calls = models.PositiveIntegerField(default=0)
     tool_failures = models.PositiveIntegerField(default=0)
     approvals = models.PositiveIntegerField(default=0)

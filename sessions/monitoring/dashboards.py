@@ -82,7 +82,7 @@ def _tiles(total: Tally) -> list[Tile]:
     words["slow"] = _shown(total.percentile(0.95), _as_latency)
     cost = _("Tokens: %(tokens)s")
     if total["unpriced"]:
-        cost = _("Tokens: %(tokens)s. Runs with no price: %(unpriced)s")
+        cost = _("Tokens: %(tokens)s. Runs of unknown cost: %(unpriced)s")
     tiles = [
         (_("Runs"), words["runs"], _("People: %(people)s")),
         (_("Went well"), _shown(total.success, as_percent), _("%(outcome_success)s of %(ended)s")),

@@ -42,7 +42,7 @@ def hourly_figures(summary: RunSummary) -> dict[str, Any]:
         **_ending(summary),
         "runs": 1,
         f"outcome_{summary.outcome}": 1,
-        "unpriced": int(summary.cost is None and summary.input_tokens > 0),
+        "unpriced": int(summary.has_unknown_cost),
         "likes": int(summary.liked is True),
         "dislikes": int(summary.liked is False),
         "ratings": int(summary.rating is not None),

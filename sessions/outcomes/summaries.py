@@ -119,6 +119,7 @@ def _summary(
         input_tokens=sum(step.input_tokens or 0 for step in steps),
         output_tokens=sum(step.output_tokens or 0 for step in steps),
         cost=sum(costs, Decimal(0)) if costs else None,
+        has_unknown_cost=any(step.cost is None for step in steps if _is_charged(step)),
         tool_calls=len(calls),
         tool_failures=sum(call.state in TOOL_FAILURES for call in calls),
         approvals=sum(call.asked_at is not None for call in calls),
@@ -126,3 +127,7 @@ def _summary(
         liked=feedback.liked if feedback else None,
         rating=feedback.rating if feedback else None,
     )
+
+
+def _is_charged(step: TraceStep) -> bool:
+    return step.kind != TraceStep.Kind.TOOL and (step.succeeded or bool(step.input_tokens))

@@ -104,11 +104,21 @@ def test_the_pages_show_a_periods_figures_and_read_no_run(operator, payments):
     site = operator.get("/admin/dashboard/?period=30d")
     assert tiles(site)["Runs"] == "5"
     assert "People: 2" in site.text
-    assert "Runs with no price: 1" in site.text
+    assert "Runs of unknown cost: 1" in site.text
     assert "<b>Other" not in site.text
     assert tiles(operator.get("/admin/dashboard/?period=24h"))["Runs"] == "4"
     assert tiles(operator.get("/admin/dashboard/?period=%00"))["Runs"] == "4"
     assert tiles(operator.get(page_of(other, "dashboard")))["Cost"] == "\N{EN DASH}"
+
+
+def test_a_model_that_reports_no_tokens_is_not_free(operator, payments):
+    ran(payments, cost=None).steps.update(input_tokens=None, output_tokens=None)
+    ran(payments, status="failed", cost=None).steps.update(succeeded=False, input_tokens=None)
+    summarise_runs()
+
+    page = operator.get(page_of(payments, "dashboard"))
+    assert tiles(page)["Cost"] == "\N{EN DASH}"
+    assert "Runs of unknown cost: 1" in page.text
 
 
 def test_an_unused_agent_says_so(operator, draft):
