@@ -79,6 +79,8 @@ def explain(assignment: Assignment, caller: Caller) -> str:
     if assignment.percent is None:
         return _why_named(release.plan, caller)
     parts = {"place": int(place_of(release.salt, caller.id)) + 1, "percent": assignment.percent}
+    if assignment.percent == 0:
+        return _("They are not named for the candidate, and only those who are get it.")
     if assignment.is_candidate:
         return _("They drew place %(place)d of 100, and the first %(percent)d get it.") % parts
     return (

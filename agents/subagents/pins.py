@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Agent, AgentVersion
 from agents.snapshot import Snapshot, SubagentPin
-from mcp_servers.models import Tool
+from mcp_servers.models import Effect, Tool
 
 
 def pinned_snapshot(pin: SubagentPin) -> Snapshot | None:
@@ -28,6 +28,9 @@ def pin_in_words(pin: SubagentPin) -> str:
         _("For: %s") % pin.description,
         _("Tools: %s") % (", ".join(pin.tools) or _("none")),
     ]
+    tools = Tool.objects.by_key(pin.tools)
+    if writes := [key for key in pin.tools if key in tools and tools[key].effect != Effect.READ]:
+        lines.append(_("Of these, can change another system: %s") % ", ".join(writes))
     return "\n".join([*lines, _("Instructions: %s") % pin.prompt] if pin.prompt else lines)
 
 
@@ -35,7 +38,10 @@ def subagent_changes(
     old: Sequence[SubagentPin], new: Sequence[SubagentPin]
 ) -> Iterator[tuple[str, str | None, str | None]]:
     """The name of each that differs, and what it was and is."""
-    before, after = ({pin.name: pin_in_words(pin) for pin in pins} for pins in (old, new))
+    before, after = (
+        {pin.name: pin_in_words(pin) for pin in pins if pin not in others}
+        for pins, others in ((old, new), (new, old))
+    )
     for name in sorted(before.keys() | after.keys()):
         if before.get(name) != after.get(name):
             yield name, before.get(name), after.get(name)

@@ -30,18 +30,21 @@ STATUSES = {
 }
 
 
-class Totals(BaseModel):
+class OfATier(BaseModel):
     tier: str
+
+    @property
+    def label(self) -> str:
+        return str(EvalCase.Tier(self.tier).label)
+
+
+class Totals(OfATier):
     cases: int
     passed: int
     failed: int
     unscored: int = Field(description="It has no checks, or the judge has given no verdict.")
     missing: int = Field(description="It has no result yet.")
     mean_score: float | None
-
-    @property
-    def label(self) -> str:
-        return str(EvalCase.Tier(self.tier).label)
 
 
 class ShownEvaluation(BaseModel):
@@ -71,10 +74,9 @@ class Report(ShownEvaluation):
     untrusted_judges: list[str]
 
 
-class ShownResult(BaseModel):
+class ShownResult(OfATier):
     id: int
     case: int
-    tier: str
     input: str
     outcome: Outcome
     score: float | None

@@ -28,3 +28,8 @@ document.addEventListener("submit", (event) => {
   event.target.classList.add("cs-busy");
 });
 addEventListener("pageshow", () => document.querySelector(".cs-busy")?.classList.remove("cs-busy"));
+
+// Unfold takes every file input for its own widget, and writes the name into a text box nearby.
+document.addEventListener("change", (event) => {
+  if (event.target.matches(".cs-input[type=file]")) event.stopPropagation();
+}, { capture: true });

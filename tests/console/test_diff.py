@@ -80,7 +80,7 @@ OTHER_VALUES = {
     ("shape", "field"),
     [(shape, name) for shape in PLACES for name in shape.model_fields if name != "schema_version"],
 )
-def test_a_change_of_any_field_of_a_snapshot_shows_in_the_diff(shape, field):
+def test_a_change_of_any_field_of_a_snapshot_shows_in_the_diff(db, shape, field):
     part, placed = PLACES[shape]
     other = not part.enabled if field == "enabled" else OTHER_VALUES[field]
     changed = BASE.model_copy(update=placed(part.model_copy(update={field: other})))

@@ -76,6 +76,12 @@ def test_an_operator_declares_one_and_adds_a_published_one(operator, draft, paye
     assert graph.agent_node(payer.pk) in graph.neighbours[graph.agent_node(draft.pk)]
 
 
+def test_the_review_names_a_sub_agents_writes(operator, manager):
+    page = operator.get(page_of(manager, "publish")).text
+
+    assert "Of these, can change another system: ledger.pay<" in page
+
+
 def test_the_form_refuses_what_cannot_work_and_a_stale_save(operator, publisher, draft):
     row = draft.subagents.create(name="a_b", description="Checks", prompt="Check.")
     new = page_of(draft, "new_subagent")
