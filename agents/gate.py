@@ -138,7 +138,7 @@ def _denials(
         if share is None:
             yield _("“%s” has a daily cap, so it must be given as a number.") % cap.field
         elif exact_sum([history.used_today.get(cap.field, Decimal(0)), share]) > cap.per_day:
-            yield _("This call would pass a cap. %s") % cap.sentence()
+            yield _("This call would exceed a cap. %s") % cap.sentence()
 
 
 def _matching(

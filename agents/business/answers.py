@@ -3,6 +3,7 @@
 import json
 import re
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -13,6 +14,7 @@ from agents.rules.fields import MISSING, values_at
 from agents.tools.partial_lists import sign_of_more
 from config.core.errors import Invalid
 
+MAX_FIELDS_NAMED = 12
 _SPACE = re.compile(r"\s*")
 
 
@@ -67,6 +69,8 @@ def _entry(place: str, row: Any, source: ValueSource) -> Entry:
         is_yes_no = isinstance(value, bool) and len(texts) == 2
         if not (value is None or is_yes_no or type(value) in (str, int)):
             problem = _("It has no field “%s” with text or a whole number.") % path
+            if value is MISSING and isinstance(row, dict):
+                problem += " " + _("There are: %s.") % ", ".join(islice(row, MAX_FIELDS_NAMED))
             return Entry("", place=place, problem=problem)
         texts.append(None if not path else "" if value is None else str(value))
     code, label, active = texts

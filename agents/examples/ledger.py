@@ -72,7 +72,7 @@ def ledger_application(
 
     @reads
     async def list_payments(ctx: Context) -> str:
-        """Every payment, with who asked for it and who approved it."""
+        """Every payment of a bill, not of an invoice, with who asked for and who approved it."""
         with verified_caller(ctx):
             return exact_json.dumps(books.payments())
 

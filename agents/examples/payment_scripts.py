@@ -42,13 +42,13 @@ def list_open_bills() -> Script:
 def list_payments() -> Script:
     [payments] = yield from read("I'll look in the ledger.", ("list_payments", {}))
     if not payments:
-        return "The ledger holds no payments yet."
+        return "The ledger holds no payment of a bill yet. I do not look at payment runs."
     rows = (
         [p["payment"], p["bill"], euros(p["amount"]), p["requested_by"], p["approved_by"]]
         for p in payments
     )
     return paragraphs(
-        f"We have paid **{euros(total(payments, 'amount'))}** so far.",
+        f"We have paid **{euros(total(payments, 'amount'))}** so far, apart from payment runs.",
         table(["Payment", "Bill", "Amount:", "Asked for by", "Approved by"], rows),
     )
 

@@ -10,8 +10,12 @@ from config.core.stored_text import translated
 
 def _started(told: dict[str, Any]) -> str:
     if told["kind"] == "ab_test":
-        return _("Started an A/B test of version %(version)d, at %(percent)d%%") % told
-    return _("Started a canary of version %(version)d, at %(percent)d%%") % told
+        line = _("Started an A/B test of version %(version)d, at %(percent)d%%") % told
+    else:
+        line = _("Started a canary of version %(version)d, at %(percent)d%%") % told
+    if named := len([*told["users"], *told["groups"], *told["environments"]]):
+        line += " " + _("(and for named people, groups or environments: %d)") % named
+    return line
 
 
 def _changed(told: dict[str, Any]) -> str:

@@ -29,7 +29,8 @@ STANDINGS = {
 """What lists can be narrowed to: each with its label and its test."""
 
 _ON_THE_WAY = (State.APPROVED, State.SENDING)
-_NOT_MADE = (State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED, State.FAILED)
+_DROPPED = (State.REJECTED, State.EXPIRED, State.WITHDRAWN, State.DENIED)
+_NOT_MADE = (*_DROPPED, State.FAILED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,10 @@ class Summary:
     to_send: int
     """Cleared, and not yet answered."""
     is_waiting: bool
+
+    @property
+    def sendable(self) -> int:
+        return sum(each.count for each in self.standings if each.key not in _DROPPED)
 
     @property
     def shows_progress(self) -> bool:

@@ -206,6 +206,16 @@ def test_a_rule_that_gives_a_label_for_a_code_is_refused(operator, own):
         builders.publish(own)
 
 
+def test_a_cap_cannot_add_up_codes(operator, own):
+    add_kind(owner=operator.user, on=[("ledger.pay", "payee")])
+    page = operator.get(f"/admin/agents/cap/add/?agent={own.pk}")
+
+    refused = submit(page, tool=builders.tool("ledger.pay").pk, per_day="5", field="payee").text
+
+    assert "Select a valid choice" in refused
+    assert ("The sum of amount" in refused, "The sum of payee" in refused) == (True, False)
+
+
 def test_the_editor_takes_a_fact_as_a_value(operator, own, facts):
     page = rule_page(operator, own)
 

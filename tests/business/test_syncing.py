@@ -141,6 +141,14 @@ def read(*answers, **fields):
     return [entry[:2] for entry in entries]
 
 
+def test_a_missing_field_is_told_with_those_that_exist():
+    source = ValueSource(code_field="code", label_field="name")
+
+    [entry] = entries_in('[{"code": "DE01", "title": "Acme"}]', source)
+
+    assert entry.problem.endswith("“name” with text or a whole number. There are: code, title.")
+
+
 def test_the_usual_shapes_of_a_list_are_read():
     both = [("00420", "Acme"), ("7", "Bolt")]
 

@@ -160,7 +160,7 @@ def test_a_stored_rule_reads_as_if_it_had_been_written_in_chinese():
             "模型“main”出错：其回答为空。 运行已停止。",
         ),
         (
-            "This call would pass a cap. The amount of a.pay may add up to 1,000.50 a day.",
+            "This call would exceed a cap. The amount of a.pay may add up to 1,000.50 a day.",
             "此调用将超出限额。 a.pay 的 amount 每日累计不得超过 1,000.50。",
         ),
         ("A stop switch is on: 3 of them broke", "急停开关已开启：3 of them broke"),

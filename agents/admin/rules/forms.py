@@ -10,7 +10,7 @@ from unfold.widgets import UnfoldAdminSelectWidget, UnfoldAdminTextInputWidget
 
 from agents.admin.rules.conditions import ConditionsField
 from agents.admin.rules.numbers import read_number
-from agents.admin.rules.schema import Kind, path_label, single_values
+from agents.admin.rules.schema import Kind, path_label
 from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
 from agents.admin.rules.subjects import Subjects
 from agents.checks import rule_problems
@@ -114,7 +114,7 @@ class CapForm(SentenceForm):
         fields = ("tool", "field", "per_day")
 
     def fit_to(self, schema: dict[str, Any]) -> None:
-        amounts = {p: s for p, s in single_values(schema).items() if s.can_hold_an_amount}
+        amounts = Subjects(schema, self.chosen_tool).amounts
         paths = sorted(amounts, key=lambda path: amounts[path].kind is Kind.TEXT)
         if self.instance.pk:
             self.initial["per_day"] = str(self.instance.as_spec().per_day)

@@ -29,16 +29,17 @@ class Subjects:
         }
         whole = rule_schema(schema, lookups) if tool else schema
         self.root, arguments = Shape(whole), single_values(schema)
-        amounts = {
-            path.replace(EACH, "")
+        self.amounts = {
+            path: shape
             for path, shape in arguments.items()
             if shape.can_hold_an_amount and not self.values_for(path)
         }
+        summed = {path.replace(EACH, "") for path in self.amounts}
         further = [
             path
             for path in single_values(whole)
             if path.startswith((FACTS, BATCH))
-            and (not path.startswith(BATCH_TOTAL) or argument_behind(path) in amounts)
+            and (not path.startswith(BATCH_TOTAL) or argument_behind(path) in summed)
         ]
         self.paths = list(dict.fromkeys([*arguments, *further]))
 

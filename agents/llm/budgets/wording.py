@@ -4,6 +4,7 @@ import math
 from decimal import ROUND_DOWN, Decimal
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from agents.llm.budgets import periods
 from agents.llm.budgets.limits import Limit
@@ -49,9 +50,9 @@ def terms(limit: Limit) -> str:
         ("tokens", "month"): _("%s tokens a month"),
         ("tokens", "day"): _("%s tokens a day"),
         ("tokens", "minute"): _("%s tokens a minute"),
-        ("runs", "month"): _("%s runs a month"),
-        ("runs", "day"): _("%s runs a day"),
-        ("runs", "minute"): _("%s runs a minute"),
+        ("runs", "month"): ngettext("%s run a month", "%s runs a month", int(limit.amount)),
+        ("runs", "day"): ngettext("%s run a day", "%s runs a day", int(limit.amount)),
+        ("runs", "minute"): ngettext("%s run a minute", "%s runs a minute", int(limit.amount)),
     }[limit.measure, limit.period]
     return sentence % figure(limit.amount, limit.measure)
 
