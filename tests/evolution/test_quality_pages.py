@@ -26,7 +26,7 @@ def test_the_history_tab_opens_after_cases_an_evaluation_and_a_release(flawed): 
     change_plan(Release.objects.get().pk, {"percent": 37}, actor=TRUSTED)
 
     page = client.get(page_of(flawed, "history")).text
-    assert "Cases added" in page
+    assert "Added test cases: 1" in page
     assert "Release changed" in page
     assert "→ 37" in page
 
