@@ -20,7 +20,9 @@ def _started(told: dict[str, Any]) -> str:
 
 def _changed(told: dict[str, Any]) -> str:
     if told["after"].keys() != {"percent"}:
-        return _("Changed the settings of the release of version %(version)d") % told
+        changes = (f"{name} {told['before'][name]} → {now}" for name, now in told["after"].items())
+        line = _("Changed the settings of the release of version %(version)d") % told
+        return f"{line}: {'; '.join(changes)}"
     shares = {side: told[side]["percent"] for side in ("before", "after")}
     return _("Took version %(version)d from %(before)d%% to %(after)d%%") % (told | shares)
 

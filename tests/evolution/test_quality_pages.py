@@ -27,8 +27,7 @@ def test_the_history_tab_opens_after_cases_an_evaluation_and_a_release(flawed): 
 
     page = client.get(page_of(flawed, "history")).text
     assert "Added test cases: 1" in page
-    assert "Release changed" in page
-    assert "→ 37" in page
+    assert "Took version 2 from 5% to 37%" in page
 
 
 def test_an_action_that_only_ends_like_an_edit_is_shown_by_its_name(agent, owner):  # noqa: F811

@@ -82,7 +82,7 @@ def test_each_of_its_steps_is_in_the_agents_history(release, publisher):  # noqa
     for line in (
         "Started a canary of version 2, at 5%",
         "Took version 2 from 5% to 25%",
-        "Changed the settings of the release of version 2",
+        "Changed the settings of the release of version 2: min_runs 50 → 70",
         "Paused the release of version 2",
         "Resumed the release of version 2",
         "Rolled back the candidate, version 2. Its last ten runs failed.",
