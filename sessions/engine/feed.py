@@ -89,6 +89,7 @@ _inboxes: dict[uuid.UUID, list[Inbox]] = {}
 _hosted: dict[uuid.UUID, str] = {}
 _drafts: dict[uuid.UUID, Draft] = {}
 _relays: dict[uuid.UUID, _Relay] = {}
+_is_dismissing = False
 
 
 def _publish(run_id: uuid.UUID, item: Item) -> None:
@@ -151,6 +152,8 @@ def subscribe(run_id: uuid.UUID, inbox: Inbox) -> None:
     _inboxes.setdefault(run_id, []).append(inbox)
     if words := answer_so_far(run_id):
         inbox.put(words)
+    if _is_dismissing:
+        inbox.put(Nudge.DISMISSED)
 
 
 def unsubscribe(run_id: uuid.UUID, inbox: Inbox) -> None:
@@ -164,6 +167,9 @@ def ask_for_words(run_id: uuid.UUID, *, from_start: bool) -> None:
 
 
 def dismiss_followers() -> None:
+    """Those of now, and any that come before the process exits."""
+    global _is_dismissing
+    _is_dismissing = True
     for run_id in _inboxes:
         _publish(run_id, Nudge.DISMISSED)
 

@@ -70,6 +70,9 @@ def keeping_a_place() -> Iterator[None]:
 
 
 def host(run: ActiveRun, *, resumed: bool = False) -> None:
+    if _stopping:  # It was being stored or claimed when the others were handed over.
+        broadcast.spawn(_release([run.lease]))
+        return
     feed.open_feed(run)
     task = broadcast.spawn(_work_on(run, resumed))
     _hosted[run.lease] = _Hosted(run, task)
@@ -204,6 +207,10 @@ async def hand_over() -> None:
     if tools.deliveries:
         await asyncio.wait(tools.deliveries, timeout=DELIVERY_GRACE_SECONDS)
     if held:
-        with suppress(*DatabaseDown):
-            await in_database(leases.release, held)
+        await _release(held)
     feed.dismiss_followers()
+
+
+async def _release(held: list[str]) -> None:
+    with suppress(*DatabaseDown):
+        await in_database(leases.release, held)

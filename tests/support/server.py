@@ -77,10 +77,13 @@ class Server:
             return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
         return False
 
+    def interrupt(self):
+        self.process.send_signal(signal.SIGINT)
+
     def stop(self):
         """Ctrl-C. Returns the exit status."""
         if self.is_running:
-            self.process.send_signal(signal.SIGINT)
+            self.interrupt()
         try:
             return self.process.wait(60)
         finally:

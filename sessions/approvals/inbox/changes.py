@@ -22,6 +22,7 @@ PAUSE_SECONDS = 0.25
 """Changes within this time of the last hint share the next."""
 
 _streams: set["ChangeStream"] = set()
+_is_ending_streams = False
 
 
 @receiver(call_moved)
@@ -46,6 +47,8 @@ def _wake_streams(message: broadcast.Message) -> None:
 
 def end_streams() -> None:
     """A server that is stopping waits for its responses. The pages connect again by themselves."""
+    global _is_ending_streams
+    _is_ending_streams = True
     for stream in _streams:
         stream.end()
 
@@ -57,6 +60,8 @@ class ChangeStream(StreamConsumer):
         self.viewer = await in_database(self._read_viewer)
         self.woken, self._has_ended = asyncio.Event(), False
         _streams.add(self)
+        if _is_ending_streams:
+            self.end()
         try:
             await self.begin_events()
             with self.on_disconnect(self.end):
