@@ -82,13 +82,6 @@ def server(transactional_db, _server_process):
 
 
 @pytest.fixture
-def no_server(transactional_db, _server_process):
-    """The shared one would take up runs and jobs."""
-    if _server_process.is_running:
-        _server_process.stop()
-
-
-@pytest.fixture
 def jobs(server, settings, tmp_path):
     """Background jobs are run: by the server itself, or with Redis by a worker."""
     with celery_worker(tmp_path) if settings.REDIS_URL else nullcontext():

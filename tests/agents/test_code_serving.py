@@ -28,9 +28,7 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture
-def company(transactional_db, model, _server_process):
-    if _server_process.is_running:
-        _server_process.stop()  # It lacks the package, and would take some of the calls.
+def company(transactional_db, model):
     builders.add_model(model.api_base)
     return builders.person("requester"), builders.person("approver", "treasury")
 

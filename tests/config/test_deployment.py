@@ -44,7 +44,7 @@ def cookie_of(client, user):
 
 
 @pytest.fixture(params=["uvicorn", "daphne"])
-def small_server(request, no_server, tmp_path):
+def small_server(request, transactional_db, tmp_path):
     """Alone on the database, with room for two runs and little patience."""
     limits = {
         "COUNTERSIGN_MAX_RUNS": "2",

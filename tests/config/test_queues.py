@@ -24,7 +24,9 @@ def add_notice(key="k", **fields):
     return Notice.objects.create(key=key, channel="email", address="a@example.com", **fields)
 
 
-def test_slow_jobs_fill_only_their_own_threads_of_a_plain_worker(no_server, settings, monkeypatch):
+def test_slow_jobs_fill_only_their_own_threads_of_a_plain_worker(
+    transactional_db, settings, monkeypatch
+):
     released = threading.Event()
     monkeypatch.setattr(Revision, "perform", lambda _job: released.wait(60))
     monkeypatch.setattr(Notice, "perform", lambda _job: None)
@@ -62,7 +64,7 @@ def test_each_job_goes_to_its_queue(db, monkeypatch):
 
 
 def test_only_a_job_whose_worker_is_silent_is_due_before_its_time_limit(
-    no_server, settings, monkeypatch
+    transactional_db, settings, monkeypatch
 ):
     now, hour = timezone.now(), timedelta(hours=1)
     abandoned = add_notice("dead", state="running", due_at=now + hour, heard_at=now - hour)

@@ -15,7 +15,7 @@ CACHED = 'call balance {"account": "cached"}'
 
 
 @pytest.fixture(scope="module")
-def extended_server(django_db_setup, _server_process, tmp_path_factory):
+def extended_server(django_db_setup, tmp_path_factory):
     env = shared_database() | {"COUNTERSIGN_EXTENSIONS": EXTENSION}
     server = Server(tmp_path_factory.mktemp("extended") / "serve.log", env=env)
     yield server
@@ -37,9 +37,7 @@ def publish(transactional_db, agent, settings):
 
 
 @pytest.fixture
-def user(publish, extended_server, _server_process):
-    if _server_process.is_running:
-        _server_process.stop()  # It lacks the extension, and would take some of the runs.
+def user(publish, extended_server):
     if not extended_server.is_running:
         extended_server.start()
     with Api(extended_server, builders.person("requester")) as client:

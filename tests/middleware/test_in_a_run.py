@@ -26,14 +26,8 @@ def test_a_number_is_masked_and_nothing_around_it(number):
     assert masker.unmask(masker.mask(text)) == text
 
 
-@pytest.fixture
-def no_other_server(_server_process):
-    if _server_process.is_running:
-        _server_process.stop()  # It lacks the extension, and would take some of the runs.
-
-
 def test_the_documented_example_with_logging_and_masking(
-    transactional_db, agent, model, ledger, tmp_path, settings, no_other_server
+    transactional_db, agent, model, ledger, tmp_path, settings
 ):
     (tmp_path / "house.py").write_text(example("developers/code.md#middleware python"))
     builders.change(agent, masking=KINDS, middleware=["logging", "house_rules"])

@@ -4,7 +4,12 @@ import pytest
 
 
 def _stage(item):
-    """A test inside a transaction holds SQLite's one lock, so none may follow the shared server."""
+    """The shared server stays up, so a test that has the database to itself must come before it.
+
+    The server would take up that test's runs and jobs, or wait on its transaction's lock.
+    """
+    if "server" in item.fixturenames:
+        return "served"
     marker = item.get_closest_marker("django_db")
     if "transactional_db" in item.fixturenames or (marker and marker.kwargs.get("transaction")):
         return "committing"
@@ -20,7 +25,7 @@ def _depends_on_the_database(item):
     return "django_db_setup" in item.fixturenames or _stage(item) not in ("long", "alone")
 
 
-STAGES = ["long", "in a transaction", "committing", "alone"]
+STAGES = ["long", "in a transaction", "committing", "served", "alone"]
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -32,10 +32,8 @@ def collector():
 
 
 @pytest.fixture
-def exporting(transactional_db, _server_process, agent, collector, tmp_path):
+def exporting(transactional_db, agent, collector, tmp_path):
     """Embedded jobs, and no other server on the database to take its runs or its summaries."""
-    if _server_process.is_running:
-        _server_process.stop()
     env = shared_database() | {
         "REDIS_URL": "",
         "OTEL_EXPORTER_OTLP_ENDPOINT": collector.base_url,
