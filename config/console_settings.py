@@ -132,7 +132,10 @@ UNFOLD: dict[str, Any] = {
         lambda request: static("console/releases.css"),
         lambda request: static("console/charts.css"),
     ],
-    "SCRIPTS": [lambda request: static("console/console.js")],
+    "SCRIPTS": [
+        lambda request: static("core/early_clicks.js"),
+        lambda request: static("console/console.js"),
+    ],
     "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},
     "SIDEBAR": {"navigation": _NAVIGATION},
 }
