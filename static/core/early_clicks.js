@@ -5,9 +5,12 @@
 {
   const pressed = new Set();
 
+  const needsNoScript = (button) =>
+    button.matches("form[method]:not([hx-post]) button:not([type=button], [hx-post], [hx-get])");
+
   function hold(event) {
     const button = event.isTrusted && event.target.closest("button");
-    if (!button) return;
+    if (!button || needsNoScript(button)) return;
     event.preventDefault();
     event.stopPropagation();
     pressed.add(button);

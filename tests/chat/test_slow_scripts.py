@@ -48,6 +48,16 @@ def test_a_forms_values_reach_the_agent_and_not_the_address(agent, server, open_
     assert not [address for address in addresses if "Acme" in address]
 
 
+def test_signing_out_does_not_wait(agent, server, open_page):
+    page = open_page(server, person("requester"))
+    page.route("**/chat/chat*.js", lambda _route: None)
+    page.goto("/chat/payments/", wait_until="commit")
+
+    button(page, "Sign out").click()
+
+    expect(page.get_by_label("Username")).to_be_visible()
+
+
 def test_the_playground_answers(agent, server, open_page):
     page = open_page(server, person("root", is_superuser=True))
     address = f"/admin/agents/agent/{agent.pk}/change/"

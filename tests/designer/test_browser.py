@@ -70,12 +70,14 @@ class Designer:
 
     def drag(self, source, onto):
         """With the mouse, to the upper edge of `onto`."""
+        self.expect_checked()
         source.hover()
         self.page.mouse.down()
         self.page.mouse.move(middle(onto)[0], onto.bounding_box()["y"] + 3, steps=4)
         self.page.mouse.up()
 
     def drag_by_touch(self, source, onto):
+        self.expect_checked()
         source.scroll_into_view_if_needed()
         session = self.page.context.new_cdp_session(self.page)
         (x, y), end = middle(source), onto.bounding_box()["y"] + 3
@@ -85,8 +87,12 @@ class Designer:
                 "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
             )
 
-    def expect_accessible(self):
+    def expect_checked(self):
+        """The server's answer adds and removes notes, which moves what lies below them."""
         expect(self.page.locator("#preview")).to_have_attribute("aria-busy", "false")
+
+    def expect_accessible(self):
+        self.expect_checked()
         assert serious_violations(self.page) == []
 
     def save(self):
