@@ -12,11 +12,10 @@ import psutil
 import pytest
 import yaml
 from axes.models import AccessAttempt
-from django.conf import settings
 from django.db import OperationalError
 
 from sessions.models import Block, Run, Session
-from tests.support.api import Api, events_of, text_of
+from tests.support.api import Api, cookie_of, events_of, text_of
 from tests.support.builders import person
 from tests.support.environment import ROOT, eventually, free_port, require_program
 from tests.support.server import Server, manage
@@ -36,11 +35,6 @@ def status_of(server, path, **headers):
     with suppress(httpx.TransportError):
         url = server.url + path
         return httpx.get(url, headers=headers, trust_env=False, verify=False).status_code
-
-
-def cookie_of(client, user):
-    client.force_login(user)
-    return f"{settings.SESSION_COOKIE_NAME}={client.cookies[settings.SESSION_COOKIE_NAME].value}"
 
 
 @pytest.fixture(params=["uvicorn", "daphne"])

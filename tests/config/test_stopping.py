@@ -1,28 +1,20 @@
 """Requests that a process has accepted, and gets to only after Ctrl-C has ended the others."""
 
-import socket
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 import pytest
-from django.conf import settings
 from django.db import connection, transaction
 
 from sessions.models import Run
-from tests.support.environment import eventually
-
-PAY = 'call pay {"payee": "Acme", "amount": 100}'
-
-
-def is_listening(server):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", server.port)) == 0
+from tests.support.api import cookie_of, pay
+from tests.support.environment import eventually, is_listening
 
 
 def press_ctrl_c(server, requester):
     requester.get(f"{server.url}/livez")  # By its answer, earlier requests have been accepted.
     server.interrupt()
-    eventually(lambda: not is_listening(server))
+    eventually(lambda: not is_listening(server.port))
 
 
 def connect(server):
@@ -39,9 +31,8 @@ def no_run_can_be_stored():
 
 @pytest.mark.parametrize("path", ["/approvals/changes", "/chat/runs/{id}/stream"])
 def test_a_late_stream_ends_at_once(agent, server, requester, client, path):
-    waiting = requester.ask(PAY)
-    client.force_login(requester.user)
-    cookie = client.cookies[settings.SESSION_COOKIE_NAME].OutputString(attrs=[])
+    waiting = requester.ask(pay())
+    cookie = cookie_of(client, requester.user)
 
     with connect(server) as late:
         # The server does not begin until it has the one byte of the body.

@@ -1,20 +1,13 @@
 """The next run obeys a publish or a rollback, whichever process serves it."""
 
-import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from tests.support import builders
 from tests.support.api import Api
-from tests.support.environment import eventually, free_port, require_program
+from tests.support.environment import eventually, free_port, is_listening, require_program
 from tests.support.server import Server
 from tests.support.starting import shared_database
-
-
-def is_listening(port):
-    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
 
 
 @contextmanager

@@ -2,12 +2,10 @@
 
 import re
 import shlex
-import socket
 import subprocess
 import sys
 import textwrap
 import tomllib
-from contextlib import suppress
 
 import httpx
 import pytest
@@ -24,7 +22,7 @@ from skills.finding import find_skills
 from skills.models import SkillSource
 from tests.docs.manual import DOCS, example, examples, read_page
 from tests.docs.terminal import Terminal
-from tests.support.environment import ROOT, eventually, free_port, require_program
+from tests.support.environment import ROOT, eventually, free_port, is_listening, require_program
 from tests.support.server import Server
 from tests.support.starting import own_home
 from tests.support.threaded_server import ThreadedServer
@@ -219,16 +217,15 @@ def test_the_source_of_skills_fetches_the_skill():
 
 @pytest.fixture
 def sample_mcp_server():
-    def is_listening():
+    def is_ready():
         assert process.poll() is None
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-            return True
+        return is_listening(port)
 
     port, text = free_port(), example(MCP_SERVER)
     assert "port=8001" in text
     with subprocess.Popen([sys.executable, "-c", text.replace("8001", str(port))]) as process:
         try:
-            eventually(is_listening, timeout=120)
+            eventually(is_ready, timeout=120)
             yield f"http://127.0.0.1:{port}/mcp"
         finally:
             process.kill()

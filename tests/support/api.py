@@ -7,10 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import httpx
+from django.conf import settings
 
 from config.accounts.caller import Caller
 from config.accounts.tokens import issue_token
 from tests.support.environment import eventually
+
+
+def cookie_of(client, user):
+    client.force_login(user)
+    return f"{settings.SESSION_COOKIE_NAME}={client.cookies[settings.SESSION_COOKIE_NAME].value}"
 
 
 def exact(response):

@@ -42,6 +42,12 @@ def free_port():
     raise OSError("No port is left.")
 
 
+def is_listening(port):
+    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def missing(reason):
     """Skip on a user's machine. In CI, which installs everything, fail."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

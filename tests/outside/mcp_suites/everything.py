@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 
@@ -12,7 +12,7 @@ from mcp_servers.models import Tool
 from tests.mcp_servers.conftest import agent_for  # noqa: F401
 from tests.support.api import Api, events_of
 from tests.support.builders import person
-from tests.support.environment import eventually, free_port
+from tests.support.environment import eventually, free_port, is_listening
 from tests.support.server import Server
 from tests.support.starting import shared_database
 
@@ -27,12 +27,6 @@ def product(django_db_setup, tmp_path_factory):
     with Server(tmp_path_factory.mktemp("product") / "serve.log", env=env) as running:
         yield running
     assert "Traceback" not in running.output
-
-
-def is_listening(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-    return False
 
 
 @contextmanager
