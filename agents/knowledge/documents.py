@@ -8,7 +8,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
 from agents.knowledge.indexing import renew_content_stamp
-from agents.knowledge.spreadsheets import is_spreadsheet
+from agents.knowledge.spreadsheets import is_spreadsheet, present_and_coming
 from agents.models import Document, KnowledgeBase, Revision
 from agents.models.documents import MAX_NAME_LENGTH
 from config.accounts.caller import Caller
@@ -104,9 +104,9 @@ def discard_revision(revision: Revision, *, actor: Caller) -> None:
     _lock(document.base, actor)
     Revision.objects.filter(pk=revision.pk).delete()
     rest = list(Revision.objects.filter(document=document))
-    newest = max((r for r in rest if r.is_indexed), key=lambda r: r.precedence, default=None)
-    if newest and not newest.editions.filter(is_live=True).exists():
-        Revision.objects.filter(pk=newest.pk).queue()
+    for searched in present_and_coming([each for each in rest if each.is_indexed]):
+        if not searched.editions.filter(is_live=True).exists():
+            Revision.objects.filter(pk=searched.pk).queue()
     if not rest:
         Document.objects.filter(pk=document.pk).delete()
     renew_content_stamp(document.base_id)

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 from agents.knowledge.column_changes import column_changes
 from agents.knowledge.passages import passages_of
 from agents.knowledge.reading import Section, Unreadable, read_document
-from agents.knowledge.spreadsheets import is_spreadsheet, with_revision
+from agents.knowledge.spreadsheets import is_spreadsheet, present_and_coming, with_revision
 from agents.knowledge.tables import prepare_tables
 from agents.knowledge.words import indexed_words
 from agents.models import Edition, KnowledgeBase, Passage, Revision, RevisionTable, VectorBatch
@@ -181,17 +181,18 @@ def _go_live(revision: Revision, edition: Edition) -> None:
             raise NotYet  # Someone chose another model meanwhile.
         revisions = Revision.objects.filter(document=revision.document_id)
         revisions.filter(pk=revision.pk).update(is_indexed=True)
-        newest = max(revisions.filter(is_indexed=True), key=lambda each: each.precedence)
+        searched = present_and_coming(list(revisions.filter(is_indexed=True)))
+        others = [each for each in searched if each != revision]
+        live = Edition.objects.filter(revision__in=revisions, is_live=True)
+        _retire(live.exclude(revision__in=others))
         its_own = Edition.objects.filter(pk=edition.pk)
-        if newest == revision:
-            old = Edition.objects.filter(revision__in=revisions, is_live=True)
-            _retire(old)
+        if revision in searched:
             its_own.update(is_live=True)
-            renew_content_stamp(base.pk)
         else:
             _retire(its_own)
+        renew_content_stamp(base.pk)
         if not is_spreadsheet(revision.document.name):
-            revisions.filter(number__lt=newest.number).delete()
+            revisions.filter(number__lt=searched[0].number).delete()
 
 
 def _retire(editions: QuerySet[Edition]) -> None:

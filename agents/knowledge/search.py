@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
 from agents.knowledge.keywords import by_keywords
+from agents.knowledge.spreadsheets import not_for_today
 from agents.models import KnowledgeBase, Passage
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
@@ -63,7 +64,7 @@ def search(
             rankings = [by_keywords(base, query)]
             if base.embedder and not keywords_only:
                 rankings.append(_by_meaning(base, query, query_vectors, found.problems))
-            best = _fused(rankings)[: limits[base.name]]
+            best = _fused(_of_today(base, rankings))[: limits[base.name]]
             rows = _live_passages().in_bulk(best)
             found.hits += [_as_hit(rows[pk], base) for pk in best if pk in rows]
     return found
@@ -90,6 +91,13 @@ def _by_meaning(
         message = _("“%(base)s” was searched by keywords only. %(why)s")
         problems.append(message % {"base": base, "why": failure})
         return []
+
+
+def _of_today(base: KnowledgeBase, rankings: list[list[int]]) -> list[list[int]]:
+    ranked = {pk for ranking in rankings for pk in ranking}
+    rows = Passage.objects.filter(pk__in=ranked, edition__revision__in=not_for_today(base))
+    untimely = set(rows.values_list("pk", flat=True))
+    return [[pk for pk in ranking if pk not in untimely] for ranking in rankings]
 
 
 def _fused(rankings: list[list[int]]) -> list[int]:

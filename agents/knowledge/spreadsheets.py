@@ -8,6 +8,8 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from django.utils import timezone
+
 from agents.knowledge.tables import ROW_COLUMN, Column, PreparedTable, sql_name
 from agents.knowledge.tables.query import TableSource
 from agents.models import KnowledgeBase, Revision, RevisionTable
@@ -71,6 +73,24 @@ def in_force(revisions: Sequence[Revision]) -> dict[Revision, date | None]:
     kept = list({revision.precedence[0]: revision for revision in ordered}.values())
     last_days = [following.precedence[0] - timedelta(days=1) for following in kept[1:]]
     return dict(zip(kept, [*last_days, None], strict=False))
+
+
+def present_and_coming(revisions: Sequence[Revision]) -> list[Revision]:
+    """In order. Search uses the first: today's, or if none is valid yet, the one that is next."""
+    today = timezone.localdate(timezone=timezone.get_default_timezone())
+    return [each for each, last_day in in_force(revisions).items() if (last_day or today) >= today]
+
+
+def not_for_today(base: KnowledgeBase) -> list[Revision]:
+    """Of the documents with dates. A coming revision is indexed early, to be found on its day."""
+    indexed = Revision.objects.filter(document__base=base, is_indexed=True)
+    dated = indexed.exclude(valid_from=None).values("document")
+    by_document = defaultdict(list)
+    for revision in indexed.filter(document__in=dated):
+        by_document[revision.document_id].append(revision)
+    for revisions in by_document.values():
+        revisions.remove(present_and_coming(revisions)[0])
+    return [revision for revisions in by_document.values() for revision in revisions]
 
 
 def _description(revision: Revision, sheet: RevisionTable, last_day: date | None) -> str:

@@ -1,9 +1,10 @@
 """Indexing and searching a base."""
 
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from agents.drafts import snapshot_draft
 from agents.knowledge import documents, indexing, keywords
@@ -184,6 +185,34 @@ def test_march_is_explained_by_the_rate_card_of_march(base):
     assert hit.revision == 1
     with pytest.raises(Invalid, match="needs one too"):
         add_document(base, "rates.csv", "Lane,Rate\nMilan,13\n")
+
+
+def test_search_finds_the_rate_card_that_is_valid_today(base, embedder, monkeypatch):
+    def add_rate(rate, valid_from):
+        return add_document(base, "rates.csv", f"Lane,Rate\nlorry,{rate}\n", valid_from=valid_from)
+
+    def rates():
+        [by_keyword], [by_meaning] = found(base, "lorry"), found(base, "truck")
+        assert by_keyword == by_meaning
+        return by_keyword
+
+    now, month = timezone.now(), timedelta(30)
+    add_rate(300, (now + 2 * month).date())
+    add_rate(200, (now + month).date())
+    assert "200" in rates()
+    add_rate(50, MARCH)
+    present = add_rate(100, APRIL)
+    assert "100" in rates()
+
+    documents.discard_revision(present, actor=TRUSTED)
+    index_all()
+    assert "50" in rates()
+
+    monkeypatch.setattr(timezone, "now", lambda: now + month * 1.5)
+    assert "200" in rates()
+    documents.index_again(base, actor=TRUSTED)
+    index_all()
+    assert ("200" in rates(), Edition.objects.filter(is_live=True).count()) == (True, 2)
 
 
 def test_tables_are_only_for_readers(base):
