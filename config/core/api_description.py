@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import threading
 from functools import cache
 from typing import Any
 
@@ -50,6 +51,8 @@ TOPICS = {
     "Oversight": ("Stop switches, alerts and spending", "stop-switches alerts budgets usage"),
 }
 _FIRST_WORD = re.compile(r"/api/v1/(?:agents/\{slug\}/)?([^/]*)")
+_describing = threading.Lock()
+"""The generator keeps its place on the views' classes, so two at once would confuse each other."""
 
 
 def arrange_by_topic(result: dict[str, Any], **_: Any) -> dict[str, Any]:
@@ -63,9 +66,14 @@ def arrange_by_topic(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     return result
 
 
-@cache
 def _described() -> tuple[bytes, dict[str, list[str]]]:
     """The document, and each path's methods. Only a new release changes them."""
+    with _describing:
+        return _describe()
+
+
+@cache
+def _describe() -> tuple[bytes, dict[str, list[str]]]:
     with translation.override("en"):
         document = SchemaGenerator().get_schema(public=True)
         methods = {path: list(map(str.upper, calls)) for path, calls in document["paths"].items()}

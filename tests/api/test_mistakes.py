@@ -6,10 +6,12 @@ import uuid
 import pytest
 from django.test import Client
 
+from config.core import api_description
 from config.core.api_description import TOPICS
 from config.core.checking import parse_body
 from config.core.errors import Invalid
 from sessions.protocols.shapes import RunInput
+from tests.support.api import at_once
 
 ID = uuid.uuid4()
 
@@ -36,6 +38,15 @@ def test_every_call_is_under_a_topic(db, client):
 
     tags = {tag for calls in paths.values() for call in calls.values() for tag in call["tags"]}
     assert tags == set(TOPICS)
+
+
+def test_the_first_callers_may_all_ask_for_the_description_at_once(db, rf):
+    api_description._describe.cache_clear()
+
+    answers = at_once(*[lambda: api_description.openapi_document(rf.get("/"))] * 4)
+
+    assert len({answer.content for answer in answers}) == 1
+    assert api_description._describe.cache_info().misses == 1
 
 
 def test_a_wrong_body_is_told_what_to_send():
