@@ -133,7 +133,8 @@ UNFOLD: dict[str, Any] = {
         lambda request: static("console/charts.css"),
     ],
     "SCRIPTS": [
-        lambda request: static("core/early_clicks.js"),
+        lambda request: static("core/early_input.js"),
+        lambda request: static("core/signing_out.js"),
         lambda request: static("console/console.js"),
     ],
     "ACCOUNT": {"navigation": [{"title": _("Your profile"), "link": "/accounts/profile/"}]},

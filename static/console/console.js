@@ -16,6 +16,12 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+// Here and not in a module, so that no button can be pressed before it asks.
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-ask]")?.dataset.ask;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
 // A refused field must not stay hidden in a section that is folded away.
 document.addEventListener("DOMContentLoaded", () => {
   for (const section of document.querySelectorAll("details:has(.errorlist)")) section.open = true;

@@ -36,8 +36,3 @@ form?.addEventListener("submit", async (event) => {
   button.disabled = false;
   htmx.ajax("GET", location.pathname, { target: "#documents", select: "#documents", swap: "outerHTML" });
 });
-
-document.addEventListener("click", (event) => {
-  const question = event.target.closest("[data-ask]")?.dataset.ask;
-  if (question && !confirm(question)) event.preventDefault();
-});

@@ -1,12 +1,9 @@
 // What every page does: tell the server the browser's time zone, and show why a form failed.
 
-import { forgetDrafts } from "./drafts.js";
 import { reasonOf } from "./refusals.js";
 
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 document.cookie = `time_zone=${zone}; path=/; max-age=31536000; samesite=lax`;
-
-document.getElementById("sign-out")?.addEventListener("submit", forgetDrafts);
 
 const texts = document.body.dataset;
 
