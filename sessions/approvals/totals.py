@@ -1,34 +1,17 @@
-"""Exact totals over calls, for each tool, amount field and currency.
+"""Exact totals over calls, for each tool, amount field and currency."""
 
-A schema does not say which numbers are money, so the field's name decides.
-"""
-
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
 
 from django.utils.safestring import SafeString
 
+from agents.rules.field_names import is_amount, is_currency, is_plain_price, is_quantity
 from agents.rules.fields import EACH, as_number, exact_sum
 from config.core import exact_json
 from sessions.approvals.readable import readable
 from sessions.models import ToolCall
-
-_AMOUNT = {"amount", "amounts", "amt", "total", "subtotal", "sum", "price", "cost", "fee", "金额"}
-_QUALIFIER = {
-    *("gross", "net", "cents", "minor", "units", "value", "due", "paid", "in", "to", "pay"),
-    *("payable", "local", "base", "original", "incl", "excl", "vat", "tax"),
-    *("usd", "eur", "gbp", "cny", "rmb", "jpy", "chf", "cad", "aud", "nzd", "hkd", "sgd", "inr"),
-    *("krw", "sek", "nok", "dkk", "pln", "czk", "huf", "brl", "mxn", "zar", "aed", "sar", "try"),
-    *("thb", "twd", "myr", "idr"),
-}
-_QUANTITY = {"quantity", "qty", "数量"}
-_NOT_A_SUM = {"unit", "per", "max", "min", "check"}
-_CURRENCY = {"currency", "currencies", "ccy", "curr", "cur", "币种", "货币"}
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|金额|币种|货币")
 
 Currency = tuple[tuple[str, str], ...]
 """The name and value of each currency field that bears on an amount."""
@@ -71,41 +54,16 @@ def add_up(amounts: Iterable[Amount]) -> list[Total]:
     return [_total(*key, values) for key, values in sorted(found.items())]
 
 
-@lru_cache(maxsize=1024)
-def is_amount(path: str) -> bool:
-    """The name ends in a word for money, qualifiers aside: `net_amount`, but not `fee_account`."""
-    words = list(_words(path))
-    while words and words[-1] in _QUALIFIER:
-        words.pop()
-    is_rate = not _NOT_A_SUM.isdisjoint(_words(path.rpartition(".")[2]))
-    return bool(words) and words[-1] in _AMOUNT and not is_rate
-
-
-@lru_cache(maxsize=1024)
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
-
-
-@lru_cache(maxsize=1024)
-def _is_quantity(name: str) -> bool:
-    return any(word in name.lower() for word in _QUANTITY)
-
-
-@lru_cache(maxsize=1024)
-def _is_currency(name: str) -> bool:
-    return not _CURRENCY.isdisjoint(_words(name)) and not is_amount(name)
-
-
 def _amounts(
     value: object, path: str, currency: Currency
 ) -> Iterator[tuple[str, Currency, object]]:
     """Each amount with the currency that is named nearest to it."""
     if isinstance(value, dict):
         currency = _own_currencies(value) or currency
-        has_quantity = any(map(_is_quantity, value))
+        has_quantity = any(map(is_quantity, value))
         for name, item in value.items():
             # Beside a quantity, a price is that of one piece.
-            if not (has_quantity and _words(name) in (("price",), ("cost",))):
+            if not (has_quantity and is_plain_price(name)):
                 yield from _amounts(item, f"{path}.{name}" if path else name, currency)
     elif isinstance(value, list):
         for item in value:
@@ -118,7 +76,7 @@ def _own_currencies(fields: dict[str, object]) -> Currency:
     return tuple(
         (name, value if isinstance(value, str) else exact_json.dumps(value))
         for name, value in sorted(fields.items())
-        if _is_currency(name) and value is not None
+        if is_currency(name) and value is not None
     )
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from agents.knowledge.tables.amounts import read_amount
 from agents.knowledge.tables.columns import SHORTENED, names_code
 from agents.knowledge.tables.query import TracedColumn, Value
+from agents.rules.field_names import is_amount
 from agents.rules.fields import as_number, steps_of
 from agents.rules.schemas import SchemaField
 from config.core.exact_json import Number
-from sessions.approvals.totals import is_amount
 from sessions.files.cells import as_text
 
 _DATE_FORMATS = {"date", "date-time"}

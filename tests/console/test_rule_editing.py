@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -215,6 +216,18 @@ def test_a_catalogue_rule_that_could_not_work_is_refused(integrator, treasury):
     rule = builders.add_rule(None, "deny", ("gone", "eq", "x"))
     assert "has no field “gone”" in submit(integrator.get(page_of(rule)), reason="New").text
     assert CatalogueRule.objects.get().reason == ""
+
+
+def test_a_cap_offers_amounts_first_and_marks_other_text(operator, draft, pay):
+    texts = {name: {"type": "string"} for name in ("supplier", "amount")}
+    builders.change(pay, input_schema={"type": "object", "properties": texts})
+
+    page = submit(operator.get(f"/admin/agents/cap/add/?agent={draft.pk}"), tool=pay.pk)
+
+    assert re.findall(r">(The sum of .*?)<", page.text) == [
+        "The sum of amount",
+        "The sum of supplier (text: only numbers will pass)",
+    ]
 
 
 def test_caps_count_calls_or_add_up_a_field(operator, draft, pay):

@@ -220,7 +220,7 @@ def test_300_invoices_are_paid_once_through_two_crashes(payables, server, erp, m
     expect_totals(first.get_by_role("dialog"), [*LEFT_OUT, LOST_ON_THE_WAY])
     button(first, "Go back").click()
     leave_out(first, sorted([*LEFT_OUT, LOST_ON_THE_WAY]))
-    expect(button(first, "Reject all 296…")).to_be_visible()
+    expect(button(first, "Leave out all 296…")).to_be_visible()
     expect(first.locator("#approve-all")).to_have_count(0)
 
     open_the_batch(second)
@@ -229,7 +229,7 @@ def test_300_invoices_are_paid_once_through_two_crashes(payables, server, erp, m
     expect(second.get_by_role("dialog")).to_contain_text("None of these can be approved together")
     expect(button(second, "Approve")).to_have_count(0)
 
-    button(first, "Reject all 296…").click()
+    button(first, "Leave out all 296…").click()
     first.get_by_label("Why, or what should change?").fill("Paid already")
     button(first, "Leave out with this reason").click()
     expect(chat.locator(".answer").last).to_contain_text("Rejected: 300")

@@ -1,8 +1,9 @@
 import pytest
 from django.utils.html import strip_tags
 
+from agents.rules.field_names import is_amount
 from config.core import exact_json
-from sessions.approvals.totals import is_amount, totals_of
+from sessions.approvals.totals import totals_of
 from sessions.models import ToolCall
 
 

@@ -69,6 +69,16 @@ def test_its_release_says_how_it_ended(release, publisher):  # noqa: F811
     assert "Nobody, on rollback (5% before)" in page
 
 
+def test_a_promoted_release_says_when_it_is_no_longer_live(release, publisher):  # noqa: F811
+    agent, replaced = release.agent, "v1 has since taken the place of v2."
+    promote(release.pk, actor=SYSTEM)
+    assert "taken the place" not in publisher.get(page_of(agent, "release")).text
+
+    publisher.post(f"{page_of(agent, 'versions')}1/roll-back/")
+
+    assert replaced in publisher.get(page_of(agent, "release")).text
+
+
 def test_each_of_its_steps_is_in_the_agents_history(release, publisher):  # noqa: F811
     change_plan(release.pk, {"percent": 25}, actor=SYSTEM)
     change_plan(release.pk, {"min_runs": 70}, actor=SYSTEM)

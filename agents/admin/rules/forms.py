@@ -15,6 +15,7 @@ from agents.admin.rules.sign_off import SIGN_OFF_FIELDS, SignOffForm
 from agents.admin.rules.subjects import Subjects
 from agents.checks import rule_problems
 from agents.models import Agent, ApprovalRule, Cap, CatalogueRule
+from agents.rules.field_names import is_amount
 from agents.rules.sign_off import Mode
 from agents.subagents.pins import delegated_tools
 from config.core.console.forms import VersionedForm
@@ -115,12 +116,17 @@ class CapForm(SentenceForm):
 
     def fit_to(self, schema: dict[str, Any]) -> None:
         amounts = Subjects(schema, self.chosen_tool).amounts
-        paths = sorted(amounts, key=lambda path: amounts[path].kind is Kind.TEXT)
+        paths = list(amounts)
         if self.instance.pk:
             self.initial["per_day"] = str(self.instance.as_spec().per_day)
             if self.instance.field and self.chosen_tool == self.instance.tool:
                 paths = list(dict.fromkeys([*paths, self.instance.field]))
-        sums = [(path, _("The sum of %s") % path_label(path)) for path in paths]
+        texts = {p for p, shape in amounts.items() if shape.kind is Kind.TEXT and not is_amount(p)}
+        usual, doubtful = _("The sum of %s"), _("The sum of %s (text: only numbers will pass)")
+        sums = [
+            (path, (doubtful if path in texts else usual) % path_label(path))
+            for path in sorted(paths, key=texts.__contains__)
+        ]
         choice: Any = self.fields["field"]
         choice.choices = [("", _("The number of calls")), *sums]
 

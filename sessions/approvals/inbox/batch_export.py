@@ -7,10 +7,10 @@ from typing import IO, Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from agents.rules.field_names import is_amount
 from agents.rules.fields import as_number
 from config.core import exact_json
 from config.core.workbooks import Cell, write_workbook
-from sessions.approvals.totals import is_amount
 from sessions.csv_files import write_csv_lines
 from sessions.models import ToolCall
 from sessions.register.rows import signers_of

@@ -9,11 +9,11 @@ from itertools import takewhile
 from django.db.models import Min, Q, QuerySet
 from django.utils.safestring import SafeString
 
+from agents.rules.field_names import is_amount
 from config.core import exact_json
 from sessions.approvals.cards import Card
 from sessions.approvals.layouts import headings
 from sessions.approvals.readable import readable
-from sessions.approvals.totals import is_amount
 from sessions.models import ToolCall
 
 MAX_COLUMNS = 6
