@@ -5,6 +5,7 @@ at most MAX_MATCHES per word keeps the time flat as a base grows, and the order 
 """
 
 import heapq
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -24,7 +25,8 @@ _SQLITE = """
     SELECT p.id FROM agents_passage_words w
     CROSS JOIN agents_passage p ON p.id = w.rowid
     CROSS JOIN agents_edition e ON e.id = p.edition_id
-    WHERE agents_passage_words MATCH %s AND e.is_live LIMIT %s
+    WHERE agents_passage_words MATCH %s AND e.is_live
+    AND e.id NOT IN (SELECT value FROM json_each(%s)) LIMIT %s
 """
 # As a subquery the words are hidden from the planner, which would read the whole table for those
 # that it takes to be common.
@@ -32,18 +34,20 @@ _POSTGRESQL = """
     SELECT ARRAY(
         SELECT p.id FROM agents_passage p
         WHERE p.lexemes @@ (SELECT %s::tsquery)
-        AND p.edition_id NOT IN (SELECT id FROM agents_edition WHERE NOT is_live) LIMIT %s
+        AND p.edition_id NOT IN (SELECT id FROM agents_edition WHERE NOT is_live)
+        AND p.edition_id <> ALL(%s::bigint[]) LIMIT %s
     )
 """
 
 
-def by_keywords(base: KnowledgeBase, query: str) -> list[int]:
-    """Passages' ids, best first."""
+def by_keywords(base: KnowledgeBase, query: str, left_out: list[int]) -> list[int]:
+    """Passages' ids, best first. `left_out` are editions' ids."""
     words = list(dict.fromkeys(words_of(query)))
     if len(words) > MAX_TERMS:  # Numbers and long words say the most.
         words.sort(key=lambda word: (word.isalpha(), -len(word)))
-    matches = {term: _holding([term]) for term in (as_term(base.pk, w) for w in words[:MAX_TERMS])}
-    live = Edition.objects.filter(base=base, is_live=True)
+    terms = [as_term(base.pk, word) for word in words[:MAX_TERMS]]
+    matches = {term: _holding([term], left_out) for term in terms}
+    live = Edition.objects.filter(base=base, is_live=True).exclude(pk__in=left_out)
     total = live.aggregate(count=Sum("passage_count"))["count"] or 0
     weights = {term: _rarity(len(ids), total) for term, ids in matches.items()}
 
@@ -51,19 +55,21 @@ def by_keywords(base: KnowledgeBase, query: str) -> list[int]:
     common = [term for term, ids in matches.items() if len(ids) == MAX_MATCHES]
     lists = [(weights[term], ids) for term, ids in matches.items()]
     if len(common) > 1:
-        lists.append((sum(weights[term] for term in common), _holding(common)))
+        lists.append((sum(weights[term] for term in common), _holding(common, left_out)))
     for weight, ids in lists:
         for passage_id in ids:
             promise[passage_id] += weight
     return _ranked(heapq.nlargest(CANDIDATES, promise, key=promise.__getitem__), weights)
 
 
-def _holding(terms: Sequence[str]) -> list[int]:
+def _holding(terms: Sequence[str], left_out: list[int]) -> list[int]:
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            cursor.execute(_SQLITE, [" AND ".join(f'"{term}"' for term in terms), MAX_MATCHES])
+            every = " AND ".join(f'"{term}"' for term in terms)
+            cursor.execute(_SQLITE, [every, json.dumps(left_out), MAX_MATCHES])
             return [row[0] for row in cursor.fetchall()]
-        cursor.execute(_POSTGRESQL, [" & ".join(f"'{term}'" for term in terms), MAX_MATCHES])
+        every = " & ".join(f"'{term}'" for term in terms)
+        cursor.execute(_POSTGRESQL, [every, left_out, MAX_MATCHES])
         return cursor.fetchone()[0]
 
 

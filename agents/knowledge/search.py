@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel, Field
 
 from agents.knowledge.keywords import by_keywords
-from agents.knowledge.spreadsheets import not_for_today
+from agents.knowledge.spreadsheets import editions_of_other_days
 from agents.models import KnowledgeBase, Passage
 from config.accounts.caller import Caller
 from config.core.errors import NotFound
@@ -61,17 +61,22 @@ def search(
     query_vectors: dict[str, Any] = {}
     for base in bases:
         if base.can_be_read_by(caller):
-            rankings = [by_keywords(base, query)]
+            left_out = editions_of_other_days(base)
+            rankings = [by_keywords(base, query, left_out)]
             if base.embedder and not keywords_only:
-                rankings.append(_by_meaning(base, query, query_vectors, found.problems))
-            best = _fused(_of_today(base, rankings))[: limits[base.name]]
+                rankings.append(_by_meaning(base, query, left_out, query_vectors, found.problems))
+            best = _fused(rankings)[: limits[base.name]]
             rows = _live_passages().in_bulk(best)
             found.hits += [_as_hit(rows[pk], base) for pk in best if pk in rows]
     return found
 
 
 def _by_meaning(
-    base: KnowledgeBase, query: str, query_vectors: dict[str, Any], problems: list[str]
+    base: KnowledgeBase,
+    query: str,
+    left_out: list[int],
+    query_vectors: dict[str, Any],
+    problems: list[str],
 ) -> list[int]:
     from agents.knowledge.embedding import EmbeddingFailed, embed
     from agents.knowledge.vectors import by_meaning
@@ -86,18 +91,11 @@ def _by_meaning(
             [query_vectors[base.embedder]] = embed(
                 base, [query], timeout_seconds=QUERY_EMBEDDING_SECONDS
             )
-        return by_meaning(base, query_vectors[base.embedder])
+        return by_meaning(base, query_vectors[base.embedder], left_out)
     except EmbeddingFailed as failure:
         message = _("“%(base)s” was searched by keywords only. %(why)s")
         problems.append(message % {"base": base, "why": failure})
         return []
-
-
-def _of_today(base: KnowledgeBase, rankings: list[list[int]]) -> list[list[int]]:
-    ranked = {pk for ranking in rankings for pk in ranking}
-    rows = Passage.objects.filter(pk__in=ranked, edition__revision__in=not_for_today(base))
-    untimely = set(rows.values_list("pk", flat=True))
-    return [[pk for pk in ranking if pk not in untimely] for ranking in rankings]
 
 
 def _fused(rankings: list[list[int]]) -> list[int]:

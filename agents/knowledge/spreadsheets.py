@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents.knowledge.tables import ROW_COLUMN, Column, PreparedTable, sql_name
 from agents.knowledge.tables.query import TableSource
-from agents.models import KnowledgeBase, Revision, RevisionTable
+from agents.models import Edition, KnowledgeBase, Revision, RevisionTable
 from agents.snapshot import Snapshot
 from config.accounts.caller import Caller
 from config.core.blobs import read_blob
@@ -81,8 +81,8 @@ def present_and_coming(revisions: Sequence[Revision]) -> list[Revision]:
     return [each for each, last_day in in_force(revisions).items() if (last_day or today) >= today]
 
 
-def not_for_today(base: KnowledgeBase) -> list[Revision]:
-    """Of the documents with dates. A coming revision is indexed early, to be found on its day."""
+def editions_of_other_days(base: KnowledgeBase) -> list[int]:
+    """Their ids. A coming revision is indexed early, to be found from its first day."""
     indexed = Revision.objects.filter(document__base=base, is_indexed=True)
     dated = indexed.exclude(valid_from=None).values("document")
     by_document = defaultdict(list)
@@ -90,7 +90,9 @@ def not_for_today(base: KnowledgeBase) -> list[Revision]:
         by_document[revision.document_id].append(revision)
     for revisions in by_document.values():
         revisions.remove(present_and_coming(revisions)[0])
-    return [revision for revisions in by_document.values() for revision in revisions]
+    others = [revision for revisions in by_document.values() for revision in revisions]
+    editions = Edition.objects.filter(revision__in=others, is_live=True)
+    return sorted(editions.values_list("pk", flat=True))
 
 
 def _description(revision: Revision, sheet: RevisionTable, last_day: date | None) -> str:

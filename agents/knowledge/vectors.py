@@ -18,7 +18,7 @@ MAX_CACHED_BYTES = 1024**3
 
 @dataclass(frozen=True, slots=True)
 class _Loaded:
-    of: tuple[uuid.UUID, str]
+    of: tuple[uuid.UUID, str, list[int]]
     ids: np.ndarray
     values: np.ndarray
 
@@ -27,9 +27,9 @@ _cache: OrderedDict[int, _Loaded] = OrderedDict()
 _lock = threading.Lock()
 
 
-def by_meaning(base: KnowledgeBase, query: np.ndarray) -> list[int]:
-    """Passages' ids, best first."""
-    loaded = _vectors_of(base)
+def by_meaning(base: KnowledgeBase, query: np.ndarray, left_out: list[int]) -> list[int]:
+    """Passages' ids, best first. `left_out` are editions' ids."""
+    loaded = _vectors_of(base, left_out)
     if not len(loaded.ids):
         return []
     if len(loaded.values) != len(loaded.ids) * len(query):
@@ -40,22 +40,22 @@ def by_meaning(base: KnowledgeBase, query: np.ndarray) -> list[int]:
     return [int(loaded.ids[i]) for i in best[np.argsort(-scores[best])] if scores[i] > 0]
 
 
-def _vectors_of(base: KnowledgeBase) -> _Loaded:
-    wanted = (base.content_stamp, base.embedder)
+def _vectors_of(base: KnowledgeBase, left_out: list[int]) -> _Loaded:
+    wanted = (base.content_stamp, base.embedder, left_out)
     with _lock:
         if base.pk not in _cache or _cache[base.pk].of != wanted:
             _cache.pop(base.pk, None)
-            _cache[base.pk] = _Loaded(wanted, *_read(base))
+            _cache[base.pk] = _Loaded(wanted, *_read(base, left_out))
         _cache.move_to_end(base.pk)
         while len(_cache) > 1 and sum(c.values.nbytes for c in _cache.values()) > MAX_CACHED_BYTES:
             _cache.popitem(last=False)
         return _cache[base.pk]
 
 
-def _read(base: KnowledgeBase) -> tuple[np.ndarray, np.ndarray]:
+def _read(base: KnowledgeBase, left_out: list[int]) -> tuple[np.ndarray, np.ndarray]:
     batches = VectorBatch.objects.filter(
         edition__base=base, edition__is_live=True, edition__embedder=base.embedder
-    )
+    ).exclude(edition__in=left_out)
     ids, values = bytearray(), bytearray()
     for its_ids, its_values in batches.values_list("passage_ids", "vectors").iterator(100):
         ids += its_ids

@@ -215,6 +215,18 @@ def test_search_finds_the_rate_card_that_is_valid_today(base, embedder, monkeypa
     assert ("200" in rates(), Edition.objects.filter(is_live=True).count()) == (True, 2)
 
 
+def test_a_coming_rate_card_takes_no_candidates_place(base, embedder, monkeypatch):
+    for limit in ("keywords.MAX_MATCHES", "keywords.CANDIDATES", "vectors.CANDIDATES"):
+        monkeypatch.setattr(f"agents.knowledge.{limit}", 2)
+    coming = "Lane,Rate\n" + "".join(f"lorry {n},200\n" for n in range(1000))
+    add_document(base, "rates.csv", coming, valid_from=timezone.localdate() + timedelta(30))
+    add_document(base, "rates.csv", "Lane,Rate\nlorry holiday,100\n", valid_from=MARCH)
+
+    for query in ("lorry", "truck"):
+        [hit] = found(base, query)
+        assert "100" in hit
+
+
 def test_tables_are_only_for_readers(base):
     add_document(change(base, open_to_everyone=False), "rates.csv", "Lane,Rate\nMilan,12.50\n")
 
