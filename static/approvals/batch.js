@@ -12,6 +12,11 @@ const tickedIds = () => [...ticks].join(" ");
 let summed = "";
 let reason = ""; // Outlives the dialog, for someone who goes back to change their ticks.
 
+/** With rows ticked, "all" is not on offer: they may have been ticked to be left out. */
+function showButtons() {
+  document.getElementById("bulk")?.classList.toggle("has-ticks", ticks.size > 0);
+}
+
 function showTicks() {
   const all = document.getElementById("tick-all");
   if (!all) return;
@@ -23,8 +28,7 @@ function showTicks() {
   const count = boxes().filter((box) => box.checked).length;
   all.checked = count > 0 && count === boxes().length;
   all.indeterminate = count > 0 && !all.checked;
-  // With rows ticked, "all" is not on offer: they may have been ticked to be left out.
-  document.getElementById("bulk").classList.toggle("has-ticks", ticks.size > 0);
+  showButtons();
   const selection = document.getElementById("selection");
   if (summed !== tickedIds() || (count && !selection.querySelector("strong"))) {
     summed = tickedIds();
@@ -76,3 +80,5 @@ dialog.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
   else if (event.target.closest("[data-closes]")) dialog.close();
 });
+
+showButtons(); // Before a press that has waited for this script goes through.

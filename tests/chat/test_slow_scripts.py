@@ -105,6 +105,8 @@ def test_signing_out_of_the_console_forgets_it_too(drafting):
 
 def test_ticks_are_kept_and_all_is_then_not_on_offer(approvers, propose, server, open_page):  # noqa: F811
     calls, page = propose(1, 20, 300), open_page(server, approvers[0])
+    sent = []
+    page.on("request", lambda request: sent.append(request.post_data or ""))
 
     with before_the_scripts(page, batch_of(calls)):
         page.get_by_label("Select call 2").check()
@@ -112,8 +114,12 @@ def test_ticks_are_kept_and_all_is_then_not_on_offer(approvers, propose, server,
         button(page, "Approve all 3…").click()
 
     expect(page.locator("#selection")).to_contain_text("320")
+    with before_the_scripts(page, batch_of(calls)):
+        button(page, "Approve all 3…").click()
+
+    expect(page.locator("#selection")).to_contain_text("320")
     expect(page.locator("#approve-all")).to_be_hidden()
-    expect(page.get_by_role("dialog")).to_be_hidden()
+    assert not [body for body in sent if "scope=all" in body]
 
 
 def test_deleting_a_document_asks_first(server, open_page):
