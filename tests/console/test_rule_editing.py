@@ -226,7 +226,7 @@ def test_a_cap_offers_amounts_first_and_marks_other_text(operator, draft, pay):
 
     assert re.findall(r">(The sum of .*?)<", page.text) == [
         "The sum of amount",
-        "The sum of supplier (text: only numbers will pass)",
+        "The sum of supplier (text)",
     ]
 
 

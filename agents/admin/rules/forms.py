@@ -122,7 +122,7 @@ class CapForm(SentenceForm):
             if self.instance.field and self.chosen_tool == self.instance.tool:
                 paths = list(dict.fromkeys([*paths, self.instance.field]))
         texts = {p for p, shape in amounts.items() if shape.kind is Kind.TEXT and not is_amount(p)}
-        usual, doubtful = _("The sum of %s"), _("The sum of %s (text: only numbers will pass)")
+        usual, doubtful = _("The sum of %s"), _("The sum of %s (text)")
         sums = [
             (path, (doubtful if path in texts else usual) % path_label(path))
             for path in sorted(paths, key=texts.__contains__)
